@@ -1,0 +1,55 @@
+#include "base/workers.h"
+
+#include <glib.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+
+typedef struct Queue {
+    CxpJob job;
+    void *data;
+    size_t count;
+    atomic_size_t next;
+    atomic_uint workers;
+    atomic_bool stopped;
+} Queue;
+
+static void drain(Queue *queue, unsigned worker)
+{
+    while (!queue->stopped) {
+        size_t index = queue->next++;
+        if (index >= queue->count)
+            return;
+        if (!queue->job(queue->data, index, worker))
+            queue->stopped = true;
+    }
+}
+
+static void *drain_on_thread(void *data)
+{
+    Queue *queue = data;
+    drain(queue, ++queue->workers);
+    return NULL;
+}
+
+/* Not g_get_num_processors(): before GLib 2.78 it ignores the affinity mask. */
+static size_t usable_cores(void)
+{
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (size_t)CPU_COUNT(&allowed) : CXP_MAX_WORKERS;
+}
+
+/* POSIX threads and locks, here and in all threaded code: ThreadSanitizer cannot see GLib's futexes. */
+void cxp_workers_run(size_t count, CxpJob job, void *data)
+{
+    Queue queue = {.job = job, .data = data, .count = count};
+    size_t cores = usable_cores();
+    size_t wanted = MIN(count, MIN(cores, CXP_MAX_WORKERS));
+    pthread_t threads[CXP_MAX_WORKERS];
+    size_t started = 0;
+    while (started + 1 < wanted && pthread_create(&threads[started], NULL, drain_on_thread, &queue) == 0)
+        started++;
+    drain(&queue, 0);
+    for (size_t i = 0; i < started; i++)
+        pthread_join(threads[i], NULL);
+}

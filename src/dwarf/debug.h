@@ -1,0 +1,37 @@
+/* A program's DWARF, wherever its units are: in the debug file, in dwz's supplement, in .dwo files or a .dwp.
+ * It hands out libdw's DIEs, on bytes that are inflated as they are needed. For one thread at a time. */
+#pragma once
+#include "elf/binary.h"
+#include "scan/unit.h"
+#include <elfutils/libdw.h>
+
+typedef struct CxpDwarf CxpDwarf;
+
+/* @binary must have a debug file, and outlive the result. Reads no section yet. */
+CxpDwarf *cxp_dwarf_new(CxpBinary *binary, GError **error);
+void cxp_dwarf_free(CxpDwarf *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpDwarf, cxp_dwarf_free)
+
+/* The debug file's own units, as CxpUnit, in order. This inflates all of .debug_info. */
+const GPtrArray *cxp_dwarf_units(CxpDwarf *self, GError **error);
+/* The one that holds @info_offset of .debug_info. This inflates no further than its end. */
+CxpUnit *cxp_dwarf_unit_at(CxpDwarf *self, uint64_t info_offset, GError **error);
+/* The unit that has the DIEs of @unit: itself, or the split unit of a skeleton. ABSENT if its .dwo is missing. */
+CxpUnit *cxp_dwarf_full_unit(CxpDwarf *self, CxpUnit *unit, GError **error);
+/* The unit of a DIE that came from here. */
+CxpUnit *cxp_dwarf_unit_of(CxpDwarf *self, const Dwarf_Die *die);
+
+/* The unit's first DIE, for its own attributes only: ranges, name, folder, line table. Cheap. */
+bool cxp_dwarf_unit_head(CxpDwarf *self, CxpUnit *unit, Dwarf_Die *die, GError **error);
+/* The DIE at @die_offset from the start of @unit; unit->first_die for the root. libdw may then walk that unit, and
+ * read names and ranges. Follow references with dwarf/die.h, never with libdw's own "integrate" calls. */
+bool cxp_dwarf_die(CxpDwarf *self, CxpUnit *unit, uint64_t die_offset, Dwarf_Die *die, GError **error);
+
+/* Call before asking libdw for a location. */
+bool cxp_dwarf_load_locations(CxpDwarf *self, GError **error);
+/* Call frame information: the program's .eh_frame first, then .debug_frame. The caller frees the result. */
+Dwarf_Frame *cxp_dwarf_frame_at(CxpDwarf *self, uint64_t addr);
+
+/* Every DIE with a tag among @tags (which ends in 0) and exactly this DW_AT_name, declarations too, as Dwarf_Die.
+ * A pass over all units: for rare needs, such as a class that is only declared where it is used. */
+GArray *cxp_dwarf_find_named(CxpDwarf *self, const unsigned *tags, const char *name, GError **error);

@@ -1,0 +1,8 @@
+/* Where a DIE stands: its parent, and its name among namespaces and classes. */
+#pragma once
+#include "dwarf/debug.h"
+
+/* False for a unit's root. @parent may be @die. */
+bool cxp_scope_parent(CxpDwarf *dwarf, Dwarf_Die *die, Dwarf_Die *parent);
+/* "ns::(anonymous namespace)::Class<int>::name", for a function, a type or a variable. No parameter list. */
+char *cxp_scope_qualified_name(CxpDwarf *dwarf, Dwarf_Die *die);

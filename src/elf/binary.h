@@ -1,0 +1,41 @@
+/* A program as it is shipped: the file that runs, its debug files, and where its code is loaded. */
+#pragma once
+#include "base/range.h"
+#include "cxxprobe.h"
+#include "elf/file.h"
+#include "elf/symbols.h"
+
+typedef struct CxpBinary CxpBinary;
+
+/* Opens only the file that runs. Refuses what cannot run: a debug file, an object file. Copies @options. */
+CxpBinary *cxp_binary_open(const char *path, const CxxprobeProgramOptions *options, GError **error);
+void cxp_binary_free(CxpBinary *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpBinary, cxp_binary_free)
+
+CxpElfFile *cxp_binary_file(const CxpBinary *self);
+/* The path to give the kernel: absolute, with links resolved. */
+const char *cxp_binary_path(const CxpBinary *self);
+/* EM_X86_64, EM_AARCH64, ... */
+unsigned cxp_binary_machine(const CxpBinary *self);
+const CxxprobeProgramOptions *cxp_binary_options(const CxpBinary *self);
+
+/* The file with the program's DWARF, which may be the program itself. Looks on the first call only. True with
+ * *@file NULL if there is none; false if the file that the user named is unusable. */
+bool cxp_binary_debug_file(CxpBinary *self, CxpElfFile **file, GError **error);
+/* Likewise the supplementary file that the debug file names (.gnu_debugaltlink, .debug_sup); false if it is missing. */
+bool cxp_binary_supplement(CxpBinary *self, CxpElfFile **file, GError **error);
+/* Opens a .dwo or .dwp of the program, wherever its root or symfs puts @path. The caller owns it. */
+CxpElfFile *cxp_binary_open_companion(const CxpBinary *self, const char *path, GError **error);
+/* What to do about missing debug info, as a sentence: which package to install, say. */
+char *cxp_binary_debug_advice(const CxpBinary *self);
+
+/* The symbols of the program, its debug file and its MiniDebugInfo together. Borrowed. */
+CxpSymbols *cxp_binary_symbols(CxpBinary *self, GError **error);
+
+/* Whether @addr is inside an executable section other than a PLT. Linker tombstones are not. */
+bool cxp_binary_is_code(const CxpBinary *self, uint64_t addr);
+/* False if no byte of the file is loaded there. */
+bool cxp_binary_offset_of(const CxpBinary *self, uint64_t addr, uint64_t *file_offset);
+bool cxp_binary_address_of(const CxpBinary *self, uint64_t file_offset, uint64_t *addr);
+/* The file's bytes from @addr to the end of its segment; empty if there are none. */
+CxpBytes cxp_binary_bytes_at(const CxpBinary *self, uint64_t addr);

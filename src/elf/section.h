@@ -1,0 +1,33 @@
+/* The bytes of one section. A compressed one is inflated only as far as someone has asked, at an address that never
+ * changes, so that readers can follow close behind. Threads may share a section. */
+#pragma once
+#include "base/reader.h"
+#include <gelf.h>
+
+/* No inflated section may be larger. */
+#define CXP_MAX_SECTION_BYTES (UINT64_C(64) << 30)
+
+typedef struct CxpSection CxpSection;
+
+/* @stored is what the file holds. @name and @path are borrowed. */
+CxpSection *cxp_section_new(Elf *elf, Elf_Scn *header, const char *name, const char *path, CxpBytes stored,
+                            GError **error);
+void cxp_section_free(CxpSection *self);
+
+const char *cxp_section_name(const CxpSection *self);
+Elf_Scn *cxp_section_header(const CxpSection *self);
+bool cxp_section_is_compressed(const CxpSection *self);
+
+/* All of its bytes. A NULL section has none, and is no error. */
+bool cxp_section_read(CxpSection *self, CxpBytes *bytes, GError **error);
+
+/* Where its bytes will be. Read only as far as cxp_section_fill() has made ready. */
+CxpBytes cxp_section_bytes(const CxpSection *self);
+bool cxp_section_fill(CxpSection *self, uint64_t end, GError **error);
+
+/* Gives back the memory of a part that has been read. cxp_section_restore() must come before its next use. */
+void cxp_section_release(CxpSection *self, uint64_t start, uint64_t end);
+bool cxp_section_restore(CxpSection *self, GError **error);
+
+/* Takes the inflated bytes from @fd at the page-aligned @offset, in place of inflating. */
+bool cxp_section_map_copy(CxpSection *self, int fd, uint64_t offset);

@@ -1,0 +1,34 @@
+/* The symbols of one program, merged from all of its tables. */
+#pragma once
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct CxpSymbols CxpSymbols;
+
+typedef enum CxpSymbolKind {
+    CXP_SYMBOL_FUNCTION, /* also an untyped global label in code, as assembly leaves them */
+    CXP_SYMBOL_IFUNC,    /* the address is the resolver's */
+    CXP_SYMBOL_OBJECT,
+    CXP_SYMBOL_THREAD_LOCAL,
+    CXP_SYMBOL_IMPORT,
+} CxpSymbolKind;
+
+typedef struct CxpSymbol {
+    const char *name;    /* without a version */
+    const char *version; /* or NULL */
+    uint64_t addr, size;
+    CxpSymbolKind kind;
+    bool is_local;
+    bool is_old_version; /* name@VERSION, which new programs do not bind to */
+} CxpSymbol;
+
+/* Symbols are borrowed from the table, and those that stand in several of a program's tables come once. */
+
+/* Those whose name, without its version, contains @text, or all for NULL. In address order. Cheap: it searches the
+ * string tables, and looks at no other name. */
+GPtrArray *cxp_symbols_containing(CxpSymbols *self, const char *text);
+/* The functions and IFUNCs that start at @addr, the best name first. */
+GPtrArray *cxp_symbols_starting_at(CxpSymbols *self, uint64_t addr);
+/* The best-named function that holds @addr, or NULL. */
+const CxpSymbol *cxp_symbols_function_holding(CxpSymbols *self, uint64_t addr);

@@ -1,0 +1,38 @@
+/* A function's name as a user types it, and which functions it means. Threads may share a pattern. */
+#pragma once
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct CxpPattern CxpPattern;
+
+/* @text has had its quotes and escapes removed. */
+CxpPattern *cxp_pattern_new(const char *text, GError **error);
+void cxp_pattern_free(CxpPattern *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpPattern, cxp_pattern_free)
+
+const char *cxp_pattern_text(const CxpPattern *self);
+bool cxp_pattern_is_glob(const CxpPattern *self);
+/* Whether it names thunks outright, mangled or as "non-virtual thunk to ...". */
+bool cxp_pattern_wants_thunks(const CxpPattern *self);
+
+/* Cheap tests that rule out nearly everything, and never a match. */
+
+/* A hash of a DW_AT_name up to its template arguments or ABI tag. It runs on every function of a program. */
+uint32_t cxp_name_key(const char *name);
+/* True if a function can match only by having *@key as the key of its DW_AT_name, or as that of its unmangled
+ * linkage name. */
+bool cxp_pattern_key(const CxpPattern *self, uint32_t *key);
+/* For patterns without a key. Either name may be NULL. It does not demangle. */
+bool cxp_pattern_may_match(const CxpPattern *self, const char *name, const char *linkage);
+/* Text that every matching symbol contains as it stands in the file; NULL if nothing is certain. */
+const char *cxp_pattern_symbol_text(const CxpPattern *self);
+
+/* The exact tests. */
+
+/* A symbol or a linkage name, as it is and demangled. A clone's suffix (.isra.0, .cold) need not be typed. */
+bool cxp_pattern_matches_symbol(const CxpPattern *self, const char *symbol);
+/* A DW_AT_name alone. False for a pattern that has scopes or parameters. */
+bool cxp_pattern_matches_name(const CxpPattern *self, const char *name);
+/* A qualified name put together from DWARF, in the compiler's spelling, with its parameter list or without. */
+bool cxp_pattern_matches_signature(const CxpPattern *self, const char *signature);
