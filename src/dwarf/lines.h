@@ -1,11 +1,12 @@
 /* Line tables: source files by number, and rows by address. */
 #pragma once
 #include "dwarf/debug.h"
+#include "dwarf/line_table.h"
 
 typedef struct CxpLines CxpLines;
 
 typedef struct CxpPosition {
-    const char *file; /* with its folder; it belongs to the CxpLines */
+    const char *file; /* with its folder; it belongs to the CxpLines, and equal paths are one pointer */
     uint32_t line, column;
 } CxpPosition;
 
@@ -16,3 +17,22 @@ void cxp_lines_free(CxpLines *self);
  * These read only the table's header. What is unknown is zero. */
 CxpPosition cxp_lines_declared_at(CxpLines *self, Dwarf_Die *die);
 CxpPosition cxp_lines_called_at(CxpLines *self, Dwarf_Die *die);
+
+/* The table of @unit, which may be a split unit. An empty one if it has none. It belongs to @self. */
+CxpLineTable *cxp_lines_table(CxpLines *self, CxpUnit *unit, GError **error);
+/* The path of a file's number in @table, as in CxpPosition; NULL if there is no such file. */
+const char *cxp_lines_file(CxpLines *self, CxpLineTable *table, uint64_t number);
+CxpPosition cxp_lines_position(CxpLines *self, CxpLineTable *table, const CxpRow *row);
+
+/* One number under which one unit knows a source file. A unit may have several for the same file. */
+typedef struct CxpSourceUse {
+    CxpUnit *unit; /* a skeleton, where the DWARF is split */
+    CxpLineTable *table;
+    uint32_t number;
+    const char *path;
+} CxpSourceUse;
+
+/* Every use of a file for which cxp_source_matches(), as CxpSourceUse, in the units' order. Reads only headers. */
+GArray *cxp_lines_find_source(CxpLines *self, const char *suffix, GError **error);
+/* Whether @path ends in the whole components of @suffix, once "." and ".." are resolved in both. */
+bool cxp_source_matches(const char *path, const char *suffix);

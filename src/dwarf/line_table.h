@@ -1,0 +1,25 @@
+/* The rows of one unit's line table, DWARF 2 to 5. They are decoded when asked for, from an index of places where the
+ * line program can be resumed. Sequences of code that the linker dropped, or that repeat another, are left out.
+ * A table is for one thread at a time, but threads may each work on their own. */
+#pragma once
+#include "elf/binary.h"
+
+typedef struct CxpLineTable CxpLineTable;
+
+typedef struct CxpRow {
+    uint64_t addr;
+    uint64_t end; /* the address of the next row, or the end of the sequence. @addr if the next view follows */
+    uint32_t file, line, column, discriminator;
+    uint32_t view; /* how many rows came before it at this address, as location views count them */
+    bool is_stmt, prologue_end, epilogue_begin;
+    bool ends_sequence; /* no row of its sequence follows */
+} CxpRow;
+
+/* Runs the line program once, which the calls below otherwise do on first use. */
+bool cxp_line_table_index(CxpLineTable *self, GError **error);
+
+/* The row that covers @addr, which is the last of those at its address. All zero if there is none. */
+bool cxp_line_table_row_at(CxpLineTable *self, uint64_t addr, CxpRow *row, GError **error);
+/* The rows whose address is in @range, as CxpRow: sequences by address, and each in the program's order.
+ * {0, UINT64_MAX} gives them all. */
+GArray *cxp_line_table_rows(CxpLineTable *self, CxpRange range, GError **error);
