@@ -24,3 +24,5 @@ const char *cxp_elf_file_build_id(const CxpElfFile *self);
 CxpSection *cxp_elf_file_section(const CxpElfFile *self, const char *name);
 /* Every section that has bytes, as CxpSection. */
 const GPtrArray *cxp_elf_file_sections(const CxpElfFile *self);
+
+char *cxp_build_id_text(CxpBytes id);

@@ -4,8 +4,10 @@
 #include "base/reader.h"
 #include <gelf.h>
 
-/* No inflated section may be larger. */
+/* No inflated section may be larger, and no large one may shrink by more than the ratio. Real DWARF reaches 10. */
 #define CXP_MAX_SECTION_BYTES (UINT64_C(64) << 30)
+#define CXP_ANY_RATIO_BYTES (UINT64_C(128) << 20)
+#define CXP_MAX_RATIO 100
 
 typedef struct CxpSection CxpSection;
 
@@ -24,10 +26,12 @@ bool cxp_section_read(CxpSection *self, CxpBytes *bytes, GError **error);
 /* Where its bytes will be. Read only as far as cxp_section_fill() has made ready. */
 CxpBytes cxp_section_bytes(const CxpSection *self);
 bool cxp_section_fill(CxpSection *self, uint64_t end, GError **error);
+bool cxp_section_is_ready(const CxpSection *self);
 
-/* Gives back the memory of a part that has been read. cxp_section_restore() must come before its next use. */
-void cxp_section_release(CxpSection *self, uint64_t start, uint64_t end);
-bool cxp_section_restore(CxpSection *self, GError **error);
+/* Gives back the memory of a part that has been read. True if that leaves a hole, which must not be read again. */
+bool cxp_section_release(CxpSection *self, uint64_t start, uint64_t end);
+/* Makes the next fill start over, and so close the holes. No other thread may be using the section. */
+void cxp_section_rewind(CxpSection *self);
 
 /* Takes the inflated bytes from @fd at the page-aligned @offset, in place of inflating. */
 bool cxp_section_map_copy(CxpSection *self, int fd, uint64_t offset);

@@ -1,0 +1,274 @@
+#include "elf/section.h"
+
+#include "base/error.h"
+#include <inttypes.h>
+#include <isa-l/igzip_lib.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#ifndef ELFCOMPRESS_ZSTD
+#define ELFCOMPRESS_ZSTD 2
+#endif
+
+#define STEP_BYTES (512u << 10)
+#define HUGE_PAGE_BYTES (2u << 20)
+/* The most that each format can expand. A header that claims more is refused before memory is spent on it. */
+#define MAX_ZLIB_RATIO 1032
+#define MAX_ZSTD_RATIO 32768
+
+struct CxpSection {
+    const char *name, *path;
+    Elf_Scn *header;
+    uint32_t compression; /* ELFCOMPRESS_*, or 0 */
+    CxpBytes packed;
+    uint8_t *data; /* the file's own bytes, or else a mapping that we fill */
+    size_t size;
+    atomic_size_t ready;
+    atomic_bool has_holes;
+    bool is_file_backed;
+
+    /* One thread at a time inflates a step, outside the lock; the others wait for @stepped. */
+    pthread_mutex_t lock;
+    pthread_cond_t stepped;
+    bool busy, damaged;
+    size_t consumed;
+    struct inflate_state *zlib;
+    ZSTD_DStream *zstd;
+};
+
+static bool read_compression_header(CxpSection *self, Elf *elf, CxpBytes stored)
+{
+    CxpReader reader = cxp_reader_at(stored, 0);
+    if (g_str_has_prefix(self->name, ".zdebug")) {
+        const uint8_t *magic = cxp_reader_take(&reader, 4);
+        if (!magic || memcmp(magic, "ZLIB", 4) != 0)
+            return false;
+        uint64_t big_endian_size = cxp_reader_u64(&reader);
+        self->compression = ELFCOMPRESS_ZLIB;
+        self->size = GUINT64_SWAP_LE_BE(big_endian_size);
+    } else {
+        size_t word = gelf_getclass(elf) == ELFCLASS64 ? 8 : 4;
+        self->compression = (uint32_t)cxp_reader_uint(&reader, word);
+        self->size = cxp_reader_uint(&reader, word);
+        cxp_reader_take(&reader, word);
+    }
+    self->packed = (CxpBytes){reader.at, cxp_reader_left(&reader)};
+    return !reader.failed;
+}
+
+static bool reserve(CxpSection *self, GError **error)
+{
+    if (self->compression != ELFCOMPRESS_ZLIB && self->compression != ELFCOMPRESS_ZSTD)
+        return cxp_fail(error, CXXPROBE_ERROR_UNSUPPORTED, "%s: %s is compressed in an unknown way (type %u)",
+                        self->path, self->name, self->compression);
+    if (self->size > CXP_MAX_SECTION_BYTES)
+        return cxp_fail(error, CXXPROBE_ERROR_LIMIT, "%s: %s would inflate to %zu bytes; the limit is %" PRIu64 " GiB",
+                        self->path, self->name, self->size, CXP_MAX_SECTION_BYTES >> 30);
+    size_t most = MIN(self->compression == ELFCOMPRESS_ZLIB ? MAX_ZLIB_RATIO : MAX_ZSTD_RATIO,
+                      self->size > CXP_ANY_RATIO_BYTES ? CXP_MAX_RATIO : SIZE_MAX);
+    if (self->size / most > self->packed.size)
+        return cxp_fail(error, CXXPROBE_ERROR_LIMIT,
+                        "%s: %s claims to inflate from %zu to %zu bytes; the limit is %zu to 1", self->path, self->name,
+                        self->packed.size, self->size, most);
+    if (self->size == 0)
+        return true;
+    void *room = mmap(NULL, self->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (room == MAP_FAILED)
+        return cxp_fail_errno(error, "%s: no room for the %zu bytes of %s", self->path, self->size, self->name);
+    /* With small pages, faults add half to the time of inflating. */
+    if (self->size >= HUGE_PAGE_BYTES)
+        madvise(room, self->size, MADV_HUGEPAGE);
+    self->data = room;
+    return true;
+}
+
+CxpSection *cxp_section_new(Elf *elf, Elf_Scn *header, const char *name, const char *path, CxpBytes stored,
+                            GError **error)
+{
+    CxpSection *self = g_new(CxpSection, 1);
+    *self = (CxpSection){.name = name,
+                         .path = path,
+                         .header = header,
+                         .lock = PTHREAD_MUTEX_INITIALIZER,
+                         .stepped = PTHREAD_COND_INITIALIZER};
+    GElf_Shdr fields;
+    if (!(gelf_getshdr(header, &fields) && (fields.sh_flags & SHF_COMPRESSED)) && !g_str_has_prefix(name, ".zdebug")) {
+        self->data = (uint8_t *)stored.data;
+        self->ready = self->size = stored.size;
+        self->is_file_backed = true;
+        return self;
+    }
+    bool ok = read_compression_header(self, elf, stored)
+                  ? reserve(self, error)
+                  : cxp_fail(error, CXXPROBE_ERROR_MALFORMED, "%s: %s has a damaged compression header", path, name);
+    if (!ok)
+        g_clear_pointer(&self, cxp_section_free);
+    return self;
+}
+
+static void forget_inflater(CxpSection *self)
+{
+    g_clear_pointer(&self->zlib, g_free);
+    g_clear_pointer(&self->zstd, ZSTD_freeDStream);
+    self->consumed = 0;
+}
+
+void cxp_section_free(CxpSection *self)
+{
+    if (!self)
+        return;
+    forget_inflater(self);
+    if (self->compression && self->data)
+        munmap(self->data, self->size);
+    g_free(self);
+}
+
+const char *cxp_section_name(const CxpSection *self)
+{
+    return self->name;
+}
+
+Elf_Scn *cxp_section_header(const CxpSection *self)
+{
+    return self->header;
+}
+
+bool cxp_section_is_compressed(const CxpSection *self)
+{
+    return self->compression != 0;
+}
+
+bool cxp_section_is_ready(const CxpSection *self)
+{
+    return !self || self->ready == self->size;
+}
+
+CxpBytes cxp_section_bytes(const CxpSection *self)
+{
+    return self ? (CxpBytes){self->data, self->size} : (CxpBytes){0};
+}
+
+/* Drops the whole pages inside the range. Those of a file come back by themselves; others come back as zeros. */
+static void drop_pages(const uint8_t *start, const uint8_t *end)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    start += -(uintptr_t)start % page;
+    end -= (uintptr_t)end % page;
+    if (start < end)
+        madvise((void *)start, (size_t)(end - start), MADV_DONTNEED);
+}
+
+static bool inflate_zlib(CxpSection *self, uint8_t *out, size_t count, bool is_last)
+{
+    if (!self->zlib) {
+        self->zlib = g_new(struct inflate_state, 1);
+        isal_inflate_init(self->zlib);
+        self->zlib->crc_flag = ISAL_ZLIB;
+    }
+    struct inflate_state *state = self->zlib;
+    state->next_in = (uint8_t *)self->packed.data + self->consumed;
+    state->avail_in = (uint32_t)MIN(self->packed.size - self->consumed, INT32_MAX);
+    state->next_out = out;
+    state->avail_out = (uint32_t)count;
+    int status = isal_inflate(state);
+    self->consumed = (size_t)(state->next_in - self->packed.data);
+    return status == ISAL_DECOMP_OK && state->avail_out == 0 && (!is_last || state->block_state == ISAL_BLOCK_FINISH);
+}
+
+static bool inflate_zstd(CxpSection *self, void *out, size_t count)
+{
+    if (!self->zstd)
+        self->zstd = ZSTD_createDStream();
+    ZSTD_inBuffer input = {self->packed.data, self->packed.size, self->consumed};
+    ZSTD_outBuffer output = {out, count, 0};
+    /* Linkers write a frame for each shard, and a call stops at the end of one. */
+    while (output.pos < count) {
+        size_t before = input.pos + output.pos;
+        if (!self->zstd || ZSTD_isError(ZSTD_decompressStream(self->zstd, &output, &input)) ||
+            input.pos + output.pos == before)
+            return false;
+    }
+    self->consumed = input.pos;
+    return true;
+}
+
+static bool inflate_step(CxpSection *self)
+{
+    size_t start = self->ready, consumed = self->consumed;
+    size_t count = MIN(self->size - start, STEP_BYTES);
+    bool is_last = start + count == self->size;
+    if (!(self->compression == ELFCOMPRESS_ZLIB ? inflate_zlib(self, self->data + start, count, is_last)
+                                                : inflate_zstd(self, self->data + start, count)))
+        return false;
+    /* The input goes in large pieces, since each drop interrupts the other threads. */
+    size_t behind = consumed - consumed % (2 * HUGE_PAGE_BYTES);
+    if (is_last || self->consumed - behind >= 2 * HUGE_PAGE_BYTES)
+        drop_pages(self->packed.data + behind, self->packed.data + self->consumed);
+    if (is_last)
+        forget_inflater(self);
+    self->ready = start + count;
+    return true;
+}
+
+bool cxp_section_fill(CxpSection *self, uint64_t end, GError **error)
+{
+    if (!self || self->ready >= (end = MIN(end, self->size)))
+        return true;
+    pthread_mutex_lock(&self->lock);
+    while (self->ready < end && !self->damaged) {
+        if (self->busy) {
+            pthread_cond_wait(&self->stepped, &self->lock);
+            continue;
+        }
+        self->busy = true;
+        pthread_mutex_unlock(&self->lock);
+        bool ok = inflate_step(self);
+        pthread_mutex_lock(&self->lock);
+        self->busy = false;
+        self->damaged = !ok;
+        pthread_cond_broadcast(&self->stepped);
+    }
+    pthread_mutex_unlock(&self->lock);
+    return self->ready >= end || cxp_fail(error, CXXPROBE_ERROR_MALFORMED, "%s: %s is damaged: it cannot be inflated",
+                                          self->path, self->name);
+}
+
+bool cxp_section_read(CxpSection *self, CxpBytes *bytes, GError **error)
+{
+    *bytes = cxp_section_bytes(self);
+    return cxp_section_fill(self, UINT64_MAX, error);
+}
+
+bool cxp_section_release(CxpSection *self, uint64_t start, uint64_t end)
+{
+    if (!self || start >= end)
+        return false;
+    drop_pages(self->data + start, self->data + end);
+    if (!self->is_file_backed)
+        self->has_holes = true;
+    return !self->is_file_backed;
+}
+
+void cxp_section_rewind(CxpSection *self)
+{
+    if (!self || !self->has_holes)
+        return;
+    forget_inflater(self);
+    self->ready = 0;
+    self->has_holes = false;
+}
+
+bool cxp_section_map_copy(CxpSection *self, int fd, uint64_t offset)
+{
+    if (!self->compression || !self->data ||
+        mmap(self->data, self->size, PROT_READ, MAP_PRIVATE | MAP_FIXED, fd, (off_t)offset) == MAP_FAILED)
+        return false;
+    forget_inflater(self);
+    self->ready = self->size;
+    self->has_holes = false;
+    self->is_file_backed = true;
+    return true;
+}
