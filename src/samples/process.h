@@ -1,0 +1,19 @@
+/* The code that one process has mapped. */
+#pragma once
+#include "samples/modules.h"
+
+typedef struct CxpProcess CxpProcess;
+
+/* Starts with nothing mapped. @modules must outlive it. */
+CxpProcess *cxp_process_new(CxpModules *modules, int32_t pid);
+CxpProcess *cxp_process_fork(const CxpProcess *parent, int32_t pid);
+void cxp_process_free(CxpProcess *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpProcess, cxp_process_free)
+
+/* Adds executable memory, in place of whatever was there. */
+void cxp_process_map(CxpProcess *self, uint64_t start, uint64_t size, uint64_t file_offset,
+                     const CxpFileIdentity *file);
+/* Adds what /proc/PID/maps lists now. False, with nothing changed, if the process is gone. */
+bool cxp_process_read_maps(CxpProcess *self);
+/* Whether code is known to be mapped at this run-time address. */
+bool cxp_process_has_code(const CxpProcess *self, uint64_t addr);
