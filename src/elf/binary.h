@@ -2,7 +2,7 @@
 #pragma once
 #include "base/range.h"
 #include "cxxprobe.h"
-#include "elf/file.h"
+#include "elf/layout.h"
 #include "elf/symbols.h"
 
 typedef struct CxpBinary CxpBinary;
@@ -13,8 +13,11 @@ void cxp_binary_free(CxpBinary *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpBinary, cxp_binary_free)
 
 CxpElfFile *cxp_binary_file(const CxpBinary *self);
-/* The path to give the kernel: absolute, with links resolved. */
+const CxpLayout *cxp_binary_layout(const CxpBinary *self);
+/* The path to give the kernel: absolute, with links resolved, unless only a link in /proc leads to the file. */
 const char *cxp_binary_path(const CxpBinary *self);
+/* The path as the program itself sees it. It differs for a container's file or a deleted one: name groups after it. */
+const char *cxp_binary_own_path(const CxpBinary *self);
 /* EM_X86_64, EM_AARCH64, ... */
 unsigned cxp_binary_machine(const CxpBinary *self);
 const CxxprobeProgramOptions *cxp_binary_options(const CxpBinary *self);

@@ -1,8 +1,6 @@
-/* The symbols of one program, merged from all of its tables. */
+/* The symbols of one program, merged from all of its tables. For one thread at a time. */
 #pragma once
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "elf/layout.h"
 
 typedef struct CxpSymbols CxpSymbols;
 
@@ -23,6 +21,12 @@ typedef struct CxpSymbol {
     bool is_old_version; /* name@VERSION, which new programs do not bind to */
 } CxpSymbol;
 
+/* Reads no symbol yet. Borrows all it is given. @debug_file may be NULL. */
+CxpSymbols *cxp_symbols_new(const CxpElfFile *program, const CxpLayout *layout, const CxpElfFile *debug_file,
+                            GError **error);
+void cxp_symbols_free(CxpSymbols *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpSymbols, cxp_symbols_free)
+
 /* Symbols are borrowed from the table, and those that stand in several of a program's tables come once. */
 
 /* Those whose name, without its version, contains @text, or all for NULL. In address order. Cheap: it searches the
@@ -30,5 +34,5 @@ typedef struct CxpSymbol {
 GPtrArray *cxp_symbols_containing(CxpSymbols *self, const char *text);
 /* The functions and IFUNCs that start at @addr, the best name first. */
 GPtrArray *cxp_symbols_starting_at(CxpSymbols *self, uint64_t addr);
-/* The best-named function that holds @addr, or NULL. */
+/* The best-named function that holds @addr, or NULL. One without a size reaches to the next function. */
 const CxpSymbol *cxp_symbols_function_holding(CxpSymbols *self, uint64_t addr);
