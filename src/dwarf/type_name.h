@@ -1,0 +1,8 @@
+/* C++ types as text. */
+#pragma once
+#include "dwarf/debug.h"
+
+/* As people write it: "const std::string&", "int (*)(char)". A NULL @type is "void". */
+char *cxp_type_name(CxpDwarf *dwarf, Dwarf_Die *type);
+/* As the demangler writes it, with typedefs resolved and without `this`: "(int, char const*) const". */
+char *cxp_type_parameter_list(CxpDwarf *dwarf, Dwarf_Die *function);

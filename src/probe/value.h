@@ -1,0 +1,78 @@
+/* What a probe records at a site. A value is described once, for any processor, and both the text of a definition
+ * (probe/field.h) and the fetch of a live trace derive from that. */
+#pragma once
+#include "dwarf/formula.h"
+#include "probe/site.h"
+
+/* The kernel's limits on an array in an event, and on the name of a field. */
+#define CXP_MAX_ELEMENTS 64
+#define CXP_MAX_VALUE_NAME 32
+
+/* How a value reads. */
+typedef enum CxpValueKind {
+    CXP_VALUE_SIGNED,
+    CXP_VALUE_UNSIGNED,
+    CXP_VALUE_HEX, /* bits without a type, or asked for in hex */
+    CXP_VALUE_BOOL,
+    CXP_VALUE_CHAR,
+    CXP_VALUE_ENUM,
+    CXP_VALUE_FLOAT, /* IEEE 754, of 4 or 8 bytes */
+    CXP_VALUE_POINTER,
+    CXP_VALUE_STRING,         /* the bytes at @formula, up to a NUL */
+    CXP_VALUE_COUNTED_STRING, /* the bytes at @formula, as many as @length gives */
+    CXP_VALUE_THREAD_NAME,    /* $comm; it has no formula */
+} CxpValueKind;
+
+typedef struct CxpEnumerator {
+    const char *name;
+    uint64_t number; /* extended to 64 bits as the value is */
+} CxpEnumerator;
+
+typedef struct CxpValue {
+    char *name;       /* a C identifier that the kernel takes, and no other value of its site has */
+    char *expression; /* as C++ spells it: "this->count" */
+    CxpValueKind kind;
+    bool is_signed; /* extend it with its sign */
+    bool is_cast;   /* its kind is the one that the user asked for, not its type's */
+
+    /* A number is @size bytes (1, 2, 4 or 8): those at the address that @formula gives if @in_memory, else the low
+     * ones of what it gives, whose other bits are garbage. If @bit_size is not 0, it is just that many bits of those
+     * bytes, from @bit_offset up. Strings and arrays are always @in_memory. */
+    CxpFormula *formula;
+    bool in_memory;
+    uint8_t size, bit_offset, bit_size;
+
+    /* Not 0: an array of this many numbers; or, for CXP_VALUE_STRING, of this many pointers to strings. */
+    uint32_t count;
+    uint32_t max_length; /* not 0: a CXP_VALUE_STRING in an array of this size, which need not hold a NUL */
+    CxpFormula *length;  /* of a CXP_VALUE_COUNTED_STRING */
+    GArray *enumerators; /* CxpEnumerator, of a CXP_VALUE_ENUM. The names belong to the program */
+
+    /* The value does not exist at this site, and this says why. Only @name and @expression are set besides. */
+    char *absence;
+    /* Nobody asked for it: it is a pointer on the way to another value, which is garbage if this is null. */
+    bool is_guard;
+} CxpValue;
+
+CxpValue *cxp_value_copy(const CxpValue *self);
+void cxp_value_free(CxpValue *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpValue, cxp_value_free)
+
+typedef enum CxpValueMode {
+    /* Only what a definition can fetch, named and typed as perf does it. */
+    CXP_VALUES_FOR_TRACEFS,
+    /* The same values, but read as C++ (a char* or a std::string is text) and named as written. For a live trace on a
+     * kernel that has only tracefs. */
+    CXP_VALUES_FOR_TRACE_ON_TRACEFS,
+    /* Read as C++, with any formula, and without guards: the reader sees each load that fails. */
+    CXP_VALUES_FOR_TRACE,
+} CxpValueMode;
+
+/* For each of @sites, in their order, a GPtrArray of the CxpValue that @spec's arguments ask for; of a marker, its own.
+ * An argument that no site has is an error that says why. One that some lack is absent there, with a warning.
+ * $params and $vars leave out what a site lacks. */
+GPtrArray *cxp_values_resolve(CxpProgram *program, const CxpSpec *spec, const CxpSites *sites, CxpValueMode mode,
+                              GError **error);
+
+/* The canonical frame address at @site: the stack pointer before the call. NULL if nothing tells of it. */
+CxpFormula *cxp_site_frame_address(CxpProgram *program, const CxpSite *site);
