@@ -1,0 +1,20 @@
+/* The lines of uprobe_events, and what the kernel takes in them. */
+#pragma once
+#include "cxxprobe.h"
+#include <glib.h>
+
+/* The smallest limits among the supported kernels, in bytes. */
+#define CXP_MAX_EVENT_NAME 63
+#define CXP_MAX_DEFINITION 4094
+
+typedef struct CxpKernel {
+    bool has_multi_site_events; /* Linux 5.4. Before it, a second definition replaced the first */
+} CxpKernel;
+
+/* Goes by the release, since -D has no access to tracefs. */
+CxpKernel cxp_kernel_running(void);
+
+/* False if the kernel would cut @path in two. */
+bool cxp_definition_takes_path(const char *path);
+/* Sets @line to the site's definition, with @path standing for its file. */
+void cxp_definition_format(GString *line, const CxxprobeEvent *event, const CxxprobeSite *site, const char *path);

@@ -1,0 +1,122 @@
+#include "probe/resolve.h"
+#include "base/error.h"
+
+void cxp_resolve_prepare(const CxpQuestion *questions, size_t count)
+{
+    g_autoptr(GHashTable) patterns_of = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GPtrArray) programs = g_ptr_array_new();
+    for (const CxpQuestion *question = questions; question < questions + count; question++) {
+        for (size_t i = 0; i < question->program_count && question->spec->function; i++) {
+            GPtrArray *patterns = g_hash_table_lookup(patterns_of, question->programs[i]);
+            if (!patterns) {
+                patterns = g_ptr_array_new();
+                g_hash_table_insert(patterns_of, question->programs[i], patterns);
+                g_ptr_array_add(programs, question->programs[i]);
+            }
+            g_ptr_array_add(patterns, question->spec->function);
+        }
+    }
+    for (guint i = 0; i < programs->len; i++) {
+        const GPtrArray *patterns = g_hash_table_lookup(patterns_of, programs->pdata[i]);
+        if (patterns->len > 1)
+            cxp_find_prepare(programs->pdata[i], (const CxpPattern *const *)patterns->pdata, patterns->len, NULL);
+    }
+}
+
+static void subject_free(gpointer data)
+{
+    CxpSubject *self = data;
+    g_array_unref(self->probes);
+    g_free(self);
+}
+
+static void answer_free(gpointer data)
+{
+    CxpAnswer *self = data;
+    g_ptr_array_unref(self->subjects);
+    g_ptr_array_unref(self->values);
+    cxp_sites_free(self->sites);
+    g_free(self);
+}
+
+static char *subject_key(const CxpSite *site)
+{
+    if (site->marker)
+        return g_strconcat(site->provider, ":", site->marker, NULL);
+    return g_strdup(site->instance ? site->instance->function->source_id : "");
+}
+
+static int compare_subjects(gconstpointer left, gconstpointer right)
+{
+    const CxpFunction *a = (*(CxpSubject *const *)left)->function, *b = (*(CxpSubject *const *)right)->function;
+    if (!a || !b)
+        return !a - !b;
+    /* What DWARF describes comes before what only a symbol tells of. */
+    int order = !a->declared.file - !b->declared.file;
+    if (!order)
+        order = g_strcmp0(a->declared.file, b->declared.file);
+    if (!order)
+        order = cxp_compare(a->declared.line, b->declared.line);
+    return order ? order : strcmp(a->source_id, b->source_id);
+}
+
+static GPtrArray *group_by_subject(const CxpSites *sites, const GPtrArray *values)
+{
+    GPtrArray *subjects = g_ptr_array_new_with_free_func(subject_free);
+    g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < sites->sites->len; i++) {
+        CxpProbe probe = {&g_array_index(sites->sites, CxpSite, i), values->pdata[i]};
+        g_autofree char *key = subject_key(probe.site);
+        CxpSubject *subject = g_hash_table_lookup(by_key, key);
+        if (!subject) {
+            subject = g_new(CxpSubject, 1);
+            subject->function = probe.site->instance ? probe.site->instance->function : NULL;
+            subject->probes = g_array_new(false, false, sizeof probe);
+            g_hash_table_insert(by_key, g_steal_pointer(&key), subject);
+            g_ptr_array_add(subjects, subject);
+        }
+        g_array_append_val(subject->probes, probe);
+    }
+    g_ptr_array_sort(subjects, compare_subjects);
+    return subjects;
+}
+
+static bool add_answer(GPtrArray *answers, CxpProgram *program, const CxpSpec *spec, CxpSites *sites, CxpValueMode mode,
+                       GError **error)
+{
+    GPtrArray *values = cxp_values_resolve(program, spec, sites, mode, error);
+    if (!values) {
+        cxp_sites_free(sites);
+        return false;
+    }
+    CxpAnswer *answer = g_new(CxpAnswer, 1);
+    *answer = (CxpAnswer){program, spec, group_by_subject(sites, values), sites, values};
+    g_ptr_array_add(answers, answer);
+    return true;
+}
+
+GPtrArray *cxp_resolve(const CxpQuestion *question, const CxpResolveOptions *options, GError **error)
+{
+    g_autoptr(GPtrArray) answers = g_ptr_array_new_with_free_func(answer_free);
+    g_autoptr(GError) first_absence = NULL;
+    for (size_t i = 0; i < question->program_count; i++) {
+        CxpProgram *program = question->programs[i];
+        g_autoptr(GError) failure = NULL;
+        CxpSites *sites = cxp_sites_find(program, question->spec, &options->sites, &failure);
+        if (sites) {
+            if (!add_answer(answers, program, question->spec, sites, options->values, error))
+                return NULL;
+        } else if (failure->code != CXXPROBE_ERROR_ABSENT || question->program_count == 1) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return NULL;
+        } else if (!first_absence) {
+            first_absence = g_steal_pointer(&failure);
+        }
+    }
+    if (first_absence && !answers->len) {
+        cxp_error_set(error, CXXPROBE_ERROR_ABSENT, "%s\nNone of the other %zu files has it either.",
+                      first_absence->message, question->program_count - 1);
+        return NULL;
+    }
+    return g_steal_pointer(&answers);
+}
