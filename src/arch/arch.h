@@ -30,6 +30,8 @@ typedef struct CxpInstruction {
     CxpControl control;
     CxpProbing probing;
     bool is_inert; /* it changes no register and no memory: nop, endbr64, bti */
+    /* A trap between an exclusive load and its store makes the store fail, and the loop around them never ends. */
+    bool opens_exclusive, closes_exclusive;
 } CxpInstruction;
 
 /* The simple moves of data that prologues and address computations are made of. */
@@ -40,11 +42,12 @@ typedef enum CxpMoveKind {
     CXP_MOVE_SUM,      /* reg = @base plus @index, perhaps scaled */
     CXP_MOVE_LOAD,     /* reg = @size bytes at @base + @offset (+ @index, scaled) */
     CXP_MOVE_STORE,    /* @size bytes at @base + @offset (+ @index, scaled) = reg */
+    CXP_MOVE_JUMP,     /* to the address in @base */
 } CxpMoveKind;
 
 typedef struct CxpMove {
     CxpMoveKind kind;
-    uint8_t reg, base, index; /* or CXP_NO_REGISTER. A load into none is that of an indirect jump */
+    uint8_t reg, base, index; /* CXP_NO_REGISTER for none, or one that is not general */
     uint8_t size;
     int64_t offset;
 } CxpMove;
