@@ -6,6 +6,7 @@
 
 typedef struct CxpLayout {
     CxpBytes file;
+    unsigned machine;
     GArray *segments; /* GElf_Phdr: the PT_LOAD headers in address order, each inside the file */
     GArray *code;     /* CxpRange, in address order: executable sections other than PLTs */
 } CxpLayout;

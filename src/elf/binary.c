@@ -1,0 +1,187 @@
+#include "elf/binary.h"
+
+#include "base/error.h"
+#include "base/note.h"
+#include "elf/debug_files.h"
+#include "elf/debuginfod.h"
+#include "elf/package.h"
+#include "elf/root.h"
+#include <unistd.h>
+
+struct CxpBinary {
+    CxxprobeProgramOptions options;
+    GStringChunk *option_strings;
+    CxpFoundFile program, separate_debug, supplement;
+    bool has_searched;
+    CxpLayout *layout;
+    CxpSymbols *symbols;
+};
+
+static const char *keep_option(CxpBinary *self, const char *text)
+{
+    return text && *text ? g_string_chunk_insert(self->option_strings, text) : NULL;
+}
+
+static void copy_options(CxpBinary *self, const CxxprobeProgramOptions *options)
+{
+    if (options)
+        memcpy(&self->options, options, MIN(options->size, sizeof self->options));
+    self->options.size = sizeof self->options;
+    self->option_strings = g_string_chunk_new(256);
+    self->options.debug_file = keep_option(self, self->options.debug_file);
+    self->options.symfs = keep_option(self, self->options.symfs);
+    self->options.root = keep_option(self, self->options.root);
+}
+
+static bool open_program(CxpBinary *self, const char *path, GError **error)
+{
+    g_autofree char *resolved = NULL;
+    int fd = cxp_root_open(NULL, path, &resolved, error);
+    if (fd < 0)
+        return false;
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
+    g_autofree char *shown = g_str_has_prefix(resolved, "/proc/") ? g_file_read_link(link, NULL) : NULL;
+    self->program.root = self->options.root;
+    self->program.path = cxp_root_strip(self->options.root, shown ? shown : resolved);
+    self->program.file = cxp_elf_file_adopt(fd, resolved, error);
+    return self->program.file != NULL;
+}
+
+CxpBinary *cxp_binary_open(const char *path, const CxxprobeProgramOptions *options, GError **error)
+{
+    g_autoptr(CxpBinary) self = g_new0(CxpBinary, 1);
+    copy_options(self, options);
+    if (!open_program(self, path, error))
+        return NULL;
+    self->layout = cxp_layout_new(self->program.file, error);
+    return self->layout ? g_steal_pointer(&self) : NULL;
+}
+
+void cxp_binary_free(CxpBinary *self)
+{
+    if (!self)
+        return;
+    cxp_symbols_free(self->symbols);
+    cxp_layout_free(self->layout);
+    cxp_found_file_clear(&self->supplement);
+    cxp_found_file_clear(&self->separate_debug);
+    cxp_found_file_clear(&self->program);
+    g_string_chunk_free(self->option_strings);
+    g_free(self);
+}
+
+CxpElfFile *cxp_binary_file(const CxpBinary *self)
+{
+    return self->program.file;
+}
+
+const CxpLayout *cxp_binary_layout(const CxpBinary *self)
+{
+    return self->layout;
+}
+
+const char *cxp_binary_path(const CxpBinary *self)
+{
+    return cxp_elf_file_path(self->program.file);
+}
+
+const char *cxp_binary_own_path(const CxpBinary *self)
+{
+    return self->program.path;
+}
+
+unsigned cxp_binary_machine(const CxpBinary *self)
+{
+    return self->layout->machine;
+}
+
+const CxxprobeProgramOptions *cxp_binary_options(const CxpBinary *self)
+{
+    return &self->options;
+}
+
+/* Where DWARF and the full symbol table are, if anywhere. */
+static const CxpFoundFile *describing_file(const CxpBinary *self)
+{
+    return self->separate_debug.file ? &self->separate_debug : &self->program;
+}
+
+bool cxp_binary_debug_file(CxpBinary *self, CxpElfFile **file, GError **error)
+{
+    *file = NULL;
+    if (!self->has_searched && !cxp_debug_file_find(&self->program, &self->options, &self->separate_debug, error))
+        return false;
+    CxpElfFile *described = describing_file(self)->file;
+    *file = cxp_elf_file_has_dwarf(described) ? described : NULL;
+    if (!self->has_searched && *file)
+        cxp_note(&self->options.listener, CXXPROBE_NOTE_TRACE, "Open Debuginfo file: %s", cxp_elf_file_path(*file));
+    self->has_searched = true;
+    return true;
+}
+
+bool cxp_binary_supplement(CxpBinary *self, CxpElfFile **file, GError **error)
+{
+    CxpElfFile *debug_file = NULL;
+    *file = self->supplement.file;
+    if (*file)
+        return true;
+    if (!cxp_binary_debug_file(self, &debug_file, error) ||
+        (debug_file && !cxp_supplement_find(describing_file(self), &self->options, &self->supplement, error)))
+        return false;
+    *file = self->supplement.file;
+    if (*file)
+        cxp_note(&self->options.listener, CXXPROBE_NOTE_TRACE, "Open supplementary file: %s", cxp_elf_file_path(*file));
+    return true;
+}
+
+CxpElfFile *cxp_binary_open_companion(const CxpBinary *self, const char *path, GError **error)
+{
+    if (self->options.symfs) {
+        g_autofree char *moved = g_build_filename(self->options.symfs, path, NULL);
+        if (access(moved, F_OK) == 0)
+            return cxp_root_open_elf(NULL, moved, NULL, error);
+    }
+    return cxp_root_open_elf(self->options.root, path, NULL, error);
+}
+
+char *cxp_binary_debug_advice(const CxpBinary *self)
+{
+    g_autofree char *package = cxp_package_owning(self->options.root, self->program.path);
+    bool may_download = cxp_elf_file_build_id(self->program.file) && !cxp_debuginfod_is_configured();
+    g_autofree char *first = package
+                                 ? g_strdup_printf("Install its debug package (%s-dbgsym or %s-dbg)", package, package)
+                                 : g_strdup("Build it with -g and do not strip it");
+    return g_strdup_printf("%s, %sor name its debug file with --debug-file.", first,
+                           may_download ? "set DEBUGINFOD_URLS, " : "");
+}
+
+CxpSymbols *cxp_binary_symbols(CxpBinary *self, GError **error)
+{
+    CxpElfFile *debug_file = NULL;
+    if (!self->symbols && cxp_binary_debug_file(self, &debug_file, error))
+        self->symbols = cxp_symbols_new(self->program.file, self->layout, self->separate_debug.file, error);
+    return self->symbols;
+}
+
+bool cxp_binary_is_code(const CxpBinary *self, uint64_t addr)
+{
+    return cxp_layout_code_at(self->layout, addr) != NULL;
+}
+
+bool cxp_binary_offset_of(const CxpBinary *self, uint64_t addr, uint64_t *file_offset)
+{
+    CxpBytes bytes = cxp_layout_bytes_at(self->layout, addr);
+    if (bytes.size > 0)
+        *file_offset = (uint64_t)(bytes.data - self->layout->file.data);
+    return bytes.size > 0;
+}
+
+bool cxp_binary_address_of(const CxpBinary *self, uint64_t file_offset, uint64_t *addr)
+{
+    return cxp_layout_address_of(self->layout, file_offset, addr);
+}
+
+CxpBytes cxp_binary_bytes_at(const CxpBinary *self, uint64_t addr)
+{
+    return cxp_layout_bytes_at(self->layout, addr);
+}

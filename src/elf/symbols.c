@@ -1,0 +1,246 @@
+#include "elf/symbols.h"
+
+#include "elf/mini_debug.h"
+#include "elf/symbol_table.h"
+
+enum {
+    DYNAMIC_TABLE,
+    FULL_TABLE, /* the program's .symtab, its debug file's, or its MiniDebugInfo */
+    TABLE_COUNT
+};
+
+#define SYMBOLS_PER_BUCKET 8
+
+/* Functions by address. Sorting them would cost more than most whole queries, so they are only dealt into buckets
+ * of equal width, in two passes. */
+typedef struct Bucket {
+    uint32_t end;   /* in @members, where the next bucket's begin */
+    uint64_t reach; /* no function that starts here or before goes past this address */
+} Bucket;
+
+typedef struct AddressIndex {
+    CxpRange span;
+    unsigned shift;
+    Bucket *buckets;
+    uint32_t *members; /* a symbol's index times TABLE_COUNT, plus its table */
+} AddressIndex;
+
+struct CxpSymbols {
+    const CxpLayout *layout;
+    CxpElfFile *mini_debug;
+    CxpSymbolTable *tables[TABLE_COUNT];
+    AddressIndex index;
+};
+
+static uint64_t symtab_size(const CxpElfFile *file)
+{
+    const CxpSection *section = file ? cxp_elf_file_section(file, ".symtab") : NULL;
+    return section ? cxp_section_bytes(section).size : 0;
+}
+
+CxpSymbols *cxp_symbols_new(const CxpElfFile *program, const CxpLayout *layout, const CxpElfFile *debug_file,
+                            GError **error)
+{
+    g_autoptr(CxpSymbols) self = g_new0(CxpSymbols, 1);
+    self->layout = layout;
+    /* All of them come from the linker's one table, so the longest holds the others. */
+    const CxpElfFile *fullest = symtab_size(debug_file) > symtab_size(program) ? debug_file : program;
+    if (symtab_size(fullest) == 0) {
+        if (!cxp_mini_debug_open(program, &self->mini_debug, error))
+            return NULL;
+        fullest = self->mini_debug;
+    }
+    self->tables[DYNAMIC_TABLE] = cxp_symbol_table_new_dynamic(program, layout);
+    self->tables[FULL_TABLE] = cxp_symbol_table_new(fullest, layout, error);
+    return self->tables[FULL_TABLE] ? g_steal_pointer(&self) : NULL;
+}
+
+void cxp_symbols_free(CxpSymbols *self)
+{
+    if (!self)
+        return;
+    for (unsigned i = 0; i < TABLE_COUNT; i++)
+        cxp_symbol_table_free(self->tables[i]);
+    cxp_elf_file_free(self->mini_debug);
+    g_free(self->index.buckets);
+    g_free(self->index.members);
+    g_free(self);
+}
+
+/* By address, then the best name first. Copies of one symbol come out side by side. */
+static int compare_symbols(const void *left, const void *right)
+{
+    const CxpSymbol *a = *(const CxpSymbol *const *)left, *b = *(const CxpSymbol *const *)right;
+    if (a->addr != b->addr)
+        return cxp_compare(a->addr, b->addr);
+    if (!a->size != !b->size)
+        return a->size ? -1 : 1;
+    if (a->is_local != b->is_local)
+        return a->is_local ? 1 : -1;
+    if (a->is_old_version != b->is_old_version)
+        return a->is_old_version ? 1 : -1;
+    int order = cxp_compare(strspn(a->name, "_"), strspn(b->name, "_"));
+    order = order ? order : strcmp(a->name, b->name);
+    return order ? order : g_strcmp0(b->version, a->version);
+}
+
+static bool repeats(const CxpSymbol *symbol, const CxpSymbol *earlier)
+{
+    return symbol->addr == earlier->addr && symbol->kind == earlier->kind && strcmp(symbol->name, earlier->name) == 0 &&
+           (!symbol->version || g_strcmp0(symbol->version, earlier->version) == 0);
+}
+
+static GPtrArray *sort_and_merge(GPtrArray *symbols)
+{
+    g_ptr_array_sort(symbols, compare_symbols);
+    guint kept = 0;
+    for (guint i = 0; i < symbols->len; i++)
+        if (kept == 0 || !repeats(symbols->pdata[i], symbols->pdata[kept - 1]))
+            symbols->pdata[kept++] = symbols->pdata[i];
+    g_ptr_array_set_size(symbols, (int)kept);
+    return symbols;
+}
+
+GPtrArray *cxp_symbols_containing(CxpSymbols *self, const char *text)
+{
+    GPtrArray *found = g_ptr_array_new();
+    for (unsigned i = 0; i < TABLE_COUNT; i++)
+        cxp_symbol_table_search(self->tables[i], text ? text : "", found);
+    return sort_and_merge(found);
+}
+
+static size_t bucket_number(const AddressIndex *index, uint64_t addr)
+{
+    return (addr - index->span.start) >> index->shift;
+}
+
+/* Adds each function to its bucket's @end. Once there are @members, that is also where it is stored. */
+static void deal_functions(CxpSymbols *self)
+{
+    AddressIndex *index = &self->index;
+    for (uint32_t table = 0; table < TABLE_COUNT; table++) {
+        for (uint32_t i = 0; i < self->tables[table]->count; i++) {
+            GElf_Sym entry = cxp_symbol_table_entry(self->tables[table], i);
+            if (!cxp_range_holds(index->span, entry.st_value) || !cxp_symbol_entry_is_callable(&entry))
+                continue;
+            Bucket *bucket = &index->buckets[bucket_number(index, entry.st_value)];
+            bucket->reach = MAX(bucket->reach, entry.st_value + entry.st_size);
+            if (index->members)
+                index->members[bucket->end] = i * TABLE_COUNT + table;
+            bucket->end++;
+        }
+    }
+}
+
+static void build_index(CxpSymbols *self)
+{
+    AddressIndex *index = &self->index;
+    const GArray *code = self->layout->code;
+    index->span.start = g_array_index(code, CxpRange, 0).start;
+    for (guint i = 0; i < code->len; i++)
+        index->span.end = MAX(index->span.end, g_array_index(code, CxpRange, i).end);
+    size_t count = (self->tables[DYNAMIC_TABLE]->count + self->tables[FULL_TABLE]->count) / SYMBOLS_PER_BUCKET + 2;
+    while (bucket_number(index, index->span.end) >= count)
+        index->shift++;
+    index->buckets = g_new0(Bucket, count);
+    deal_functions(self);
+    uint32_t total = 0;
+    uint64_t reach = 0;
+    for (Bucket *bucket = index->buckets; bucket < index->buckets + count; bucket++) {
+        uint32_t size = bucket->end;
+        reach = MAX(reach, bucket->reach);
+        *bucket = (Bucket){total, reach};
+        total += size;
+    }
+    index->members = g_new(uint32_t, total + 1);
+    deal_functions(self);
+}
+
+/* @addr must be in code. */
+static const Bucket *bucket_of(CxpSymbols *self, uint64_t addr)
+{
+    if (!self->index.buckets)
+        build_index(self);
+    return &self->index.buckets[bucket_number(&self->index, addr)];
+}
+
+static uint32_t bucket_start(const CxpSymbols *self, const Bucket *bucket)
+{
+    return bucket == self->index.buckets ? 0 : bucket[-1].end;
+}
+
+static GElf_Sym member_entry(const CxpSymbols *self, uint32_t position)
+{
+    uint32_t member = self->index.members[position];
+    return cxp_symbol_table_entry(self->tables[member % TABLE_COUNT], member / TABLE_COUNT);
+}
+
+static const CxpSymbol *member_symbol(CxpSymbols *self, uint32_t position)
+{
+    uint32_t member = self->index.members[position];
+    return cxp_symbol_table_get(self->tables[member % TABLE_COUNT], member / TABLE_COUNT);
+}
+
+GPtrArray *cxp_symbols_starting_at(CxpSymbols *self, uint64_t addr)
+{
+    GPtrArray *found = g_ptr_array_new();
+    if (!cxp_layout_code_at(self->layout, addr))
+        return found;
+    const Bucket *bucket = bucket_of(self, addr);
+    for (uint32_t i = bucket_start(self, bucket); i < bucket->end; i++) {
+        const CxpSymbol *symbol = member_entry(self, i).st_value == addr ? member_symbol(self, i) : NULL;
+        if (symbol)
+            g_ptr_array_add(found, (void *)symbol);
+    }
+    return sort_and_merge(found);
+}
+
+/* The innermost function whose size covers @addr. */
+static const CxpSymbol *sized_function_holding(CxpSymbols *self, uint64_t addr)
+{
+    const CxpSymbol *best = NULL;
+    for (const Bucket *bucket = bucket_of(self, addr); !best && bucket->reach > addr; bucket--) {
+        for (uint32_t i = bucket_start(self, bucket); i < bucket->end; i++) {
+            GElf_Sym entry = member_entry(self, i);
+            bool holds = addr >= entry.st_value && addr - entry.st_value < entry.st_size;
+            const CxpSymbol *symbol = holds ? member_symbol(self, i) : NULL;
+            if (symbol && (!best || symbol->addr > best->addr ||
+                           (symbol->addr == best->addr && compare_symbols(&symbol, &best) < 0)))
+                best = symbol;
+        }
+        if (bucket == self->index.buckets)
+            break;
+    }
+    return best;
+}
+
+/* Where the last function at or before @addr starts; 0 if there is none. */
+static uint64_t nearest_start(CxpSymbols *self, uint64_t addr)
+{
+    uint64_t nearest = 0;
+    for (uint32_t i = bucket_of(self, addr)->end; i-- > 0;) {
+        uint64_t start = member_entry(self, i).st_value;
+        if (nearest && bucket_number(&self->index, start) < bucket_number(&self->index, nearest))
+            break;
+        if (start <= addr)
+            nearest = MAX(nearest, start);
+    }
+    return nearest;
+}
+
+const CxpSymbol *cxp_symbols_function_holding(CxpSymbols *self, uint64_t addr)
+{
+    const CxpRange *code = cxp_layout_code_at(self->layout, addr);
+    if (!code)
+        return NULL;
+    const CxpSymbol *sized = sized_function_holding(self, addr);
+    if (sized)
+        return sized;
+    /* Among the exported symbols alone, the next function may well be one that has no name. */
+    uint64_t start = self->tables[FULL_TABLE]->count ? nearest_start(self, addr) : addr;
+    if (start < code->start)
+        return NULL;
+    g_autoptr(GPtrArray) names = cxp_symbols_starting_at(self, start);
+    const CxpSymbol *best = names->len ? names->pdata[0] : NULL;
+    return best && best->size == 0 ? best : NULL;
+}
