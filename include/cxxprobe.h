@@ -67,6 +67,7 @@ typedef struct CxxprobeProgramOptions {
     const char *symfs;      /* also look for debug files under this folder */
     const char *root;       /* the root folder that the program sees, such as /proc/PID/root */
     bool no_cache;          /* neither read nor write the index cache */
+    bool accept_debug_file; /* a separate debug file will do, though only to name addresses */
 } CxxprobeProgramOptions;
 
 /* Opens an executable or a shared library. Debug info is read when a question first needs it. @options may be NULL. */

@@ -54,7 +54,16 @@ CxpBinary *cxp_binary_open(const char *path, const CxxprobeProgramOptions *optio
     if (!open_program(self, path, error))
         return NULL;
     self->layout = cxp_layout_new(self->program.file, error);
-    return self->layout ? g_steal_pointer(&self) : NULL;
+    if (!self->layout)
+        return NULL;
+    if (self->layout->is_debug_file && !self->options.accept_debug_file) {
+        cxp_error_set(error, CXXPROBE_ERROR_MALFORMED,
+                      "%s is a debug file: it holds no code. Name the program or library that it describes, "
+                      "and pass this file with --debug-file if it is not found.",
+                      path);
+        return NULL;
+    }
+    return g_steal_pointer(&self);
 }
 
 void cxp_binary_free(CxpBinary *self)

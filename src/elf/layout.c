@@ -36,7 +36,7 @@ static bool is_plt(const char *name)
     return strcmp(name, ".plt") == 0 || strcmp(name, ".iplt") == 0 || g_str_has_prefix(name, ".plt.");
 }
 
-static bool read_code_sections(CxpLayout *self, const CxpElfFile *file, GError **error)
+static void read_code_sections(CxpLayout *self, const CxpElfFile *file)
 {
     Elf *elf = cxp_elf_file_elf(file);
     size_t names = 0;
@@ -49,15 +49,11 @@ static bool read_code_sections(CxpLayout *self, const CxpElfFile *file, GError *
         if (!name || is_plt(name) || header.sh_size == 0)
             continue;
         if (header.sh_type == SHT_NOBITS && strcmp(name, ".text") == 0)
-            return cxp_fail(error, CXXPROBE_ERROR_MALFORMED,
-                            "%s is a debug file: it holds no code. Name the program or library that it describes, "
-                            "and pass this file with --debug-file if it is not found.",
-                            cxp_elf_file_path(file));
+            self->is_debug_file = true;
         CxpRange range = {header.sh_addr, header.sh_addr + header.sh_size};
-        if (header.sh_type != SHT_NOBITS && range.start < range.end)
+        if (range.start < range.end)
             g_array_append_val(self->code, range);
     }
-    return true;
 }
 
 static bool read_segments(CxpLayout *self, const CxpElfFile *file, GError **error)
@@ -69,7 +65,7 @@ static bool read_segments(CxpLayout *self, const CxpElfFile *file, GError **erro
         if (header.p_type != PT_LOAD)
             continue;
         CxpReader stored = cxp_reader_at(self->file, header.p_offset);
-        if (cxp_reader_left(&stored) < header.p_filesz)
+        if (!self->is_debug_file && cxp_reader_left(&stored) < header.p_filesz)
             return cxp_fail(
                 error, CXXPROBE_ERROR_MALFORMED,
                 "%s is truncated or damaged: its %zu bytes do not hold segment %d. Copy or install it again.",
@@ -91,7 +87,8 @@ CxpLayout *cxp_layout_new(const CxpElfFile *file, GError **error)
     self->file = cxp_elf_file_bytes(file);
     self->segments = g_array_new(false, false, sizeof(GElf_Phdr));
     self->code = g_array_new(false, false, sizeof(CxpRange));
-    if (!read_header(self, file, error) || !read_code_sections(self, file, error) || !read_segments(self, file, error))
+    read_code_sections(self, file);
+    if (!read_header(self, file, error) || !read_segments(self, file, error))
         return NULL;
     g_array_sort(self->segments, compare_segments);
     g_array_sort(self->code, compare_ranges);
@@ -123,7 +120,7 @@ CxpBytes cxp_layout_bytes_at(const CxpLayout *self, uint64_t addr)
 {
     const GElf_Phdr *segment =
         bsearch(&addr, self->segments->data, self->segments->len, sizeof(GElf_Phdr), locate_in_segment);
-    if (!segment)
+    if (!segment || self->is_debug_file)
         return (CxpBytes){0};
     uint64_t inside = addr - segment->p_vaddr;
     return (CxpBytes){self->file.data + segment->p_offset + inside, segment->p_filesz - inside};

@@ -7,11 +7,12 @@
 typedef struct CxpLayout {
     CxpBytes file;
     unsigned machine;
-    GArray *segments; /* GElf_Phdr: the PT_LOAD headers in address order, each inside the file */
-    GArray *code;     /* CxpRange, in address order: executable sections other than PLTs */
+    bool is_debug_file; /* the headers are there, but not the bytes */
+    GArray *segments;   /* GElf_Phdr: the PT_LOAD headers in address order, each inside the file */
+    GArray *code;       /* CxpRange, in address order: executable sections other than PLTs */
 } CxpLayout;
 
-/* Refuses a file that cannot run. Borrows @file. */
+/* Refuses a file that has not been linked. Borrows @file. */
 CxpLayout *cxp_layout_new(const CxpElfFile *file, GError **error);
 void cxp_layout_free(CxpLayout *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpLayout, cxp_layout_free)
