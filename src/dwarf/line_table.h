@@ -2,6 +2,7 @@
  * line program can be resumed. Sequences of code that the linker dropped, or that repeat another, are left out.
  * A table is for one thread at a time, but threads may each work on their own. */
 #pragma once
+#include "dwarf/line_header.h"
 #include "elf/binary.h"
 
 typedef struct CxpLineTable CxpLineTable;
@@ -14,6 +15,11 @@ typedef struct CxpRow {
     bool is_stmt, prologue_end, epilogue_begin;
     bool ends_sequence; /* no row of its sequence follows */
 } CxpRow;
+
+/* Takes over @header, which is all zero for a table without rows. @binary tells code from linker tombstones. */
+CxpLineTable *cxp_line_table_new(const CxpLineHeader *header, const CxpBinary *binary);
+void cxp_line_table_free(CxpLineTable *self);
+const CxpLineHeader *cxp_line_table_header(const CxpLineTable *self);
 
 /* Runs the line program once, which the calls below otherwise do on first use. */
 bool cxp_line_table_index(CxpLineTable *self, GError **error);

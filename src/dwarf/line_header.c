@@ -1,0 +1,221 @@
+#include "dwarf/line_header.h"
+#include "base/error.h"
+#include <dwarf.h>
+#include <inttypes.h>
+
+/* The fields up to header_length, in their longest form: 64-bit DWARF 5. */
+#define MAX_PREFIX_BYTES 24
+
+bool cxp_line_header_fail(const CxpLineHeader *self, const char *what, GError **error)
+{
+    return cxp_fail(error, CXXPROBE_ERROR_MALFORMED, "the line table at .debug_line+0x%" PRIx64 " %s", self->offset,
+                    what);
+}
+
+/* Reads as far as header_length, and leaves @rest on the remainder of the header. */
+static bool read_prefix(CxpLineHeader *self, CxpReader *rest, GError **error)
+{
+    CxpBytes section;
+    if (!cxp_unit_section(self->unit, CXP_DEBUG_LINE, self->offset + MAX_PREFIX_BYTES, &section, error))
+        return false;
+    CxpReader reader = cxp_reader_at(section, self->offset);
+    uint64_t length = cxp_reader_u32(&reader);
+    self->offset_size = length == UINT32_MAX ? 8 : 4;
+    if (self->offset_size == 8)
+        length = cxp_reader_u64(&reader);
+    CxpReader table = cxp_reader_slice(&reader, length);
+    self->version = cxp_reader_u16(&table);
+    if (self->version >= 5)
+        cxp_reader_take(&table, 2); /* the sizes of addresses and of segment selectors */
+    uint64_t header_length = cxp_reader_uint(&table, self->offset_size);
+    *rest = cxp_reader_slice(&table, header_length);
+    if (table.failed)
+        return cxp_line_header_fail(self, "is cut short", error);
+    if (self->version < 2 || self->version > 5)
+        return cxp_line_header_fail(self, "has an unknown version", error);
+    self->program_offset = (uint64_t)(table.at - section.data);
+    self->end_offset = (uint64_t)(table.end - section.data);
+    return cxp_unit_section(self->unit, CXP_DEBUG_LINE, self->program_offset, &section, error);
+}
+
+static void read_parameters(CxpLineHeader *self, CxpReader *reader)
+{
+    self->instruction_size = cxp_reader_u8(reader);
+    if (self->version >= 4)
+        cxp_reader_u8(reader); /* operations for each instruction: more than one only on VLIW machines */
+    self->default_is_stmt = cxp_reader_u8(reader);
+    self->line_base = (int8_t)cxp_reader_u8(reader);
+    self->line_range = cxp_reader_u8(reader);
+    self->opcode_base = cxp_reader_u8(reader);
+    if (!self->line_range || !self->opcode_base)
+        cxp_reader_fail(reader);
+    else
+        self->operand_counts = cxp_reader_take(reader, self->opcode_base - 1U);
+}
+
+static void read_old_names(CxpLineHeader *self, CxpReader *reader)
+{
+    g_ptr_array_add(self->folders, NULL);
+    for (const char *name; *(name = cxp_reader_string(reader));)
+        g_ptr_array_add(self->folders, (void *)name);
+
+    g_array_set_size(self->files, 1);
+    for (CxpLineFile file = {0}; *(file.name = cxp_reader_string(reader));) {
+        file.folder = cxp_reader_uleb(reader);
+        cxp_reader_uleb(reader); /* time */
+        cxp_reader_uleb(reader); /* size */
+        g_array_append_val(self->files, file);
+    }
+}
+
+/* What the entries of a version 5 header are read with. */
+typedef struct EntryReader {
+    const CxpLineHeader *header;
+    CxpReader *reader;
+    CxpBytes line_strings;
+} EntryReader;
+
+static const char *string_in(CxpBytes section, EntryReader *self)
+{
+    CxpReader strings = cxp_reader_at(section, cxp_reader_uint(self->reader, self->header->offset_size));
+    const char *text = cxp_reader_string(&strings);
+    if (strings.failed)
+        cxp_reader_fail(self->reader);
+    return text;
+}
+
+/* Sets *@text or *@number. Each form takes at least one byte, which bounds the entries by the header's size. */
+static void read_field(EntryReader *self, uint64_t form, const char **text, uint64_t *number)
+{
+    CxpReader *reader = self->reader;
+    CxpBytes strings = {0};
+    switch (form) {
+    case DW_FORM_string:
+        *text = cxp_reader_string(reader);
+        break;
+    case DW_FORM_line_strp:
+        *text = string_in(self->line_strings, self);
+        break;
+    case DW_FORM_strp:
+        if (cxp_unit_section(self->header->unit, CXP_DEBUG_STR, UINT64_MAX, &strings, NULL))
+            *text = string_in(strings, self);
+        else
+            cxp_reader_fail(reader);
+        break;
+    case DW_FORM_udata:
+        *number = cxp_reader_uleb(reader);
+        break;
+    case DW_FORM_data1:
+        *number = cxp_reader_u8(reader);
+        break;
+    case DW_FORM_data2:
+        *number = cxp_reader_u16(reader);
+        break;
+    case DW_FORM_data4:
+        *number = cxp_reader_u32(reader);
+        break;
+    case DW_FORM_data8:
+        *number = cxp_reader_u64(reader);
+        break;
+    case DW_FORM_data16:
+        cxp_reader_take(reader, 16);
+        break;
+    case DW_FORM_block:
+        cxp_reader_take(reader, cxp_reader_uleb(reader));
+        break;
+    default:
+        cxp_reader_fail(reader);
+    }
+}
+
+/* Folders and files are written alike: a list of (content, form), then the entries. Appends CxpLineFile. */
+static void read_entries(EntryReader *self, GArray *entries)
+{
+    CxpReader *reader = self->reader;
+    struct {
+        uint64_t content, form;
+    } fields[UINT8_MAX];
+    unsigned field_count = cxp_reader_u8(reader);
+    for (unsigned i = 0; i < field_count; i++) {
+        fields[i].content = cxp_reader_uleb(reader);
+        fields[i].form = cxp_reader_uleb(reader);
+    }
+    for (uint64_t left = cxp_reader_uleb(reader); left && !reader->failed; left--) {
+        CxpLineFile entry = {0};
+        for (unsigned i = 0; i < field_count; i++) {
+            const char *text = NULL;
+            uint64_t number = 0;
+            read_field(self, fields[i].form, &text, &number);
+            if (fields[i].content == DW_LNCT_path)
+                entry.name = text;
+            else if (fields[i].content == DW_LNCT_directory_index)
+                entry.folder = number;
+        }
+        if (entry.name)
+            g_array_append_val(entries, entry);
+        else
+            cxp_reader_fail(reader);
+    }
+}
+
+static bool read_new_names(CxpLineHeader *self, CxpReader *reader, GError **error)
+{
+    EntryReader entries = {.header = self, .reader = reader};
+    if (!cxp_unit_section(self->unit, CXP_DEBUG_LINE_STR, UINT64_MAX, &entries.line_strings, error))
+        return false;
+    g_autoptr(GArray) folders = g_array_new(false, false, sizeof(CxpLineFile));
+    read_entries(&entries, folders);
+    for (guint i = 0; i < folders->len; i++)
+        g_ptr_array_add(self->folders, (void *)g_array_index(folders, CxpLineFile, i).name);
+    read_entries(&entries, self->files);
+    return true;
+}
+
+bool cxp_line_header_read(CxpLineHeader *self, const CxpUnit *unit, uint64_t offset, GError **error)
+{
+    *self = (CxpLineHeader){
+        .unit = unit,
+        .offset = offset,
+        .folders = g_ptr_array_new(),
+        .files = g_array_new(false, true, sizeof(CxpLineFile)),
+    };
+    CxpReader reader;
+    if (!read_prefix(self, &reader, error))
+        return false;
+    read_parameters(self, &reader);
+    if (self->version < 5)
+        read_old_names(self, &reader);
+    else if (!read_new_names(self, &reader, error))
+        return false;
+    return !reader.failed || cxp_line_header_fail(self, "has a damaged header", error);
+}
+
+void cxp_line_header_clear(CxpLineHeader *self)
+{
+    g_clear_pointer(&self->folders, g_ptr_array_unref);
+    g_clear_pointer(&self->files, g_array_unref);
+}
+
+CxpLineFile *cxp_line_header_file(const CxpLineHeader *self, uint64_t number)
+{
+    if (!self->files || number >= self->files->len)
+        return NULL;
+    CxpLineFile *file = &g_array_index(self->files, CxpLineFile, number);
+    return file->name ? file : NULL;
+}
+
+static const char *folder_at(const CxpLineHeader *self, uint64_t index)
+{
+    return index < self->folders->len ? self->folders->pdata[index] : NULL;
+}
+
+char *cxp_line_header_path(const CxpLineHeader *self, const CxpLineFile *file)
+{
+    if (g_path_is_absolute(file->name))
+        return g_strdup(file->name);
+    /* From version 5 on, folder 0 is the unit's own, even where it is relative. */
+    const char *folder = folder_at(self, file->folder) ?: "";
+    bool is_rooted = g_path_is_absolute(folder) || (file->folder == 0 && *folder);
+    const char *root = is_rooted ? NULL : self->unit_folder ?: folder_at(self, 0);
+    return g_build_filename(root ?: "", folder, file->name, NULL);
+}

@@ -1,0 +1,39 @@
+/* The header of a line table, DWARF 2 to 5: how to run its program, and its source files. */
+#pragma once
+#include "scan/unit.h"
+
+typedef struct CxpLineFile {
+    const char *name;
+    uint64_t folder;  /* an index of the header's folders */
+    const char *path; /* NULL until dwarf/lines.h has been asked for it */
+} CxpLineFile;
+
+/* Its pointers lead into the sections of the unit's file. */
+typedef struct CxpLineHeader {
+    const CxpUnit *unit;
+    uint64_t offset, program_offset, end_offset; /* in .debug_line */
+    uint16_t version;
+    uint8_t offset_size;
+
+    uint8_t instruction_size, line_range, opcode_base;
+    int8_t line_base;
+    bool default_is_stmt;
+    const uint8_t *operand_counts; /* of the opcodes from 1 up to @opcode_base */
+
+    /* Both are indexed by the numbers that DWARF uses. Before version 5, entry 0 is a filler without a name. */
+    GPtrArray *folders;
+    GArray *files;
+    const char *unit_folder; /* DW_AT_comp_dir, or NULL */
+} CxpLineHeader;
+
+/* Inflates .debug_line no further than the header's end. Clear @self even after a failure. */
+bool cxp_line_header_read(CxpLineHeader *self, const CxpUnit *unit, uint64_t offset, GError **error);
+void cxp_line_header_clear(CxpLineHeader *self);
+
+/* NULL if there is no such file. */
+CxpLineFile *cxp_line_header_file(const CxpLineHeader *self, uint64_t number);
+/* The file's name behind its folders, spelled as the compiler wrote them. */
+char *cxp_line_header_path(const CxpLineHeader *self, const CxpLineFile *file);
+
+/* Says that the table is damaged, and how. Returns false. */
+bool cxp_line_header_fail(const CxpLineHeader *self, const char *what, GError **error);
