@@ -1,0 +1,97 @@
+/* Names the frames of an address, and remembers them. */
+#include "program/frames.h"
+#include "base/note.h"
+#include "program/frames_symbols.h"
+
+typedef struct Answer {
+    uint64_t addr; /* first, so that an answer is its own key */
+    CxxprobeFrames public;
+    CxxprobeFrame frames[];
+} Answer;
+
+typedef struct Cache {
+    GHashTable *answers;
+    GHashTable *warnings; /* those given so far */
+} Cache;
+
+static void *cache_new(CxpProgram *program G_GNUC_UNUSED)
+{
+    Cache *self = g_new0(Cache, 1);
+    self->answers = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    self->warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return self;
+}
+
+static void cache_free(void *data)
+{
+    Cache *self = data;
+    g_hash_table_unref(self->answers);
+    g_hash_table_unref(self->warnings);
+    g_free(self);
+}
+
+static void warn_once(Cache *self, CxpProgram *program, const GError *damage, const char *consequence)
+{
+    if (g_hash_table_add(self->warnings, g_strdup(damage->message)))
+        cxp_note(cxp_program_listener(program), CXXPROBE_NOTE_WARNING, "%s; some addresses in %s get no %s",
+                 damage->message, cxp_binary_path(cxp_program_binary(program)), consequence);
+}
+
+static void place(CxxprobeFrame *frame, CxpPosition position)
+{
+    frame->file = position.file;
+    frame->line = position.line;
+    frame->column = position.column;
+}
+
+static CxxprobeFrame innermost_frame(Cache *self, CxpProgram *program, uint64_t addr)
+{
+    g_autoptr(GError) damage = NULL;
+    CxpLineTable *table;
+    CxpRow row = {0};
+    if (!cxp_frames_table_at(program, addr, &table, &damage) ||
+        (table && !cxp_line_table_row_at(table, addr, &row, &damage)))
+        warn_once(self, program, damage, "lines");
+    CxxprobeFrame frame = {.discriminator = row.discriminator};
+    place(&frame, cxp_lines_position(cxp_program_lines(program), table, &row));
+    return frame;
+}
+
+static Answer *answer_new(Cache *self, CxpProgram *program, CxpSymbols *symbols, uint64_t addr)
+{
+    CxxprobeFrame frame = innermost_frame(self, program, addr);
+    g_autoptr(GError) damage = NULL;
+    g_autoptr(GArray) dies = cxp_frames_dies_at(program, addr, &damage);
+    if (!dies)
+        warn_once(self, program, damage, "inlined frames");
+    guint depth = dies ? dies->len : 0;
+
+    Answer *answer = g_malloc(sizeof *answer + MAX(depth, 1) * sizeof frame);
+    *answer = (Answer){addr, {.frames = answer->frames}};
+    for (guint i = depth; i > 1; i--) {
+        Dwarf_Die *copy = &g_array_index(dies, Dwarf_Die, i - 1);
+        frame.symbol = cxp_frames_inlined_symbol(program, copy);
+        answer->frames[answer->public.count++] = frame;
+        frame = (CxxprobeFrame){0};
+        place(&frame, cxp_lines_called_at(cxp_program_lines(program), copy));
+    }
+    frame.symbol = cxp_frames_real_symbol(program, cxp_symbols_function_holding(symbols, addr),
+                                          depth ? &g_array_index(dies, Dwarf_Die, 0) : NULL);
+    if (frame.symbol || frame.file || depth > 1)
+        answer->frames[answer->public.count++] = frame;
+    return answer;
+}
+
+const CxxprobeFrames *cxp_frames_at(CxpProgram *program, uint64_t addr, GError **error)
+{
+    Cache *self = cxp_program_attachment(program, cache_new, cache_free);
+    Answer *answer = g_hash_table_lookup(self->answers, &addr);
+    if (answer)
+        return &answer->public;
+    CxpSymbols *symbols = cxp_binary_symbols(cxp_program_binary(program), error);
+    if (!symbols)
+        return NULL;
+    answer = answer_new(self, program, symbols, addr);
+    g_hash_table_add(self->answers, answer);
+    return &answer->public;
+}

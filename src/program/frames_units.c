@@ -1,0 +1,142 @@
+#include "program/frames_units.h"
+#include "base/error.h"
+#include "base/note.h"
+#include "program/range_map.h"
+#include <dwarf.h>
+#include <inttypes.h>
+
+/* Both maps give offsets in .debug_info. Several units claim a function that the linker kept one copy of, and it is
+ * the first unit's. */
+typedef struct Units {
+    GArray *listed;           /* from .debug_aranges */
+    GHashTable *listed_units; /* the offsets that it names */
+    GArray *others;           /* from the heads of the other units: Clang lists none. NULL until needed */
+} Units;
+
+static void *units_new(CxpProgram *program G_GNUC_UNUSED)
+{
+    Units *self = g_new0(Units, 1);
+    self->listed_units = g_hash_table_new(NULL, NULL);
+    return self;
+}
+
+static void units_free(void *data)
+{
+    Units *self = data;
+    g_clear_pointer(&self->listed, g_array_unref);
+    g_clear_pointer(&self->others, g_array_unref);
+    g_hash_table_unref(self->listed_units);
+    g_free(self);
+}
+
+static void add_if_code(const CxpBinary *binary, CxpMapped entry, GArray *entries)
+{
+    if (entry.range.start < entry.range.end && cxp_binary_is_code(binary, entry.range.start))
+        g_array_append_val(entries, entry);
+}
+
+bool cxp_frames_add_ranges(const CxpBinary *binary, Dwarf_Die *die, uint64_t value, GArray *entries, GError **error)
+{
+    Dwarf_Addr base, start, end;
+    ptrdiff_t next = 0;
+    while ((next = dwarf_ranges(die, next, &base, &start, &end)) > 0)
+        add_if_code(binary, (CxpMapped){{start, end}, value}, entries);
+    return next == 0 || cxp_fail(error, CXXPROBE_ERROR_MALFORMED, "the addresses of DIE 0x%" PRIx64 " are damaged: %s",
+                                 dwarf_dieoffset(die), dwarf_errmsg(-1));
+}
+
+/* One unit's part of .debug_aranges (DWARF 5, section 6.1.2). */
+static bool read_listed_unit(Units *self, const CxpBinary *binary, CxpReader *section, GArray *entries)
+{
+    const uint8_t *start = section->at;
+    uint64_t length = cxp_reader_u32(section);
+    size_t offset_size = length == UINT32_MAX ? 8 : 4;
+    CxpReader set = cxp_reader_slice(section, offset_size == 8 ? cxp_reader_u64(section) : length);
+    uint16_t version = cxp_reader_u16(&set);
+    uint64_t info_offset = cxp_reader_uint(&set, offset_size);
+    size_t address_size = cxp_reader_u8(&set);
+    if (cxp_reader_u8(&set) != 0 || version != 2 || (address_size != 4 && address_size != 8))
+        return false;
+    cxp_reader_take(&set, -(size_t)(set.at - start) % (2 * address_size));
+    /* A pair of zeros should end the list, but linkers leave such pairs for dropped code too. */
+    while (cxp_reader_left(&set) >= 2 * address_size) {
+        uint64_t addr = cxp_reader_uint(&set, address_size);
+        add_if_code(binary, (CxpMapped){{addr, addr + cxp_reader_uint(&set, address_size)}, info_offset}, entries);
+    }
+    g_hash_table_add(self->listed_units, GSIZE_TO_POINTER(info_offset));
+    return !set.failed;
+}
+
+/* The list only repeats what the units say, so damage in it costs time and nothing else. */
+static bool read_listed(Units *self, CxpBinary *binary, GError **error)
+{
+    CxpElfFile *file = NULL;
+    if (!cxp_binary_debug_file(binary, &file, error))
+        return false;
+    CxpBytes bytes;
+    bool is_sound = cxp_section_read(cxp_elf_file_section(file, ".debug_aranges"), &bytes, NULL);
+    g_autoptr(GArray) entries = g_array_new(false, false, sizeof(CxpMapped));
+    for (CxpReader section = cxp_reader_at(bytes, 0); is_sound && cxp_reader_left(&section);)
+        is_sound = read_listed_unit(self, binary, &section, entries);
+    if (!is_sound) {
+        g_array_set_size(entries, 0);
+        g_hash_table_remove_all(self->listed_units);
+    }
+    self->listed = cxp_range_map_new(entries);
+    return true;
+}
+
+static bool read_others(Units *self, CxpProgram *program, CxpDwarf *dwarf, GError **error)
+{
+    const GPtrArray *units = cxp_dwarf_units(dwarf, error);
+    if (!units)
+        return false;
+    g_autoptr(GArray) entries = g_array_new(false, false, sizeof(CxpMapped));
+    for (guint i = 0; i < units->len; i++) {
+        CxpUnit *unit = units->pdata[i];
+        if ((unit->type != DW_UT_compile && unit->type != DW_UT_skeleton) ||
+            g_hash_table_contains(self->listed_units, GSIZE_TO_POINTER(unit->offset)))
+            continue;
+        g_autoptr(GError) damage = NULL;
+        Dwarf_Die head;
+        if (!cxp_dwarf_unit_head(dwarf, unit, &head, &damage) ||
+            !cxp_frames_add_ranges(cxp_program_binary(program), &head, unit->offset, entries, &damage))
+            cxp_note(cxp_program_listener(program), CXXPROBE_NOTE_WARNING, "%s; that unit's code gets no lines",
+                     damage->message);
+    }
+    self->others = cxp_range_map_new(entries);
+    return true;
+}
+
+bool cxp_frames_unit_at(CxpProgram *program, uint64_t addr, CxpUnit **unit, GError **error)
+{
+    *unit = NULL;
+    CxpBinary *binary = cxp_program_binary(program);
+    CxpDwarf *dwarf = NULL;
+    if (!cxp_binary_is_code(binary, addr))
+        return true;
+    if (!cxp_program_dwarf(program, &dwarf, error))
+        return false;
+    if (!dwarf)
+        return true;
+
+    Units *self = cxp_program_attachment(program, units_new, units_free);
+    uint64_t info_offset;
+    if (!self->listed && !read_listed(self, binary, error))
+        return false;
+    if (!cxp_range_map_find(self->listed, addr, &info_offset)) {
+        if (!self->others && !read_others(self, program, dwarf, error))
+            return false;
+        if (!cxp_range_map_find(self->others, addr, &info_offset))
+            return true;
+    }
+    *unit = cxp_dwarf_unit_at(dwarf, info_offset, error);
+    return *unit;
+}
+
+CxpDwarf *cxp_frames_dwarf(CxpProgram *program)
+{
+    CxpDwarf *dwarf = NULL;
+    cxp_program_dwarf(program, &dwarf, NULL);
+    return dwarf;
+}

@@ -1,0 +1,11 @@
+/* Which unit holds an address. */
+#pragma once
+#include "program/program.h"
+
+/* True with *@unit NULL if none does, or there is no DWARF. Where the DWARF is split, it is the skeleton. */
+bool cxp_frames_unit_at(CxpProgram *program, uint64_t addr, CxpUnit **unit, GError **error);
+/* The program's DWARF, for callers that hold one of its units or DIEs. */
+CxpDwarf *cxp_frames_dwarf(CxpProgram *program);
+
+/* Appends the ranges of @die that are code to @entries, as CxpMapped. */
+bool cxp_frames_add_ranges(const CxpBinary *binary, Dwarf_Die *die, uint64_t value, GArray *entries, GError **error);
