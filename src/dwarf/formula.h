@@ -65,6 +65,8 @@ CxpFormula *cxp_formula_combine_constant(CxpFormula *self, CxpOperation operatio
 CxpFormula *cxp_formula_select(CxpFormula *self, const CxpFormula *if_set, const CxpFormula *if_clear);
 /* Keeps @bit_size bits from @bit_offset up, and extends them with their sign or with zeros. */
 CxpFormula *cxp_formula_extract(CxpFormula *self, unsigned bit_offset, unsigned bit_size, bool is_signed);
+/* Drops the last steps as long as they change none of the low @bit_size bits. */
+CxpFormula *cxp_formula_narrow(CxpFormula *self, unsigned bit_size);
 
 bool cxp_formula_equal(const CxpFormula *self, const CxpFormula *other);
 bool cxp_formula_as_constant(const CxpFormula *self, uint64_t *number);
