@@ -33,18 +33,19 @@ static void *drain_on_thread(void *data)
 }
 
 /* Not g_get_num_processors(): before GLib 2.78 it ignores the affinity mask. */
-static size_t usable_cores(void)
+size_t cxp_workers_count(void)
 {
     cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (size_t)CPU_COUNT(&allowed) : CXP_MAX_WORKERS;
+    int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CXP_MAX_WORKERS;
+    return (size_t)MIN(cores, CXP_MAX_WORKERS);
 }
 
 /* POSIX threads and locks, here and in all threaded code: ThreadSanitizer cannot see GLib's futexes. */
 void cxp_workers_run(size_t count, CxpJob job, void *data)
 {
     Queue queue = {.job = job, .data = data, .count = count};
-    size_t cores = usable_cores();
-    size_t wanted = MIN(count, MIN(cores, CXP_MAX_WORKERS));
+    size_t cores = cxp_workers_count();
+    size_t wanted = MIN(count, cores);
     pthread_t threads[CXP_MAX_WORKERS];
     size_t started = 0;
     while (started + 1 < wanted && pthread_create(&threads[started], NULL, drain_on_thread, &queue) == 0)

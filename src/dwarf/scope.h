@@ -6,3 +6,5 @@
 bool cxp_scope_parent(CxpDwarf *dwarf, Dwarf_Die *die, Dwarf_Die *parent);
 /* "ns::(anonymous namespace)::Class<int>::name", for a function, a type or a variable. No parameter list. */
 char *cxp_scope_qualified_name(CxpDwarf *dwarf, Dwarf_Die *die);
+/* The names of the inline namespaces around it, ending in NULL. The strings are borrowed. */
+const char **cxp_scope_inline_namespaces(CxpDwarf *dwarf, Dwarf_Die *die);

@@ -14,6 +14,7 @@
 #endif
 
 #define STEP_BYTES (512u << 10)
+#define MIN_RELEASE_BYTES (32u << 10)
 #define HUGE_PAGE_BYTES (2u << 20)
 /* The most that each format can expand. A header that claims more is refused before memory is spent on it. */
 #define MAX_ZLIB_RATIO 1032
@@ -242,9 +243,9 @@ bool cxp_section_read(CxpSection *self, CxpBytes *bytes, GError **error)
     return cxp_section_fill(self, UINT64_MAX, error);
 }
 
-bool cxp_section_release(CxpSection *self, uint64_t start, uint64_t end)
+bool cxp_section_release(CxpSection *self, uint64_t start, uint64_t end, bool may_leave_hole)
 {
-    if (!self || start >= end)
+    if (!self || end - start < MIN_RELEASE_BYTES || (!self->is_file_backed && !may_leave_hole))
         return false;
     drop_pages(self->data + start, self->data + end);
     if (!self->is_file_backed)

@@ -28,8 +28,9 @@ CxpBytes cxp_section_bytes(const CxpSection *self);
 bool cxp_section_fill(CxpSection *self, uint64_t end, GError **error);
 bool cxp_section_is_ready(const CxpSection *self);
 
-/* Gives back the memory of a part that has been read. True if that leaves a hole, which must not be read again. */
-bool cxp_section_release(CxpSection *self, uint64_t start, uint64_t end);
+/* Gives back the memory of a part that has been read. Pages of a file come back by themselves, but inflated ones leave
+ * a hole, which must not be read again. True if there is one now. */
+bool cxp_section_release(CxpSection *self, uint64_t start, uint64_t end, bool may_leave_hole);
 /* Makes the next fill start over, and so close the holes. No other thread may be using the section. */
 void cxp_section_rewind(CxpSection *self);
 

@@ -12,3 +12,5 @@ typedef struct CxpBody {
 /* The DW_TAG_subprogram and DW_TAG_inlined_subroutine DIEs that have addresses, as CxpBody, in the unit's order.
  * So the copies inside a function follow it. Threads may each do a unit at once. */
 GArray *cxp_bodies_scan(CxpUnit *unit, GError **error);
+/* The same, added to @bodies. @definitions, unless NULL, gets the uint32_t offsets of functions without addresses. */
+bool cxp_bodies_collect(CxpUnit *unit, GArray *bodies, GArray *definitions, GError **error);

@@ -1,0 +1,154 @@
+#include "dwarf/die.h"
+
+#include "base/range.h"
+#include <dwarf.h>
+
+/* No compiler chains more than four DIEs; a longer chain is a circle. */
+#define MAX_ORIGINS 16
+
+/* libdw would look for the target's unit in bytes that may not be inflated yet, and takes DW_FORM_ref_sup* for a
+ * reference into the same file. */
+static bool follow_to_other_unit(CxpDwarf *dwarf, Dwarf_Attribute *reference, Dwarf_Die *target)
+{
+    const CxpUnit *from = cxp_dwarf_unit_of(dwarf, &(Dwarf_Die){.cu = reference->cu});
+    if (!from)
+        return false;
+    /* libdw has checked that the value lies inside the unit. */
+    CxpReader reader = cxp_reader_at((CxpBytes){reference->valp, sizeof(uint64_t)}, 0);
+    unsigned form = reference->form;
+    uint64_t value =
+        cxp_form_read(&reader, &form, (CxpFormSizes){from->version, from->offset_size, from->address_size});
+    if (form == DW_FORM_ref_sig8)
+        return cxp_dwarf_type_of_signature(dwarf, from, value, target);
+    CxpUnits *table = form != DW_FORM_ref_addr                  ? cxp_units_supplement(from->owner)
+                      : cxp_units_source(from->owner)->is_types ? cxp_dwarf_unit_table(dwarf)
+                                                                : from->owner;
+    CxpUnit *unit = table ? cxp_units_holding(table, value, NULL) : NULL;
+    return unit && cxp_dwarf_die(dwarf, unit, value - unit->offset, target, NULL);
+}
+
+static bool follow_once(CxpDwarf *dwarf, Dwarf_Attribute *reference, Dwarf_Die *target)
+{
+    switch (reference ? reference->form : 0) {
+    case 0:
+        return false;
+    case DW_FORM_ref_addr:
+    case DW_FORM_ref_sig8:
+    case DW_FORM_ref_sup4:
+    case DW_FORM_ref_sup8:
+    case DW_FORM_GNU_ref_alt:
+        return follow_to_other_unit(dwarf, reference, target);
+    default:
+        return dwarf_formref_die(reference, target) != NULL;
+    }
+}
+
+bool cxp_die_follow(CxpDwarf *dwarf, Dwarf_Attribute *reference, Dwarf_Die *target)
+{
+    Dwarf_Die found;
+    if (!follow_once(dwarf, reference, &found))
+        return false;
+    Dwarf_Attribute signature;
+    if (!dwarf_hasattr(&found, DW_AT_signature) ||
+        !follow_once(dwarf, dwarf_attr(&found, DW_AT_signature, &signature), target))
+        *target = found;
+    return true;
+}
+
+bool cxp_die_origin(CxpDwarf *dwarf, Dwarf_Die *die, Dwarf_Die *origin)
+{
+    /* dwarf_hasattr() reads only the abbreviation, and is much the cheaper. */
+    unsigned name = dwarf_hasattr(die, DW_AT_abstract_origin) ? DW_AT_abstract_origin : DW_AT_specification;
+    Dwarf_Attribute reference;
+    return dwarf_hasattr(die, name) && cxp_die_follow(dwarf, dwarf_attr(die, name, &reference), origin);
+}
+
+Dwarf_Die cxp_die_declaration(CxpDwarf *dwarf, Dwarf_Die *die)
+{
+    Dwarf_Die at = *die;
+    for (unsigned steps = 0; steps < MAX_ORIGINS && cxp_die_origin(dwarf, &at, &at); steps++)
+        ;
+    return at;
+}
+
+Dwarf_Attribute *cxp_die_attr(CxpDwarf *dwarf, Dwarf_Die *die, unsigned name, Dwarf_Attribute *attribute)
+{
+    dwarf_tag(die); /* looks the abbreviation up once, in the caller's copy */
+    Dwarf_Die at = *die;
+    for (unsigned steps = 0; steps < MAX_ORIGINS; steps++) {
+        if (dwarf_hasattr(&at, name))
+            return dwarf_attr(&at, name, attribute);
+        if (!cxp_die_origin(dwarf, &at, &at))
+            break;
+    }
+    return NULL;
+}
+
+bool cxp_die_reference(CxpDwarf *dwarf, Dwarf_Die *die, unsigned name, Dwarf_Die *target)
+{
+    Dwarf_Attribute attribute;
+    return cxp_die_follow(dwarf, cxp_die_attr(dwarf, die, name, &attribute), target);
+}
+
+uint64_t cxp_die_number(CxpDwarf *dwarf, Dwarf_Die *die, unsigned name, uint64_t otherwise)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word value = 0;
+    return dwarf_formudata(cxp_die_attr(dwarf, die, name, &attribute), &value) == 0 ? value : otherwise;
+}
+
+bool cxp_die_flag(CxpDwarf *dwarf, Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    bool flag = false;
+    return dwarf_formflag(cxp_die_attr(dwarf, die, name, &attribute), &flag) == 0 && flag;
+}
+
+const char *cxp_die_name(CxpDwarf *dwarf, Dwarf_Die *die)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(cxp_die_attr(dwarf, die, DW_AT_name, &attribute));
+}
+
+const char *cxp_die_linkage_name(CxpDwarf *dwarf, Dwarf_Die *die)
+{
+    Dwarf_Attribute attribute;
+    const char *name = dwarf_formstring(cxp_die_attr(dwarf, die, DW_AT_linkage_name, &attribute));
+    const CxpUnit *unit = cxp_dwarf_unit_of(dwarf, die);
+    /* The vendor attribute gave way to the standard one with DWARF 4. */
+    if (!name && unit && unit->version < 4)
+        name = dwarf_formstring(cxp_die_attr(dwarf, die, DW_AT_MIPS_linkage_name, &attribute));
+    return name;
+}
+
+GArray *cxp_die_ranges(Dwarf_Die *die)
+{
+    GArray *ranges = g_array_new(false, false, sizeof(CxpRange));
+    Dwarf_Addr base = 0, start = 0, end = 0;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
+        CxpRange range = {start, end};
+        if (start < end)
+            g_array_append_val(ranges, range);
+    }
+    return ranges;
+}
+
+/* The first range, not the lowest: GCC lists the hot part first, and puts the cold part below it. */
+static bool find_base(Dwarf_Die *die, Dwarf_Addr *start)
+{
+    Dwarf_Addr base = 0, end = 0;
+    return dwarf_lowpc(die, start) == 0 || dwarf_ranges(die, 0, &base, start, &end) > 0;
+}
+
+bool cxp_die_entry(Dwarf_Die *die, uint64_t *addr)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Attribute *entry = dwarf_attr(die, DW_AT_entry_pc, &attribute);
+    Dwarf_Addr start = 0;
+    Dwarf_Word offset = 0;
+    /* Since DWARF 5 it may also be a constant, which counts from the base. */
+    if (dwarf_formaddr(entry, &start) != 0 && (!find_base(die, &start) || (entry && dwarf_formudata(entry, &offset))))
+        return false;
+    *addr = start + offset;
+    return true;
+}

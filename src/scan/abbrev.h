@@ -1,0 +1,47 @@
+/* Abbreviation tables, compiled so that most DIEs are passed over with one addition. */
+#pragma once
+#include "scan/form.h"
+
+typedef enum CxpDieRole {
+    CXP_DIE_OTHER,
+    CXP_DIE_BODY,       /* a function with addresses */
+    CXP_DIE_COPY,       /* an inlined copy with addresses */
+    CXP_DIE_DEFINITION, /* a function without addresses that is more than a declaration */
+    CXP_DIE_INVALID,    /* the table has no such code */
+} CxpDieRole;
+
+/* A value whose length is not known beforehand, and the bytes of known length after it. */
+typedef struct CxpSkipStep {
+    uint16_t form; /* 0 ends the list */
+    uint16_t then_skip;
+} CxpSkipStep;
+
+typedef struct CxpAbbrev {
+    uint16_t skip;       /* bytes before the first step */
+    int8_t depth_change; /* 1 with children, and -1 for code 0, which ends them */
+    uint8_t role;        /* CxpDieRole */
+    uint32_t first_step; /* 0 if there is none */
+    uint32_t specs;      /* its attributes' names and forms, as an offset in the table */
+    uint16_t tag;
+    bool has_origin;         /* DW_AT_abstract_origin */
+    bool starts_with_origin; /* and as DW_FORM_ref4, as nearly every inlined copy has it */
+} CxpAbbrev;
+
+typedef struct CxpAbbrevs {
+    CxpAbbrev *by_code;
+    size_t count;
+    CxpSkipStep *steps;
+    CxpBytes bytes;
+    CxpFormSizes sizes;
+    bool refers_to_other_units;
+} CxpAbbrevs;
+
+/* The tables of one section, which units may share. Threads may share it too. */
+typedef struct CxpAbbrevCache CxpAbbrevCache;
+
+CxpAbbrevCache *cxp_abbrev_cache_new(void);
+void cxp_abbrev_cache_free(CxpAbbrevCache *self);
+
+/* The table at @offset, which belongs to the cache; or NULL, and what is wrong with it. */
+const CxpAbbrevs *cxp_abbrev_cache_get(CxpAbbrevCache *self, CxpBytes section, uint64_t offset, CxpFormSizes sizes,
+                                       const char **problem);

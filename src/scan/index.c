@@ -1,0 +1,235 @@
+#include "scan/index.h"
+
+#include "base/workers.h"
+#include "name/pattern.h"
+#include "scan/bodies.h"
+#include "scan/origin.h"
+#include "scan/pass.h"
+#include <pthread.h>
+
+#define DROPPED UINT32_MAX
+
+typedef struct Slot {
+    CxpOrigin origin; /* 0 if the slot is free */
+    uint32_t function;
+} Slot;
+
+/* A worker's arrays, reused from unit to unit. */
+typedef struct Scratch {
+    GArray *found, *definitions; /* from the walk */
+    GArray *slots;               /* a hash table of Slot; GHashTable would be a third of the whole scan */
+    GArray *function_of;         /* for each found body, its function's index */
+    GArray *functions, *bodies;
+} Scratch;
+
+typedef struct Scan {
+    CxpIndexFilter filter;
+    const void *filter_data;
+    CxpOriginRules rules;
+    Scratch scratch[CXP_MAX_WORKERS];
+    pthread_mutex_t lock;
+    CxpIndex *index;
+} Scan;
+
+CxpIndex *cxp_index_new(void)
+{
+    CxpIndex *self = g_new(CxpIndex, 1);
+    self->units = g_array_new(false, true, sizeof(CxpIndexUnit));
+    self->blocks = g_ptr_array_new_with_free_func(g_free);
+    return self;
+}
+
+void cxp_index_free(CxpIndex *self)
+{
+    if (!self)
+        return;
+    g_array_unref(self->units);
+    g_ptr_array_unref(self->blocks);
+    g_free(self);
+}
+
+static void reuse(GArray **array, guint element_size)
+{
+    if (!*array)
+        *array = g_array_new(false, false, element_size);
+    g_array_set_size(*array, 0);
+}
+
+static void scratch_reset(Scratch *self)
+{
+    reuse(&self->found, sizeof(CxpBody));
+    reuse(&self->definitions, sizeof(uint32_t));
+    reuse(&self->slots, sizeof(Slot));
+    reuse(&self->function_of, sizeof(uint32_t));
+    reuse(&self->functions, sizeof(CxpIndexFunction));
+    reuse(&self->bodies, sizeof(CxpIndexBody));
+}
+
+static void scratch_clear(Scratch *self)
+{
+    GArray *arrays[] = {self->found, self->definitions, self->slots, self->function_of, self->functions, self->bodies};
+    for (size_t i = 0; i < G_N_ELEMENTS(arrays) && arrays[i]; i++)
+        g_array_unref(arrays[i]);
+}
+
+static Slot *find_slot(GArray *slots, CxpOrigin origin)
+{
+    size_t mask = slots->len - 1;
+    Slot *all = (Slot *)slots->data;
+    size_t at = (origin * UINT64_C(0x9e3779b97f4a7c15)) >> 32 & mask;
+    while (all[at].origin && all[at].origin != origin)
+        at = (at + 1) & mask;
+    return &all[at];
+}
+
+/* The index of the function that the DIE is a body or a definition of. Its names are read once for each unit. */
+static bool function_of(Scratch *scratch, CxpOriginReader *reader, uint32_t die_offset, uint32_t *index, GError **error)
+{
+    CxpOrigin origin = 0;
+    if (!cxp_origin_of(reader, die_offset, &origin, error))
+        return false;
+    Slot *slot = find_slot(scratch->slots, origin);
+    if (!slot->origin) {
+        CxpIndexFunction function = {.die_offset = die_offset, .last_body = CXP_NO_BODY};
+        if (!cxp_origin_names(reader, origin, &function.name, &function.linkage, error))
+            return false;
+        *slot = (Slot){origin, scratch->functions->len};
+        g_array_append_val(scratch->functions, function);
+    }
+    *index = slot->function;
+    return true;
+}
+
+static bool gather_functions(Scan *scan, Scratch *scratch, CxpUnit *unit, GError **error)
+{
+    guint count = scratch->found->len + scratch->definitions->len;
+    g_array_set_size(scratch->slots, 1u << g_bit_storage(count + count / 4));
+    memset(scratch->slots->data, 0, scratch->slots->len * sizeof(Slot));
+    g_array_set_size(scratch->function_of, scratch->found->len);
+    CxpOriginReader reader = {.rules = &scan->rules, .unit = unit};
+    uint32_t unused = 0;
+    for (guint i = 0; i < scratch->definitions->len; i++)
+        if (!function_of(scratch, &reader, g_array_index(scratch->definitions, uint32_t, i), &unused, error))
+            return false;
+    for (guint i = 0; i < scratch->found->len; i++)
+        if (!function_of(scratch, &reader, g_array_index(scratch->found, CxpBody, i).die_offset,
+                         &g_array_index(scratch->function_of, uint32_t, i), error))
+            return false;
+    return true;
+}
+
+static bool set_keys(CxpIndexFunction *function, const CxpTexts *texts)
+{
+    const char *name = cxp_texts_get(texts, function->name), *linkage = cxp_texts_get(texts, function->linkage);
+    function->key = cxp_name_key(name ? name : "");
+    bool is_plain = linkage && (linkage[0] != '_' || (linkage[1] != 'Z' && linkage[1] != 'R'));
+    function->linkage_key = is_plain ? cxp_name_key(linkage) : function->key;
+    return (name || !function->name) && (linkage || !function->linkage);
+}
+
+/* Marks the functions that the filter rejects, by their DIE offset. */
+static bool name_functions(const Scan *scan, GArray *functions, const CxpUnit *unit, GError **error)
+{
+    enum {
+        LOOK_AHEAD = 8
+    };
+    CxpTexts texts;
+    if (!cxp_texts_init(&texts, unit->owner, error))
+        return false;
+    CxpIndexFunction *all = (CxpIndexFunction *)functions->data;
+    for (guint i = 0; i < functions->len; i++) {
+        /* Names are strewn over a section far larger than the processor's caches. */
+        if (i + LOOK_AHEAD < functions->len) {
+            __builtin_prefetch(cxp_texts_get(&texts, all[i + LOOK_AHEAD].name));
+            __builtin_prefetch(cxp_texts_get(&texts, all[i + LOOK_AHEAD].linkage));
+        }
+        if (!set_keys(&all[i], &texts))
+            return cxp_unit_fail(unit, all[i].die_offset, "a function's name is outside the table of strings", error);
+        if (scan->filter && !scan->filter(scan->filter_data, &all[i], &texts))
+            all[i].die_offset = DROPPED;
+    }
+    return true;
+}
+
+static void link_bodies(Scratch *scratch)
+{
+    CxpBody *found = (CxpBody *)scratch->found->data;
+    for (guint i = 0; i < scratch->found->len; i++) {
+        /* From here on, .parent is the outermost body. */
+        found[i].parent = found[i].parent == CXP_NO_PARENT ? i : found[found[i].parent].parent;
+        uint32_t index = g_array_index(scratch->function_of, uint32_t, i);
+        CxpIndexFunction *function = &g_array_index(scratch->functions, CxpIndexFunction, index);
+        if (function->die_offset == DROPPED)
+            continue;
+        CxpIndexBody body = {found[i].die_offset, found[found[i].parent].die_offset, function->last_body};
+        function->last_body = scratch->bodies->len;
+        g_array_append_val(scratch->bodies, body);
+    }
+}
+
+static void remove_dropped(GArray *functions)
+{
+    CxpIndexFunction *all = (CxpIndexFunction *)functions->data;
+    guint kept = 0;
+    for (guint i = 0; i < functions->len; i++)
+        if (all[i].die_offset != DROPPED)
+            all[kept++] = all[i];
+    g_array_set_size(functions, kept);
+}
+
+static void store_unit(Scan *scan, const Scratch *scratch, uint32_t number, bool is_missing)
+{
+    void *functions = g_memdup2(scratch->functions->data, scratch->functions->len * sizeof(CxpIndexFunction));
+    void *bodies = g_memdup2(scratch->bodies->data, scratch->bodies->len * sizeof(CxpIndexBody));
+    pthread_mutex_lock(&scan->lock);
+    GArray *units = scan->index->units;
+    g_array_set_size(units, MAX(units->len, number + 1));
+    g_array_index(units, CxpIndexUnit, number) =
+        (CxpIndexUnit){functions, bodies, scratch->functions->len, scratch->bodies->len, is_missing};
+    g_ptr_array_add(scan->index->blocks, functions);
+    g_ptr_array_add(scan->index->blocks, bodies);
+    pthread_mutex_unlock(&scan->lock);
+}
+
+static bool index_unit(void *data, CxpUnit *unit, CxpUnit *full, unsigned worker, GError **error)
+{
+    Scan *scan = data;
+    Scratch *scratch = &scan->scratch[worker];
+    scratch_reset(scratch);
+    if (full && !full->type_offset) {
+        if (!cxp_bodies_collect(full, scratch->found, scratch->definitions, error) ||
+            !gather_functions(scan, scratch, full, error) || !name_functions(scan, scratch->functions, full, error))
+            return false;
+        link_bodies(scratch);
+        remove_dropped(scratch->functions);
+        bool is_compressed = cxp_section_is_compressed(cxp_units_source(full->owner)->sections[CXP_DEBUG_INFO]);
+        if (!is_compressed || (!scratch->functions->len && cxp_origin_may_release(&scan->rules, full)))
+            cxp_unit_release(full);
+    }
+    store_unit(scan, scratch, unit->number, !full);
+    return true;
+}
+
+static CxpIndex *scan_once(Scan *scan, CxpUnits *units, CxpSplits *splits, GError **error)
+{
+    g_autoptr(CxpIndex) index = scan->index = cxp_index_new();
+    CxpPass pass = {.units = units, .splits = splits, .visit = index_unit, .data = scan, .prefetch = true};
+    return cxp_pass_run(&pass, error) ? g_steal_pointer(&index) : NULL;
+}
+
+CxpIndex *cxp_index_scan(CxpUnits *units, CxpSplits *splits, CxpIndexFilter filter, const void *data, GError **error)
+{
+    Scan scan = {.filter = filter, .filter_data = data, .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (!cxp_origin_rules_init(&scan.rules, units, filter != NULL, error))
+        return NULL;
+    CxpIndex *index = scan_once(&scan, units, splits, error);
+    if (scan.rules.were_broken) {
+        cxp_index_free(index);
+        g_clear_error(error);
+        scan.rules.releases = false;
+        index = scan_once(&scan, units, splits, error);
+    }
+    for (size_t i = 0; i < CXP_MAX_WORKERS; i++)
+        scratch_clear(&scan.scratch[i]);
+    return index;
+}

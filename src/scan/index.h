@@ -1,0 +1,43 @@
+/* The index: for each unit, its functions and where their bodies and inlined copies are described.
+ * It holds offsets and no pointers, so the same records serve from memory and from the cache's file. */
+#pragma once
+#include "scan/entry.h"
+#include "scan/split.h"
+
+typedef struct CxpIndexFunction {
+    uint32_t key;         /* cxp_name_key() of its name */
+    uint32_t linkage_key; /* of its linkage name if that is not mangled; else the same as @key */
+    CxpText name, linkage;
+    uint32_t die_offset; /* one of its DIEs in this unit: a definition or a body */
+    uint32_t last_body;  /* CXP_NO_BODY if it has no code in this unit */
+} CxpIndexFunction;
+
+#define CXP_NO_BODY UINT32_MAX
+
+typedef struct CxpIndexBody {
+    uint32_t die_offset;
+    uint32_t host_offset; /* the out-of-line body that it is in; its own offset unless it is inlined */
+    uint32_t previous;    /* the same function's body before it, or CXP_NO_BODY */
+} CxpIndexBody;
+
+typedef struct CxpIndexUnit {
+    const CxpIndexFunction *functions;
+    const CxpIndexBody *bodies;
+    uint32_t function_count, body_count;
+    bool is_missing; /* a skeleton without its .dwo */
+} CxpIndexUnit;
+
+typedef struct CxpIndex {
+    GArray *units;     /* CxpIndexUnit, by the unit's number */
+    GPtrArray *blocks; /* what those point into, unless it is the cache's mapping */
+} CxpIndex;
+
+/* Called on any thread. */
+typedef bool (*CxpIndexFilter)(const void *data, const CxpIndexFunction *function, const CxpTexts *texts);
+
+CxpIndex *cxp_index_new(void);
+void cxp_index_free(CxpIndex *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpIndex, cxp_index_free)
+
+/* Scans all units. With a @filter, only the functions that pass it are kept, and other units give their memory back. */
+CxpIndex *cxp_index_scan(CxpUnits *units, CxpSplits *splits, CxpIndexFilter filter, const void *data, GError **error);

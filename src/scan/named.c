@@ -1,0 +1,75 @@
+#include "scan/named.h"
+
+#include "base/range.h"
+#include "scan/entry.h"
+#include "scan/pass.h"
+#include "scan/walk.h"
+#include <pthread.h>
+
+typedef struct Search {
+    const unsigned *tags;
+    const char *name;
+    pthread_mutex_t lock;
+    GArray *found;
+} Search;
+
+static bool has_tag(const unsigned *tags, unsigned tag)
+{
+    while (*tags && *tags != tag)
+        tags++;
+    return *tags != 0;
+}
+
+static const char *name_of(const CxpUnit *unit, uint32_t die_offset, const CxpTexts *texts)
+{
+    CxpAttributes attributes;
+    CxpAttribute attribute;
+    if (cxp_attributes_init(&attributes, unit, die_offset, NULL))
+        while (cxp_attributes_next(&attributes, &attribute))
+            if (attribute.name == DW_AT_name)
+                return cxp_texts_get(texts, cxp_text_of(unit, &attribute));
+    return NULL;
+}
+
+static bool search_unit(void *data, CxpUnit *unit, CxpUnit *full, unsigned worker G_GNUC_UNUSED, GError **error)
+{
+    Search *search = data;
+    CxpTexts texts;
+    if (!full)
+        return true;
+    if (!cxp_texts_init(&texts, full->owner, error))
+        return false;
+    CxpWalk walk = cxp_walk_new(full);
+    for (const CxpAbbrev *abbrev; (abbrev = cxp_walk_next(&walk));) {
+        CxpDieAddress die = {full, cxp_walk_offset(&walk)};
+        if (!has_tag(search->tags, abbrev->tag) || g_strcmp0(name_of(full, die.die_offset, &texts), search->name) != 0)
+            continue;
+        pthread_mutex_lock(&search->lock);
+        g_array_append_val(search->found, die);
+        pthread_mutex_unlock(&search->lock);
+    }
+    if (!cxp_section_is_compressed(cxp_units_source(unit->owner)->sections[CXP_DEBUG_INFO]))
+        cxp_unit_release(full);
+    return cxp_walk_finish(&walk, full, error);
+}
+
+static int compare_dies(gconstpointer left, gconstpointer right)
+{
+    const CxpDieAddress *a = left, *b = right;
+    const CxpUnit *a_unit = a->unit->skeleton ? a->unit->skeleton : a->unit;
+    const CxpUnit *b_unit = b->unit->skeleton ? b->unit->skeleton : b->unit;
+    return a_unit != b_unit ? cxp_compare(a_unit->number, b_unit->number) : cxp_compare(a->die_offset, b->die_offset);
+}
+
+bool cxp_named_find(CxpUnits *units, CxpSplits *splits, const unsigned *tags, const char *name, GArray *found,
+                    GError **error)
+{
+    g_autoptr(GArray) unordered = g_array_new(false, false, sizeof(CxpDieAddress));
+    Search search = {tags, name, PTHREAD_MUTEX_INITIALIZER, unordered};
+    CxpPass pass = {.units = units, .splits = splits, .visit = search_unit, .data = &search};
+    if (!cxp_pass_run(&pass, error))
+        return false;
+    g_array_sort(unordered, compare_dies);
+    g_array_append_vals(found, unordered->data, unordered->len);
+    return true;
+}

@@ -1,0 +1,120 @@
+#include "scan/origin.h"
+
+#include <dwarf.h>
+
+#define MAX_CHAIN 16
+
+bool cxp_origin_rules_init(CxpOriginRules *self, CxpUnits *units, bool wants_to_release, GError **error)
+{
+    CxpUnit *first = NULL;
+    if (!cxp_units_get(units, 0, &first, error) || (first && !cxp_unit_load(first, error)))
+        return false;
+    self->releases = wants_to_release && cxp_section_is_compressed(cxp_units_source(units)->sections[CXP_DEBUG_INFO]);
+    /* dwz puts its partial units first. */
+    self->has_partial_units = first && first->is_partial;
+    return true;
+}
+
+/* GCC's LTO and dwz refer to units without code. Clang's LTO refers to any, but then all have such references. */
+bool cxp_origin_may_release(const CxpOriginRules *rules, const CxpUnit *unit)
+{
+    return rules->releases && unit->has_code && (rules->has_partial_units || !unit->abbrevs->refers_to_other_units);
+}
+
+static CxpOrigin origin_at(uint64_t info_offset, bool is_in_supplement)
+{
+    return MIN(info_offset, UINT64_MAX >> 1) << 1 | is_in_supplement;
+}
+
+/* 0 for a reference that the scan does not follow: one to a type unit. */
+static CxpOrigin follow(const CxpOriginReader *self, const CxpUnit *from, const CxpAttribute *reference)
+{
+    bool is_in_supplement = from->owner != self->unit->owner;
+    switch (reference->form) {
+    case DW_FORM_ref1:
+    case DW_FORM_ref2:
+    case DW_FORM_ref4:
+    case DW_FORM_ref8:
+    case DW_FORM_ref_udata:
+        return origin_at(from->offset + reference->value, is_in_supplement);
+    case DW_FORM_ref_addr:
+        return origin_at(reference->value, is_in_supplement);
+    case DW_FORM_GNU_ref_alt:
+    case DW_FORM_ref_sup4:
+    case DW_FORM_ref_sup8:
+        return origin_at(reference->value, true);
+    default:
+        return 0;
+    }
+}
+
+bool cxp_origin_of(CxpOriginReader *self, uint32_t die_offset, CxpOrigin *origin, GError **error)
+{
+    CxpAttributes attributes;
+    CxpAttribute attribute;
+    if (!cxp_attributes_init(&attributes, self->unit, die_offset, error))
+        return false;
+    *origin = 0;
+    if (attributes.abbrev->starts_with_origin)
+        *origin = origin_at(self->unit->offset + cxp_reader_u32(&attributes.values), false);
+    while (!*origin && attributes.abbrev->has_origin && cxp_attributes_next(&attributes, &attribute))
+        if (attribute.name == DW_AT_abstract_origin)
+            *origin = follow(self, self->unit, &attribute);
+    if (!*origin)
+        *origin = origin_at(self->unit->offset + die_offset, false);
+    return true;
+}
+
+static bool holds(const CxpUnit *unit, const CxpUnits *table, uint64_t info_offset)
+{
+    return unit && unit->owner == table && info_offset - unit->offset < unit->size;
+}
+
+static CxpUnit *unit_of(CxpOriginReader *self, CxpOrigin origin, GError **error)
+{
+    CxpUnits *table = origin & 1 ? cxp_units_supplement(self->unit->owner) : self->unit->owner;
+    if (holds(self->unit, table, origin >> 1))
+        return self->unit;
+    if (holds(self->last_other, table, origin >> 1))
+        return self->last_other;
+    if (!table) {
+        cxp_unit_fail(self->unit, 0, "a unit refers to a supplementary file, but none is named", error);
+        return NULL;
+    }
+    CxpUnit *unit = cxp_units_holding(table, origin >> 1, error);
+    if (!unit || (!unit->is_loaded && !cxp_unit_load(unit, error)))
+        return NULL;
+    if (cxp_origin_may_release(self->rules, unit)) {
+        self->rules->were_broken = true;
+        return NULL;
+    }
+    return self->last_other = unit;
+}
+
+bool cxp_origin_names(CxpOriginReader *self, CxpOrigin origin, CxpText *name, CxpText *linkage, GError **error)
+{
+    for (unsigned steps = 0; origin && !(*name && *linkage); steps++) {
+        const CxpUnit *unit = unit_of(self, origin, error);
+        CxpAttributes attributes;
+        CxpAttribute attribute;
+        if (!unit || !cxp_attributes_init(&attributes, unit, (origin >> 1) - unit->offset, error))
+            return false;
+        if (steps == MAX_CHAIN)
+            return cxp_unit_fail(unit, attributes.die_offset, "a function's references go round in a circle", error);
+        bool is_in_supplement = origin & 1;
+        origin = 0;
+        while (!(*name && *linkage) && cxp_attributes_next(&attributes, &attribute)) {
+            bool is_linkage = attribute.name == DW_AT_linkage_name || attribute.name == DW_AT_MIPS_linkage_name;
+            CxpText *text = attribute.name == DW_AT_name ? name : is_linkage ? linkage : NULL;
+            if (text && !*text) {
+                *text = cxp_text_of(unit, &attribute);
+                *text = is_in_supplement ? cxp_text_in_supplement(*text) : *text;
+            } else if (attribute.name == DW_AT_abstract_origin || (attribute.name == DW_AT_specification && !origin)) {
+                origin = follow(self, unit, &attribute);
+            }
+        }
+        if (!cxp_attributes_finish(&attributes, error))
+            return false;
+    }
+    return true;
+}

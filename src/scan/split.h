@@ -1,0 +1,17 @@
+/* Split DWARF: from a skeleton to the unit that has its DIEs, in a .dwo file or the program's .dwp. */
+#pragma once
+#include "elf/binary.h"
+#include "scan/unit.h"
+
+typedef struct CxpSplits CxpSplits;
+
+CxpSplits *cxp_splits_new(CxpBinary *binary);
+void cxp_splits_free(CxpSplits *self);
+
+/* The unit that has the DIEs of @unit, which is itself unless it is a skeleton. ABSENT if its file is missing or from
+ * another build. Threads may each do a unit at once. */
+CxpUnit *cxp_splits_full_unit(CxpSplits *self, CxpUnit *unit, GError **error);
+/* The type unit that the split unit @from means by @signature, or NULL. For one thread at a time. */
+CxpUnit *cxp_splits_find_type(CxpSplits *self, const CxpUnit *from, uint64_t signature);
+/* Every path that was opened or looked for so far, as keys: what an answer depends on. */
+GHashTable *cxp_splits_paths(const CxpSplits *self);
