@@ -3,8 +3,6 @@
 #include "dwarf/die.h"
 #include <dwarf.h>
 
-CxpBinary *cxp_dwarf_binary(const CxpDwarf *self);
-
 struct CxpLines {
     CxpDwarf *dwarf;
     GHashTable *tables; /* CxpUnit to CxpLineTable */
