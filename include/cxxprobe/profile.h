@@ -12,7 +12,7 @@ typedef enum CxxprobeCodeKind {
 typedef struct CxxprobeStackFrame {
     CxxprobeCodeKind kind;
     const char *function;    /* demangled; NULL if unknown */
-    const char *linkage;     /* its name in the file, which tells overloads apart; NULL if unknown */
+    const void *identity;    /* equal for all frames of one function, and for all inlined copies of one */
     const char *module;      /* a path, or a name such as "[kernel.kallsyms]"; NULL if nothing was mapped there */
     const char *module_name; /* the same, short */
     const char *file;        /* NULL if unknown */
@@ -39,8 +39,9 @@ typedef struct CxxprobeCount {
 typedef struct CxxprobeCallNode {
     const char *name;
     CxxprobeCodeKind kind;
-    CxxprobeCount total;                   /* of the stacks that pass through it or end in it */
-    CxxprobeCount self;                    /* of those that end in it */
+    CxxprobeCount total; /* of the stacks that pass through it or end in it */
+    CxxprobeCount self;  /* of those that end in it */
+    struct CxxprobeCallNode *parent;
     struct CxxprobeCallNode *child, *next; /* its first child and its next sibling, the heaviest first */
 } CxxprobeCallNode;
 

@@ -1,6 +1,7 @@
 /* The code that one process has mapped. */
 #pragma once
 #include "samples/modules.h"
+#include "samples/unwinder.h"
 
 typedef struct CxpProcess CxpProcess;
 
@@ -17,3 +18,8 @@ void cxp_process_map(CxpProcess *self, uint64_t start, uint64_t size, uint64_t f
 bool cxp_process_read_maps(CxpProcess *self);
 /* Whether code is known to be mapped at this run-time address. */
 bool cxp_process_has_code(const CxpProcess *self, uint64_t addr);
+
+/* The module at a run-time address, and that address as the module counts. Never NULL. */
+CxpModule *cxp_process_locate(const CxpProcess *self, uint64_t addr, uint64_t *module_addr);
+/* What unwinds its stacks. Borrowed until its maps change. */
+CxpUnwinder *cxp_process_unwinder(CxpProcess *self);

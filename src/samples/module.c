@@ -1,0 +1,182 @@
+#include "samples/module.h"
+
+#include "base/error.h"
+#include "base/note.h"
+#include "name/demangle.h"
+#include "program/frames.h"
+#include "samples/call_frames.h"
+#include "samples/name_list.h"
+
+struct CxpModule {
+    const CxpOrigin *origin;
+    CxpModuleKind kind;
+    int32_t pid;
+    GStringChunk *strings;
+    CxpFileIdentity file;
+    const char *name;
+
+    bool was_opened, was_opened_to_unwind, has_failed;
+    CxpProgram *program;
+    CxpNameList *names;
+    CxpElfFile *unwind_file;
+    GHashTable *frames[2]; /* CxpModuleFrames by address: sampled ones, and return addresses */
+};
+
+static const char *keep(CxpModule *self, const char *text)
+{
+    return text ? g_string_chunk_insert_const(self->strings, text) : NULL;
+}
+
+CxpModule *cxp_module_new(const CxpOrigin *origin, CxpModuleKind kind, int32_t pid, const CxpFileIdentity *file)
+{
+    CxpModule *self = g_new(CxpModule, 1);
+    *self = (CxpModule){.origin = origin, .kind = kind, .pid = pid, .strings = g_string_chunk_new(128), .file = *file};
+    self->file.path = keep(self, file->path);
+    self->file.build_id = keep(self, file->build_id);
+    if (file->path) {
+        g_autofree char *name =
+            kind == CXP_MODULE_JIT ? g_strdup_printf("[JIT] tid %d", pid) : g_path_get_basename(file->path);
+        self->name = keep(self, name);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(self->frames); i++)
+        self->frames[i] = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return self;
+}
+
+void cxp_module_free(CxpModule *self)
+{
+    if (!self)
+        return;
+    for (size_t i = 0; i < G_N_ELEMENTS(self->frames); i++)
+        g_hash_table_unref(self->frames[i]);
+    cxp_elf_file_free(self->unwind_file);
+    cxp_name_list_free(self->names);
+    cxp_program_free(self->program);
+    g_string_chunk_free(self->strings);
+    g_free(self);
+}
+
+CxpModuleKind cxp_module_kind(const CxpModule *self)
+{
+    return self->kind;
+}
+
+static void warn_of_no_names(const CxpModule *self, const GError *cause)
+{
+    cxp_note(&self->origin->options.listener, CXXPROBE_NOTE_WARNING, "No names for %s: %s", self->file.path,
+             cause->message);
+}
+
+static void open_once(CxpModule *self)
+{
+    if (self->was_opened)
+        return;
+    self->was_opened = true;
+    g_autoptr(GError) cause = NULL;
+    if (self->kind == CXP_MODULE_FILE)
+        self->program = cxp_origin_open(self->origin, self->pid, &self->file, &cause);
+    else if (self->kind == CXP_MODULE_KERNEL)
+        self->names = cxp_name_list_of_kernel(self->origin, &cause);
+    else if (self->kind == CXP_MODULE_JIT)
+        self->names = cxp_name_list_of_jit(self->origin, self->file.path, &cause);
+    /* Most JITs write no map unless they are told to. */
+    if (cause && !(self->kind == CXP_MODULE_JIT && cause->code == CXXPROBE_ERROR_NO_FILE))
+        warn_of_no_names(self, cause);
+}
+
+CxpProgram *cxp_module_program(CxpModule *self)
+{
+    open_once(self);
+    return self->program;
+}
+
+Elf *cxp_module_unwind_elf(CxpModule *self)
+{
+    if (!self->was_opened_to_unwind && cxp_module_program(self))
+        self->unwind_file = cxp_call_frames_file(cxp_program_binary(self->program));
+    self->was_opened_to_unwind = true;
+    return self->unwind_file ? cxp_elf_file_elf(self->unwind_file) : NULL;
+}
+
+/* @count frames of which nothing is known but the place. */
+static CxpModuleFrames *new_frames(const CxpModule *self, uint64_t addr, size_t count)
+{
+    CxpModuleFrames *result = g_malloc(sizeof *result + count * sizeof *result->frames);
+    result->count = count;
+    for (size_t i = 0; i < count; i++)
+        result->frames[i] = (CxxprobeStackFrame){
+            .kind = self->kind == CXP_MODULE_KERNEL ? CXXPROBE_CODE_KERNEL
+                    : self->kind == CXP_MODULE_JIT  ? CXXPROBE_CODE_JIT
+                                                    : CXXPROBE_CODE_USER,
+            .module = self->file.path,
+            .module_name = self->name,
+            .address = addr,
+        };
+    return result;
+}
+
+static CxpModuleFrames *frames_from_list(CxpModule *self, uint64_t addr, bool is_return)
+{
+    CxpModuleFrames *result = new_frames(self, addr, 1);
+    CxpListedName found;
+    if (!self->names || !cxp_name_list_find(self->names, addr - is_return, &found))
+        return result;
+    CxxprobeStackFrame *frame = result->frames;
+    g_autofree char *readable =
+        cxp_demangle_or_copy(found.name, self->origin->options.with_parameters ? CXP_NAME_SIGNATURE : CXP_NAME_SHORT);
+    frame->function = keep(self, readable);
+    frame->identity = found.name;
+    frame->symbol_offset = addr - found.start;
+    if (found.module)
+        frame->module = frame->module_name = found.module;
+    return result;
+}
+
+static void name_frame(const CxpModule *self, CxxprobeStackFrame *frame, const CxxprobeSymbol *symbol)
+{
+    if (!symbol)
+        return;
+    CxxprobeNameStyle style = self->origin->options.with_parameters ? CXXPROBE_NAME_SIGNATURE : CXXPROBE_NAME_QUALIFIED;
+    frame->function = cxp_frames_symbol_name(self->program, symbol, style);
+    frame->identity = symbol;
+    if (symbol->is_inlined)
+        frame->kind = CXXPROBE_CODE_INLINED;
+}
+
+static CxpModuleFrames *frames_from_program(CxpModule *self, uint64_t file_offset, bool is_return)
+{
+    uint64_t addr = 0;
+    g_autoptr(GError) cause = NULL;
+    const CxxprobeFrames *found = NULL;
+    if (cxp_binary_address_of(cxp_program_binary(self->program), file_offset - is_return, &addr))
+        found = cxp_frames_at(self->program, addr, &cause);
+    if (cause && !self->has_failed) {
+        self->has_failed = true;
+        warn_of_no_names(self, cause);
+    }
+    if (!found || found->count == 0)
+        return new_frames(self, file_offset, 1);
+
+    const CxxprobeSymbol *host = found->frames[found->count - 1].symbol;
+    bool no_inlines = self->origin->options.no_inlines;
+    CxpModuleFrames *result = new_frames(self, file_offset, no_inlines ? 1 : found->count);
+    for (size_t i = 0; i < result->count; i++) {
+        CxxprobeStackFrame *frame = &result->frames[i];
+        name_frame(self, frame, no_inlines ? host : found->frames[i].symbol);
+        frame->file = found->frames[i].file;
+        frame->line = found->frames[i].line;
+        frame->symbol_offset = host && host->address <= addr ? addr + is_return - host->address : 0;
+    }
+    return result;
+}
+
+const CxpModuleFrames *cxp_module_frames(CxpModule *self, uint64_t addr, bool is_return)
+{
+    CxpModuleFrames *frames = g_hash_table_lookup(self->frames[is_return], GSIZE_TO_POINTER(addr));
+    if (frames)
+        return frames;
+    frames =
+        cxp_module_program(self) ? frames_from_program(self, addr, is_return) : frames_from_list(self, addr, is_return);
+    g_hash_table_insert(self->frames[is_return], GSIZE_TO_POINTER(addr), frames);
+    return frames;
+}

@@ -1,0 +1,29 @@
+/* One file, one process's JIT code or the kernel, and the frames at its addresses. */
+#pragma once
+#include "samples/origin.h"
+
+typedef struct CxpModule CxpModule;
+
+typedef enum CxpModuleKind {
+    CXP_MODULE_FILE, /* its addresses are file offsets; those of the others are run-time addresses */
+    CXP_MODULE_JIT,
+    CXP_MODULE_KERNEL,
+    CXP_MODULE_NAMELESS, /* "[vsyscall]", "[uprobes]"; or without a path, no mapping at all */
+} CxpModuleKind;
+
+typedef struct CxpModuleFrames {
+    size_t count; /* at least one */
+    CxxprobeStackFrame frames[];
+} CxpModuleFrames;
+
+/* Copies @file, and reads nothing yet. @origin must outlive it. */
+CxpModule *cxp_module_new(const CxpOrigin *origin, CxpModuleKind kind, int32_t pid, const CxpFileIdentity *file);
+void cxp_module_free(CxpModule *self);
+
+CxpModuleKind cxp_module_kind(const CxpModule *self);
+/* NULL for what is no file, and for a file that cannot be had. The listener is told why, once. */
+CxpProgram *cxp_module_program(CxpModule *self);
+/* Its call frame information, as samples/call_frames.h makes it. NULL likewise. */
+Elf *cxp_module_unwind_elf(CxpModule *self);
+/* Innermost first. They belong to the module. A return address is looked up at the byte before it. */
+const CxpModuleFrames *cxp_module_frames(CxpModule *self, uint64_t addr, bool is_return);

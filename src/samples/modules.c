@@ -1,0 +1,72 @@
+#include "samples/modules.h"
+
+#include <inttypes.h>
+
+struct CxpModules {
+    CxpOrigin origin;
+    GHashTable *mapped; /* CxpModule, by all that is known of its file */
+    CxpModule *kernel, *nowhere;
+};
+
+CxpModules *cxp_modules_new(const CxpModuleOptions *options)
+{
+    CxpModules *self = g_new(CxpModules, 1);
+    cxp_origin_init(&self->origin, options);
+    self->mapped = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)cxp_module_free);
+    self->kernel = cxp_module_new(&self->origin, CXP_MODULE_KERNEL, 0, &(CxpFileIdentity){.path = CXP_KERNEL_NAME});
+    self->nowhere = cxp_module_new(&self->origin, CXP_MODULE_NAMELESS, 0, &(CxpFileIdentity){0});
+    return self;
+}
+
+void cxp_modules_free(CxpModules *self)
+{
+    if (!self)
+        return;
+    g_hash_table_unref(self->mapped);
+    cxp_module_free(self->kernel);
+    cxp_module_free(self->nowhere);
+    cxp_origin_clear(&self->origin);
+    g_free(self);
+}
+
+CxpOrigin *cxp_modules_origin(CxpModules *self)
+{
+    return &self->origin;
+}
+
+CxpModule *cxp_modules_kernel(CxpModules *self)
+{
+    return self->kernel;
+}
+
+CxpModule *cxp_modules_nowhere(CxpModules *self)
+{
+    return self->nowhere;
+}
+
+static CxpModuleKind kind_of(const char *path)
+{
+    static const char *const anonymous[] = {
+        "//anon", "/dev/zero", "/anon_hugepage", "/memfd:", "/SYSV", "[heap]", "[stack", "[anon"};
+    for (size_t i = 0; i < G_N_ELEMENTS(anonymous); i++)
+        if (g_str_has_prefix(path, anonymous[i]))
+            return CXP_MODULE_JIT;
+    if (path[0] == '/' || strcmp(path, "[vdso]") == 0)
+        return CXP_MODULE_FILE;
+    return path[0] ? CXP_MODULE_NAMELESS : CXP_MODULE_JIT;
+}
+
+CxpModule *cxp_modules_mapped(CxpModules *self, int32_t pid, const CxpFileIdentity *file)
+{
+    CxpModuleKind kind = kind_of(file->path);
+    g_autofree char *jit_map = kind == CXP_MODULE_JIT ? g_strdup_printf("/tmp/perf-%d.map", pid) : NULL;
+    CxpFileIdentity identity = jit_map ? (CxpFileIdentity){.path = jit_map} : *file;
+    g_autofree char *key = g_strdup_printf("%" PRIu64 " %" PRIu64 " %s %s", identity.inode, identity.generation,
+                                           identity.build_id ? identity.build_id : "", identity.path);
+    CxpModule *module = g_hash_table_lookup(self->mapped, key);
+    if (!module) {
+        module = cxp_module_new(&self->origin, kind, pid, &identity);
+        g_hash_table_insert(self->mapped, g_steal_pointer(&key), module);
+    }
+    return module;
+}

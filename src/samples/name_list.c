@@ -1,0 +1,167 @@
+#include "samples/name_list.h"
+
+#include "base/error.h"
+#include "samples/spans.h"
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+/* kallsyms has no sizes. An address further than this from a symbol is in code that is not listed. */
+#define MAX_KERNEL_FUNCTION_BYTES (256 << 10)
+
+struct CxpNameList {
+    GStringChunk *strings;
+    CxpSpans *jit;  /* owned by their names. A JIT reuses its memory, and the last line tells what is there */
+    GArray *kernel; /* CxpListedName by address; one without a name is not code */
+};
+
+typedef void (*LineReader)(CxpNameList *self, char *line);
+
+static CxpNameList *name_list_new(void)
+{
+    CxpNameList *self = g_new(CxpNameList, 1);
+    *self = (CxpNameList){g_string_chunk_new(1 << 16), cxp_spans_new(), g_array_new(0, 0, sizeof(CxpListedName))};
+    return self;
+}
+
+void cxp_name_list_free(CxpNameList *self)
+{
+    if (!self)
+        return;
+    g_string_chunk_free(self->strings);
+    cxp_spans_free(self->jit);
+    g_array_unref(self->kernel);
+    g_free(self);
+}
+
+static bool check_file(int fd, const char *path, bool trusts_any_owner, GError **error)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
+        return cxp_fail(error, CXXPROBE_ERROR_MALFORMED, "%s is not a regular file.", path);
+    return trusts_any_owner || cxp_origin_check_owner(&status, path, error);
+}
+
+static bool read_lines(CxpNameList *self, const char *path, bool trusts_any_owner, LineReader read_line, GError **error)
+{
+    /* Opening a FIFO would block. */
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (fd < 0)
+        return cxp_fail_errno(error, "%s", path);
+    FILE *file = check_file(fd, path, trusts_any_owner, error) ? fdopen(fd, "r") : NULL;
+    if (!file) {
+        close(fd);
+        return false;
+    }
+    g_autofree char *line = NULL;
+    for (size_t room = 0; getline(&line, &room, file) > 0;)
+        read_line(self, g_strchomp(line + (g_str_has_prefix(line, "\xef\xbb\xbf") ? 3 : 0)));
+    fclose(file);
+    return true;
+}
+
+/* A hex number and the blanks after it. */
+static bool take_hex(char **text, uint64_t *number)
+{
+    char *start = *text;
+    *number = g_ascii_strtoull(start, text, 16);
+    size_t blanks = *text > start ? strspn(*text, " \t") : 0;
+    *text += blanks;
+    return blanks > 0;
+}
+
+/* START SIZE NAME */
+static void read_jit_line(CxpNameList *self, char *line)
+{
+    uint64_t start = 0, size = 0;
+    if (take_hex(&line, &start) && take_hex(&line, &size))
+        cxp_spans_put(self->jit,
+                      (CxpSpan){{start, start + size}, start, g_string_chunk_insert_const(self->strings, line)});
+}
+
+CxpNameList *cxp_name_list_of_jit(const CxpOrigin *origin, const char *path, GError **error)
+{
+    g_autoptr(CxpNameList) self = name_list_new();
+    if (!read_lines(self, path, origin->options.trusts_any_owner, read_jit_line, error))
+        return NULL;
+    return g_steal_pointer(&self);
+}
+
+/* ADDRESS TYPE NAME, and for a module's symbol a tab and [MODULE] */
+static void read_kernel_line(CxpNameList *self, char *line)
+{
+    CxpListedName entry = {0};
+    if (!take_hex(&line, &entry.start) || !entry.start || !line[0] || line[1] != ' ')
+        return;
+    char *module = strchr(line + 2, '\t');
+    if (module) {
+        *module++ = '\0';
+        entry.module = g_string_chunk_insert_const(self->strings, module);
+    }
+    if (strchr("tTwW", line[0]))
+        entry.name = g_string_chunk_insert(self->strings, line + 2);
+    g_array_append_val(self->kernel, entry);
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+    return cxp_compare(((const CxpListedName *)a)->start, ((const CxpListedName *)b)->start);
+}
+
+/* After a reboot the kernel has moved as one piece, and its modules have gone anywhere. */
+static void follow_anchor(CxpNameList *self, const CxpOrigin *origin)
+{
+    CxpListedName *entries = (CxpListedName *)self->kernel->data;
+    uint64_t shift = 0;
+    for (guint i = 0; origin->kernel_anchor_address && i < self->kernel->len; i++)
+        if (g_strcmp0(entries[i].name, origin->kernel_anchor) == 0) {
+            shift = origin->kernel_anchor_address - entries[i].start;
+            break;
+        }
+    for (guint i = 0; shift && i < self->kernel->len; i++) {
+        entries[i].start += shift;
+        if (entries[i].module)
+            entries[i].name = NULL;
+    }
+}
+
+CxpNameList *cxp_name_list_of_kernel(const CxpOrigin *origin, GError **error)
+{
+    g_autofree char *path = cxp_origin_kallsyms(origin, error);
+    g_autoptr(CxpNameList) self = name_list_new();
+    if (!path || !read_lines(self, path, true, read_kernel_line, error))
+        return NULL;
+    if (self->kernel->len == 0) {
+        cxp_error_set(error, CXXPROBE_ERROR_PERMISSION,
+                      "%s shows no addresses. Run as root, or lower kernel.kptr_restrict.", path);
+        return NULL;
+    }
+    follow_anchor(self, origin);
+    g_array_sort(self->kernel, compare_starts);
+    return g_steal_pointer(&self);
+}
+
+static bool find_in_kernel(const GArray *entries, uint64_t addr, CxpListedName *found)
+{
+    guint after = 0;
+    for (guint end = entries->len; after < end;) {
+        guint middle = after + (end - after) / 2;
+        if (g_array_index(entries, CxpListedName, middle).start <= addr)
+            after = middle + 1;
+        else
+            end = middle;
+    }
+    if (after == 0)
+        return false;
+    *found = g_array_index(entries, CxpListedName, after - 1);
+    return found->name && addr - found->start < MAX_KERNEL_FUNCTION_BYTES;
+}
+
+bool cxp_name_list_find(const CxpNameList *self, uint64_t addr, CxpListedName *found)
+{
+    const CxpSpan *span = cxp_spans_at(self->jit, addr);
+    if (!span)
+        return find_in_kernel(self->kernel, addr, found);
+    *found = (CxpListedName){.name = span->owner, .start = span->base};
+    return true;
+}

@@ -1,0 +1,19 @@
+/* Names of code that is in no ELF file, from the text that lists them: the kernel's kallsyms, a JIT's map. */
+#pragma once
+#include "samples/origin.h"
+
+typedef struct CxpNameList CxpNameList;
+
+typedef struct CxpListedName {
+    const char *name;   /* equal names of a JIT are one pointer */
+    const char *module; /* "[ext4]" for a kernel module's symbol, else NULL */
+    uint64_t start;
+} CxpListedName;
+
+CxpNameList *cxp_name_list_of_kernel(const CxpOrigin *origin, GError **error);
+CxpNameList *cxp_name_list_of_jit(const CxpOrigin *origin, const char *path, GError **error);
+void cxp_name_list_free(CxpNameList *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpNameList, cxp_name_list_free)
+
+/* The strings belong to the list. */
+bool cxp_name_list_find(const CxpNameList *self, uint64_t addr, CxpListedName *found);

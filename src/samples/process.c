@@ -1,0 +1,81 @@
+#include "samples/process.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+struct CxpProcess {
+    CxpModules *modules;
+    int32_t pid;
+    CxpSpans *maps; /* owned by CxpModules */
+    CxpUnwinder *unwinder;
+};
+
+static CxpProcess *process_new(CxpModules *modules, int32_t pid, CxpSpans *maps)
+{
+    CxpProcess *self = g_new(CxpProcess, 1);
+    *self = (CxpProcess){.modules = modules, .pid = pid, .maps = maps};
+    return self;
+}
+
+CxpProcess *cxp_process_new(CxpModules *modules, int32_t pid)
+{
+    return process_new(modules, pid, cxp_spans_new());
+}
+
+CxpProcess *cxp_process_fork(const CxpProcess *parent, int32_t pid)
+{
+    return process_new(parent->modules, pid, cxp_spans_copy(parent->maps));
+}
+
+void cxp_process_free(CxpProcess *self)
+{
+    if (!self)
+        return;
+    cxp_unwinder_free(self->unwinder);
+    cxp_spans_free(self->maps);
+    g_free(self);
+}
+
+void cxp_process_map(CxpProcess *self, uint64_t start, uint64_t size, uint64_t file_offset, const CxpFileIdentity *file)
+{
+    CxpModule *module = cxp_modules_mapped(self->modules, self->pid, file);
+    uint64_t base = cxp_module_kind(module) == CXP_MODULE_FILE ? start - file_offset : 0;
+    if (cxp_spans_put(self->maps, (CxpSpan){{start, start + size}, base, module}))
+        g_clear_pointer(&self->unwinder, cxp_unwinder_free);
+}
+
+bool cxp_process_read_maps(CxpProcess *self)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/maps", self->pid);
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, NULL) || !*text)
+        return false;
+    for (char *line, *rest = text; (line = strsep(&rest, "\n"));) {
+        uint64_t start = 0, end = 0, offset = 0, inode = 0;
+        int name_at = 0;
+        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %*c%*cx%*c %" SCNx64 " %*s %" SCNu64 " %n", &start, &end, &offset,
+                   &inode, &name_at) == 4)
+            cxp_process_map(self, start, end - start, offset,
+                            &(CxpFileIdentity){.path = line + name_at, .inode = inode});
+    }
+    return true;
+}
+
+bool cxp_process_has_code(const CxpProcess *self, uint64_t addr)
+{
+    return cxp_spans_at(self->maps, addr) != NULL;
+}
+
+CxpModule *cxp_process_locate(const CxpProcess *self, uint64_t addr, uint64_t *module_addr)
+{
+    const CxpSpan *span = cxp_spans_at(self->maps, addr);
+    *module_addr = span ? addr - span->base : addr;
+    return span ? span->owner : cxp_modules_nowhere(self->modules);
+}
+
+CxpUnwinder *cxp_process_unwinder(CxpProcess *self)
+{
+    if (!self->unwinder)
+        self->unwinder = cxp_unwinder_new(self->maps);
+    return self->unwinder;
+}
