@@ -25,8 +25,7 @@ static const char *keep_option(CxpBinary *self, const char *text)
 static void copy_options(CxpBinary *self, const CxxprobeProgramOptions *options)
 {
     if (options)
-        memcpy(&self->options, options, MIN(options->size, sizeof self->options));
-    self->options.size = sizeof self->options;
+        self->options = *options;
     self->option_strings = g_string_chunk_new(256);
     self->options.debug_file = keep_option(self, self->options.debug_file);
     self->options.symfs = keep_option(self, self->options.symfs);

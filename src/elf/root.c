@@ -183,8 +183,10 @@ char *cxp_root_join(const char *root, const char *path)
 char *cxp_root_strip(const char *root, const char *shown)
 {
     /* The kernel shows a path from the top of its mount namespace, which is above a chroot's root. */
-    char top[PATH_MAX];
-    if (root && realpath(root, top) && g_str_has_prefix(shown, top) && shown[strlen(top)] == '/')
+    g_autofree char *top = NULL;
+    if (root)
+        top = g_str_has_prefix(root, "/proc/") ? g_file_read_link(root, NULL) : realpath(root, NULL);
+    if (top && g_str_has_prefix(shown, top) && shown[strlen(top)] == '/')
         shown += strlen(top);
     static const char deleted[] = " (deleted)";
     return g_strndup(shown, strlen(shown) - (g_str_has_suffix(shown, deleted) ? strlen(deleted) : 0));

@@ -17,6 +17,7 @@ typedef struct CxpSymbolTable {
 CxpSymbolTable *cxp_symbol_table_new(const CxpElfFile *file, const CxpLayout *layout, GError **error);
 CxpSymbolTable *cxp_symbol_table_new_dynamic(const CxpElfFile *program, const CxpLayout *layout);
 void cxp_symbol_table_free(CxpSymbolTable *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpSymbolTable, cxp_symbol_table_free)
 
 static inline GElf_Sym cxp_symbol_table_entry(const CxpSymbolTable *self, uint32_t index)
 {

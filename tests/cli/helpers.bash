@@ -26,7 +26,7 @@ common_setup() {
 common_teardown() {
     local pid
     for pid in "${STARTED[@]}"; do
-        kill -KILL "$pid" 2>/dev/null && wait "$pid" 2>/dev/null || true
+        { kill -KILL "$pid" && wait "$pid"; } 2>/dev/null || true
     done
     [[ -n $NO_LIVE_TESTS ]] || remove_probes "$GROUP" "$BATS_TEST_TMPDIR"
 }
