@@ -10,12 +10,15 @@ $(UNIT_TESTS) $(TEST_TOOLS): $(BUILD)/%: %.c $(BUILD)/internal.a
 	@echo "CC $<"
 	@$(COMPILE) -iquote src $(LDFLAGS) -o $@ $< $(BUILD)/internal.a $(LIBS) -lcmocka
 
-test: test-unit test-cli
+RUN_TESTS = BUILD=$(abspath $(BUILD)) tests/run
+
+test: $(BUILD)/cxxprobe $(TEST_TOOLS) $(UNIT_TESTS)
+	@$(RUN_TESTS) $(or $(BATS),tests/cli/*.bats) $(UNIT_TESTS)
 
 test-unit: $(UNIT_TESTS)
-	@set -e; for test in $^; do $(EMULATOR) $$test; done
+	@$(RUN_TESTS) $^
 
 test-cli: $(BUILD)/cxxprobe $(TEST_TOOLS)
-	BUILD=$(abspath $(BUILD)) tests/run $(BATS)
+	@$(RUN_TESTS) $(BATS)
 
 -include $(UNIT_TESTS:=.d) $(TEST_TOOLS:=.d)
