@@ -1,7 +1,6 @@
 /* From symbols to the names that people read: C++, and Rust in both of its manglings. Any thread may call these. */
 #pragma once
-#include <glib.h>
-#include <stdbool.h>
+#include "name/text.h"
 
 /* A longer symbol is not demangled, nor is one whose name would be longer than the second limit. */
 #define CXP_MAX_MANGLED_BYTES (64 << 10)
@@ -22,3 +21,7 @@ char *cxp_demangle(const char *symbol, CxpNameStyle style);
 char *cxp_demangle_or_copy(const char *symbol, CxpNameStyle style);
 /* Appends to @out, which is unchanged on failure. For loops over many symbols. */
 bool cxp_demangle_append(GString *out, const char *symbol, CxpNameStyle style);
+
+/* The longest piece of @glob that must stand in a symbol whose demangled name the glob matches; it may be empty.
+ * Searching for it costs a hundredth of demangling. */
+CxpText cxp_demangle_clue(CxpText glob);

@@ -12,3 +12,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpFilter, cxp_filter_free)
 
 /* Each glob is tried against @name and, unless it is NULL, @other_name: "GROUP:EVENT" and "EVENT", say. */
 bool cxp_filter_matches(const CxpFilter *self, const char *name, const char *other_name);
+/* False only if the filter can match no demangled form of @symbol. It does not demangle. */
+bool cxp_filter_may_match_symbol(const CxpFilter *self, const char *symbol);

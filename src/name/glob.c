@@ -1,0 +1,85 @@
+#include "name/glob.h"
+
+/* Enough to list every byte. The limit keeps a row of unclosed brackets from costing its square. */
+#define MAX_CLASS_BYTES 256
+
+size_t cxp_glob_class_length(CxpText glob)
+{
+    if (cxp_text_peek(glob, 0) != '[')
+        return 0;
+    /* The first member may be a `]`. */
+    size_t second = cxp_char_in(cxp_text_peek(glob, 1), "!^") ? 3 : 2;
+    for (size_t i = second; i < MIN(cxp_text_length(glob), MAX_CLASS_BYTES); i++)
+        if (glob.at[i] == ']')
+            return i + 1;
+    return 0;
+}
+
+bool cxp_glob_is_wild(const char *text)
+{
+    for (CxpText rest = cxp_text(text); rest.at < rest.end; rest.at++) {
+        if (*rest.at == '\\' && rest.at[1])
+            rest.at++;
+        else if (*rest.at == '*' || *rest.at == '?' || cxp_glob_class_length(rest))
+            return true;
+    }
+    return false;
+}
+
+static bool class_holds(CxpText members, unsigned char c)
+{
+    bool negated = cxp_char_in(*members.at, "!^");
+    for (members.at += negated; members.at < members.end; members.at++) {
+        unsigned char low = *members.at;
+        if (cxp_text_length(members) > 2 && members.at[1] == '-')
+            members.at += 2;
+        if (c >= low && c <= (unsigned char)*members.at)
+            return !negated;
+    }
+    return negated;
+}
+
+/* How much of @glob, which does not start with a star, matches the one character @c; 0 if it does not. */
+static size_t match_one(CxpText glob, char c)
+{
+    if (glob.at == glob.end)
+        return 0;
+    if (*glob.at == '\\' && cxp_text_length(glob) > 1)
+        return glob.at[1] == c ? 2 : 0;
+    size_t length = *glob.at == '[' ? cxp_glob_class_length(glob) : 0;
+    if (length)
+        return class_holds((CxpText){glob.at + 1, glob.at + length - 1}, c) ? length : 0;
+    return *glob.at == '?' || *glob.at == c;
+}
+
+bool cxp_glob_matches_text(CxpText glob, CxpText text)
+{
+    /* Only the latest star is ever tried again: whatever an earlier one could take, it can take too. */
+    const char *after_star = NULL, *star_end = NULL;
+    for (;;) {
+        if (cxp_text_peek(glob, 0) == '*') {
+            after_star = ++glob.at;
+            star_end = text.at;
+            if (glob.at == glob.end)
+                return true;
+            continue;
+        }
+        if (text.at == text.end)
+            return glob.at == glob.end;
+        size_t length = match_one(glob, *text.at);
+        if (length) {
+            glob.at += length;
+            text.at++;
+        } else if (after_star) {
+            glob.at = after_star;
+            text.at = ++star_end;
+        } else {
+            return false;
+        }
+    }
+}
+
+bool cxp_glob_matches(const char *glob, const char *text)
+{
+    return cxp_glob_matches_text(cxp_text(glob), cxp_text(text));
+}

@@ -1,0 +1,190 @@
+#include "name/token.h"
+
+/* Where one symbol begins another, the longer comes first. */
+static const CxpOperator operators[] = {
+    {"()", "call", "cl"},
+    {"[]", "index", "ix"},
+    {"<=>", "compare", "ss"},
+    {"<<=", "shl_assign", "lS"},
+    {">>=", "shr_assign", "rS"},
+    {"->*", "arrow_star", "pm"},
+    {"<<", "shl", "ls"},
+    {">>", "shr", "rs"},
+    {"<=", "le", "le"},
+    {">=", "ge", "ge"},
+    {"==", "eq", "eq"},
+    {"!=", "ne", "ne"},
+    {"&&", "and", "aa"},
+    {"||", "or", "oo"},
+    {"++", "inc", "pp"},
+    {"--", "dec", "mm"},
+    {"->", "arrow", "pt"},
+    {"+=", "add_assign", "pL"},
+    {"-=", "sub_assign", "mI"},
+    {"*=", "mul_assign", "mL"},
+    {"/=", "div_assign", "dV"},
+    {"%=", "mod_assign", "rM"},
+    {"&=", "and_assign", "aN"},
+    {"|=", "or_assign", "oR"},
+    {"^=", "xor_assign", "eO"},
+    {"<", "lt", "lt"},
+    {">", "gt", "gt"},
+    {"=", "assign", "aS"},
+    {"+", "add", NULL},
+    {"-", "sub", NULL},
+    {"*", "star", NULL},
+    {"&", "amp", NULL},
+    {"/", "div", "dv"},
+    {"%", "mod", "rm"},
+    {"|", "bitor", "or"},
+    {"^", "xor", "eo"},
+    {"~", "compl", "co"},
+    {"!", "not", "nt"},
+    {",", "comma", "cm"},
+    {"new[]", "new_array", "na"},
+    {"new", "new", "nw"},
+    {"delete[]", "delete_array", "da"},
+    {"delete", "delete", "dl"},
+    {"co_await", "co_await", "aw"},
+};
+
+/* Spaces may stand around brackets: GCC writes "operator new []". */
+static bool take_symbol(CxpText *text, const char *symbol)
+{
+    for (const char *c = symbol; *c; c++) {
+        if (cxp_char_in(*c, "[])"))
+            cxp_text_skip_spaces(text);
+        if (cxp_text_peek(*text, 0) != *c)
+            return false;
+        text->at++;
+    }
+    return true;
+}
+
+/* Whether a symbol has taken too much: Clang's "operator<<int>" is `<`, and a spec's "operator++4" is `+`. */
+static bool overshoots(const char *symbol, CxpText rest)
+{
+    if (cxp_is_word_char(cxp_text_peek(rest, 0)))
+        return true;
+    return strcmp(symbol, "<<") == 0 &&
+           (cxp_text_starts_with(rest, "(lambda at ") || cxp_text_starts_with(rest, "(anonymous ") ||
+            cxp_text_starts_with(rest, "(unnamed "));
+}
+
+const CxpOperator *cxp_take_operator(CxpText *text)
+{
+    CxpText start = *text;
+    cxp_text_skip_spaces(&start);
+    for (size_t i = 0; i < G_N_ELEMENTS(operators); i++) {
+        CxpText rest = start;
+        if (take_symbol(&rest, operators[i].symbol) && !overshoots(operators[i].symbol, rest)) {
+            *text = rest;
+            return &operators[i];
+        }
+    }
+    return NULL;
+}
+
+static bool skip_character_literal(CxpText *text)
+{
+    if (cxp_text_peek(*text, 0) != '\'' || cxp_text_peek(*text, 2) != '\'')
+        return false;
+    text->at += 3;
+    return true;
+}
+
+/* Angle brackets do not count in here, where they may be comparisons. */
+static bool skip_brackets(CxpText *text)
+{
+    for (size_t depth = 0; text->at < text->end;) {
+        if (skip_character_literal(text))
+            continue;
+        char c = *text->at++;
+        if (c == '(' || c == '[' || c == '{')
+            depth++;
+        else if ((c == ')' || c == ']' || c == '}') && --depth == 0)
+            return true;
+    }
+    return false;
+}
+
+/* One token that is neither an angle bracket nor part of one. */
+static bool skip_plain_token(CxpText *text)
+{
+    CxpText word = cxp_text_word(*text);
+    if (word.end != word.at) {
+        text->at = word.end;
+        if (cxp_text_is(word, "operator"))
+            cxp_take_operator(text);
+    } else if (cxp_char_in(*text->at, "([{")) {
+        if (!skip_brackets(text))
+            return false;
+        /* The demangler writes a comparison or a shift as "(a)<(b)". */
+        while (text->at[-1] != ']' && text->at[-1] != '}' && cxp_text_peek(*text, 0) == '<')
+            text->at++;
+    } else if (cxp_text_starts_with(*text, "->") || cxp_text_starts_with(*text, "<=") ||
+               cxp_text_starts_with(*text, ">=")) {
+        text->at += 2;
+    } else if (!skip_character_literal(text)) {
+        text->at++;
+    }
+    return true;
+}
+
+static bool at_angle(CxpText text, char angle)
+{
+    return *text.at == angle && cxp_text_peek(text, 1) != '=';
+}
+
+static bool skip_angles(CxpText *text)
+{
+    size_t depth = 1;
+    for (text->at++; text->at < text->end;) {
+        if (at_angle(*text, '<')) {
+            text->at++;
+            depth++;
+        } else if (at_angle(*text, '>')) {
+            text->at++;
+            if (--depth == 0)
+                return true;
+        } else if (cxp_char_in(*text->at, ")]}") || !skip_plain_token(text)) {
+            return false;
+        }
+    }
+    return false;
+}
+
+bool cxp_take_group(CxpText *text, CxpText *inside)
+{
+    CxpText rest = *text;
+    char open = cxp_text_peek(rest, 0);
+    if (!cxp_char_in(open, "([{<") || !(open == '<' ? skip_angles(&rest) : skip_brackets(&rest)))
+        return false;
+    if (inside)
+        *inside = (CxpText){text->at + 1, rest.at - 1};
+    *text = rest;
+    return true;
+}
+
+bool cxp_skip_token(CxpText *text)
+{
+    if (text->at == text->end)
+        return false;
+    return at_angle(*text, '<') ? skip_angles(text) : skip_plain_token(text);
+}
+
+bool cxp_take_item(CxpText *list, CxpText *item)
+{
+    /* The demangler leaves an empty item where a parameter pack is empty. */
+    while (cxp_text_take(list, ","))
+        continue;
+    cxp_text_skip_spaces(list);
+    if (list->at == list->end)
+        return false;
+    const char *start = list->at;
+    while (list->at < list->end && *list->at != ',')
+        if (!cxp_skip_token(list))
+            list->at = list->end;
+    *item = cxp_text_trim((CxpText){start, list->at});
+    return true;
+}
