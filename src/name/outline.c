@@ -194,8 +194,8 @@ static bool take_word(CxpPart *part, CxpText *text, Context context)
 {
     const char *start = text->at;
     if (at_unnamed(*text)) {
-        bool anonymous = cxp_text_starts_with(*text, "(anonymous namespace)") ||
-                         cxp_text_starts_with(*text, "{anonymous}");
+        bool anonymous =
+            cxp_text_starts_with(*text, "(anonymous namespace)") || cxp_text_starts_with(*text, "{anonymous}");
         part->kind = anonymous ? CXP_PART_ANONYMOUS : CXP_PART_UNNAMED;
         cxp_take_group(text, NULL);
     } else if (context == IN_PLAIN || !take_operator_name(part, text)) {

@@ -6,6 +6,9 @@
 
 typedef struct CxpPattern CxpPattern;
 
+/* No name that a symbol can demangle to is longer. */
+#define CXP_MAX_PATTERN_BYTES (1 << 20)
+
 /* @text has had its quotes and escapes removed. */
 CxpPattern *cxp_pattern_new(const char *text, GError **error);
 void cxp_pattern_free(CxpPattern *self);
@@ -36,3 +39,11 @@ bool cxp_pattern_matches_symbol(const CxpPattern *self, const char *symbol);
 bool cxp_pattern_matches_name(const CxpPattern *self, const char *name);
 /* A qualified name put together from DWARF, in the compiler's spelling, with its parameter list or without. */
 bool cxp_pattern_matches_signature(const CxpPattern *self, const char *signature);
+/* The same for a function whose scopes include inline namespaces, which the pattern may leave out. @signature may be
+ * mangled. @inline_namespaces ends in NULL. */
+bool cxp_pattern_matches_inline(const CxpPattern *self, const char *signature, const char *const *inline_namespaces);
+
+/* Among the functions that match, a closer one hides its looser namesakes: `at(int)` means `at(int) const` only if
+ * there is no other, and `f<int>` means `f<int, long>` likewise. Returns the hidden ones among @signatures, as a set
+ * that borrows those strings. */
+GHashTable *cxp_pattern_hidden(const CxpPattern *self, const GPtrArray *signatures);

@@ -23,10 +23,9 @@ typedef struct Spelling {
 } Spelling;
 
 static const Spelling keywords[] = {
-    {"int", BUILTIN_INT},         {"char", BUILTIN_CHAR},       {"unsigned", BUILTIN_UNSIGNED},
-    {"long", BUILTIN_LONG},       {"short", BUILTIN_SHORT},     {"signed", BUILTIN_SIGNED},
-    {"void", BUILTIN_VOID},       {"bool", BUILTIN_BOOL},       {"float", BUILTIN_FLOAT},
-    {"double", BUILTIN_DOUBLE},   {"__int128", BUILTIN_INT128}, {"_Complex", BUILTIN_COMPLEX},
+    {"int", BUILTIN_INT},     {"char", BUILTIN_CHAR},     {"unsigned", BUILTIN_UNSIGNED}, {"long", BUILTIN_LONG},
+    {"short", BUILTIN_SHORT}, {"signed", BUILTIN_SIGNED}, {"void", BUILTIN_VOID},         {"bool", BUILTIN_BOOL},
+    {"float", BUILTIN_FLOAT}, {"double", BUILTIN_DOUBLE}, {"__int128", BUILTIN_INT128},   {"_Complex", BUILTIN_COMPLEX},
 };
 
 /* As on 64-bit Linux. */

@@ -10,8 +10,9 @@ static bool starts_with_digit(CxpText text)
 /* What may follow target_clones' dot: the names of x86 and aarch64 features, with GCC's _ for Clang's dot. */
 static bool is_target_name(CxpText suffix)
 {
-    static const char *const prefixes[] = {"default", "arch_", "avx", "sse",    "ssse3", "fma", "bmi",  "popcnt", "aes",
-                                           "pclmul",  "mmx",   "xop", "vpclmul", "gfni", "_M",  "cmov", "f16c"};
+    static const char *const prefixes[] = {"default", "arch_",  "avx", "sse",    "ssse3", "fma",
+                                           "bmi",     "popcnt", "aes", "pclmul", "mmx",   "xop",
+                                           "vpclmul", "gfni",   "_M",  "cmov",   "f16c"};
     for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
         if (cxp_text_starts_with(suffix, prefixes[i]))
             return true;
@@ -26,18 +27,18 @@ static CxpSymbolRole role_of_suffix(CxpText suffix, bool is_mangled)
         CxpSymbolRole role;
         bool only_mangled; /* since Go and assembly have dots in their names */
     } suffixes[] = {
-        {"cold", CXP_ROLE_COLD, false},         {"__part", CXP_ROLE_COLD, false},
-        {"part", CXP_ROLE_PART, false},         {"_omp_fn", CXP_ROLE_PART, false},
-        {"_omp_cpyfn", CXP_ROLE_PART, false},   {"omp_outlined", CXP_ROLE_PART, false},
-        {"_loopfn", CXP_ROLE_PART, false},      {"actor", CXP_ROLE_PART, true},
-        {"resume", CXP_ROLE_PART, true},        {"destroy", CXP_ROLE_PART, true},
-        {"cleanup", CXP_ROLE_PART, true},       {"isra", CXP_ROLE_CLONE, false},
-        {"constprop", CXP_ROLE_CLONE, false},   {"specialized", CXP_ROLE_CLONE, false},
-        {"argelim", CXP_ROLE_CLONE, false},     {"argprom", CXP_ROLE_CLONE, false},
-        {"clone", CXP_ROLE_CLONE, true},        {"simdclone", CXP_ROLE_CLONE, false},
-        {"lto_priv", CXP_ROLE_RENAMED, false},  {"llvm", CXP_ROLE_RENAMED, false},
+        {"cold", CXP_ROLE_COLD, false},          {"__part", CXP_ROLE_COLD, false},
+        {"part", CXP_ROLE_PART, false},          {"_omp_fn", CXP_ROLE_PART, false},
+        {"_omp_cpyfn", CXP_ROLE_PART, false},    {"omp_outlined", CXP_ROLE_PART, false},
+        {"_loopfn", CXP_ROLE_PART, false},       {"actor", CXP_ROLE_PART, true},
+        {"resume", CXP_ROLE_PART, true},         {"destroy", CXP_ROLE_PART, true},
+        {"cleanup", CXP_ROLE_PART, true},        {"isra", CXP_ROLE_CLONE, false},
+        {"constprop", CXP_ROLE_CLONE, false},    {"specialized", CXP_ROLE_CLONE, false},
+        {"argelim", CXP_ROLE_CLONE, false},      {"argprom", CXP_ROLE_CLONE, false},
+        {"clone", CXP_ROLE_CLONE, true},         {"simdclone", CXP_ROLE_CLONE, false},
+        {"lto_priv", CXP_ROLE_RENAMED, false},   {"llvm", CXP_ROLE_RENAMED, false},
         {"localalias", CXP_ROLE_RENAMED, false}, {"__uniq", CXP_ROLE_RENAMED, false},
-        {"cfi", CXP_ROLE_RENAMED, false},       {"resolver", CXP_ROLE_RESOLVER, false},
+        {"cfi", CXP_ROLE_RENAMED, false},        {"resolver", CXP_ROLE_RESOLVER, false},
         {"ifunc", CXP_ROLE_RESOLVER, false},
     };
     if (starts_with_digit(suffix))
