@@ -116,7 +116,7 @@ same_answers() {
         g++ -O2 $flags -shared -fPIC "$FIXTURES/frames/other.cpp" -o one.so
         # Rows at the very end of a sequence have no code.
         readelf -W --debug-dump=decodedline one.so | tac |
-            awk '$2 == "-" { end = $3 } $2 ~ /^[0-9]+$/ && $3 != end { sub(".*/", "", $1); print }' | sort >wanted
+            awk '$2 == "-" { end = $3 } $2 ~ /^[0-9]+$/ && $3 != end { $1 = $1; sub(".*/", "", $1); print }' | sort >wanted
         (($(wc -l <wanted) > 1000))
         line_rows one.so | sort | diff - wanted
     done
@@ -170,8 +170,9 @@ same_answers() {
     program gcc g++
     printf '\xef\xbb\xbf-e "%s"\r\n\r\n-afs\r\n' "$PROGRAM" >options
     address=$(address_of deep_inside)
-    assert_equal "$(printf '\xef\xbb\xbf%s\r\n\n  0x%s \r\ndeep_inside' "$address" "$address" | cxxprobe addr2line @options)" \
-        "$(cxxprobe addr2line -e "$PROGRAM" -afs "$address" 0 "$address" "$address")"
+    printf '\xef\xbb\xbf%s\r\n\n  0x%s \r\ndeep_inside' "$address" "$address" | cxxprobe addr2line @options >got
+    cxxprobe addr2line -e "$PROGRAM" -afs "$address" 0 "$address" "$address" | diff got -
+    assert_equal "$(grep -cx inner got)" 3
 }
 
 @test "each answer comes before the next question, also through a link named addr2line" {
