@@ -16,7 +16,7 @@ typedef struct Node {
 
 typedef struct UnitCode {
     CxpUnit *unit;       /* the one with the DIEs; NULL if that is missing */
-    CxpLineTable *table; /* set while the unit waits for cxp_frames_prepare()'s workers */
+    CxpLineTable *table; /* set once cxp_frames_prepare() has taken the unit on */
     Node *nodes;         /* NULL until scanned */
     GPtrArray *maps;
     GError *damage;
@@ -139,13 +139,18 @@ bool cxp_frames_prepare(CxpProgram *program, const uint64_t *addrs, size_t count
     CxpDwarf *dwarf = NULL;
     if (!cxp_program_dwarf(program, &dwarf, error))
         return false;
+    if (!dwarf)
+        return true;
+    cxp_frames_inflate_for(program, addrs, count);
     g_autoptr(GPtrArray) waiting = g_ptr_array_new();
-    for (size_t i = 0; dwarf && i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         CxpUnit *unit;
         if (!cxp_frames_unit_at(program, addrs[i], &unit, NULL) || !unit)
             continue;
         UnitCode *code = code_of(program, unit);
-        if (!code->table && (code->table = cxp_lines_table(cxp_program_lines(program), unit, NULL)))
+        /* Loading a unit that was released is for one thread at a time, so it cannot be left to the workers. */
+        if (!code->table && code->unit && cxp_unit_load(code->unit, NULL) &&
+            (code->table = cxp_lines_table(cxp_program_lines(program), unit, NULL)))
             g_ptr_array_add(waiting, code);
     }
     cxp_workers_run(waiting->len, prepare_unit, waiting);

@@ -1,6 +1,7 @@
 #include "program/frames_units.h"
 #include "base/error.h"
 #include "base/note.h"
+#include "base/workers.h"
 #include "program/range_map.h"
 #include <dwarf.h>
 #include <inttypes.h>
@@ -132,6 +133,41 @@ bool cxp_frames_unit_at(CxpProgram *program, uint64_t addr, CxpUnit **unit, GErr
     }
     *unit = cxp_dwarf_unit_at(dwarf, info_offset, error);
     return *unit;
+}
+
+typedef struct Inflation {
+    const CxpUnits *units;
+    uint64_t info_end;
+} Inflation;
+
+/* The largest first. */
+static const CxpDebugSection inflated_ahead[] = {CXP_DEBUG_INFO,     CXP_DEBUG_STR,    CXP_DEBUG_LINE,
+                                                 CXP_DEBUG_RNGLISTS, CXP_DEBUG_RANGES, CXP_DEBUG_ABBREV};
+
+static bool inflate_section(void *data, size_t index, unsigned worker G_GNUC_UNUSED)
+{
+    const Inflation *self = data;
+    CxpDebugSection which = inflated_ahead[index];
+    CxpBytes bytes;
+    return cxp_units_section(self->units, which, which == CXP_DEBUG_INFO ? self->info_end : UINT64_MAX, &bytes, NULL);
+}
+
+void cxp_frames_inflate_for(CxpProgram *program, const uint64_t *addrs, size_t count)
+{
+    Inflation inflation = {.units = cxp_dwarf_unit_table(cxp_frames_dwarf(program))};
+    Units *self = cxp_program_attachment(program, units_new, units_free);
+    CxpBinary *binary = cxp_program_binary(program);
+    if (cxp_section_is_ready(cxp_units_source(inflation.units)->sections[CXP_DEBUG_LINE]) ||
+        (!self->listed && !read_listed(self, binary, NULL)))
+        return;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t info_offset = UINT64_MAX - 1; /* an address that is not listed needs the heads of all units */
+        cxp_range_map_find(self->listed, addrs[i], &info_offset);
+        if (cxp_binary_is_code(binary, addrs[i]))
+            inflation.info_end = MAX(inflation.info_end, info_offset + 1);
+    }
+    if (inflation.info_end)
+        cxp_workers_run(G_N_ELEMENTS(inflated_ahead), inflate_section, &inflation);
 }
 
 CxpDwarf *cxp_frames_dwarf(CxpProgram *program)

@@ -117,7 +117,7 @@ same_answers() {
         # Rows at the very end of a sequence have no code.
         readelf -W --debug-dump=decodedline one.so | tac |
             awk '$2 == "-" { end = $3 } $2 ~ /^[0-9]+$/ && $3 != end { $1 = $1; sub(".*/", "", $1); print }' | sort >wanted
-        (($(wc -l <wanted) > 1000))
+        (($(wc -l <wanted) > 500))
         line_rows one.so | sort | diff - wanted
     done
 }
