@@ -46,7 +46,7 @@ static void take_specifiers(Specifiers *self, CxpText *text)
             return;
         if (take_class_key(text) || cxp_builtin_take(&self->builtin, text))
             continue;
-        if (self->builtin || !cxp_outline_take_type_name(&self->name, text))
+        if (!cxp_outline_take_type_name(&self->name, text))
             return;
         self->has_name = true;
     }
@@ -94,7 +94,7 @@ static bool types_match(Comparison *self, CxpText typed, CxpText actual, bool is
         take_specifiers(&ours, &typed);
         take_specifiers(&theirs, &actual);
         if (is_parameter && actual.at == actual.end) {
-            ours.has_name &= is_first || theirs.has_name;
+            ours.has_name &= (is_first && !ours.builtin) || theirs.has_name;
             return is_one_word(typed) && specifiers_name_same_type(self, &ours, &theirs);
         }
         if (ours.qualifiers != theirs.qualifiers || !specifiers_name_same_type(self, &ours, &theirs))

@@ -129,7 +129,7 @@ static bool study_text(CxpPattern *self, GError **error)
     CxpText rest = cxp_text(self->text);
     while (!self->is_glob && cxp_skip_token(&rest))
         continue;
-    if (!self->is_glob && (rest.at != rest.end || cxp_char_in(rest.end[-1], "<([{,")))
+    if (!self->is_glob && rest.at != rest.end)
         return cxp_fail(error, CXXPROBE_ERROR_SYNTAX, "The name '%.200s' has a bracket that is never closed.",
                         self->text);
     return true;

@@ -146,9 +146,11 @@ bool cxp_take_group(CxpText *text, CxpText *inside)
 
 bool cxp_skip_token(CxpText *text)
 {
-    if (text->at == text->end)
+    CxpText rest = *text;
+    if (rest.at == rest.end || !(at_angle(rest, '<') ? skip_angles(&rest) : skip_plain_token(&rest)))
         return false;
-    return at_angle(*text, '<') ? skip_angles(text) : skip_plain_token(text);
+    *text = rest;
+    return true;
 }
 
 bool cxp_take_item(CxpText *list, CxpText *item)
