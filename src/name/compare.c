@@ -22,7 +22,7 @@ typedef struct Specifiers {
     CxpOutline name;
 } Specifiers;
 
-static bool lists_match(Comparison *self, CxpSpan typed, CxpSpan actual, ListKind kind);
+static bool lists_match(Comparison *self, CxpSlice typed, CxpSlice actual, ListKind kind);
 static bool paths_match(Comparison *self, const CxpOutline *typed, const CxpOutline *actual, size_t *outer_parts);
 
 static void specifiers_clear(Specifiers *self)
@@ -31,17 +31,17 @@ static void specifiers_clear(Specifiers *self)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Specifiers, specifiers_clear)
 
-static bool take_class_key(CxpSpan *text)
+static bool take_class_key(CxpSlice *text)
 {
-    return cxp_span_take(text, "struct") || cxp_span_take(text, "class") || cxp_span_take(text, "union") ||
-           cxp_span_take(text, "enum") || cxp_span_take(text, "typename");
+    return cxp_slice_take(text, "struct") || cxp_slice_take(text, "class") || cxp_slice_take(text, "union") ||
+           cxp_slice_take(text, "enum") || cxp_slice_take(text, "typename");
 }
 
-static void take_specifiers(Specifiers *self, CxpSpan *text)
+static void take_specifiers(Specifiers *self, CxpSlice *text)
 {
     for (;;) {
         self->qualifiers |= cxp_take_cv(text);
-        cxp_span_skip_spaces(text);
+        cxp_slice_skip_spaces(text);
         if (self->has_name)
             return;
         if (take_class_key(text) || cxp_builtin_take(&self->builtin, text))
@@ -65,13 +65,13 @@ static bool specifiers_name_same_type(Comparison *self, const Specifiers *typed,
 }
 
 /* One character, or a group in brackets. */
-static bool signs_match(Comparison *self, CxpSpan *typed, CxpSpan *actual)
+static bool signs_match(Comparison *self, CxpSlice *typed, CxpSlice *actual)
 {
-    char sign = cxp_span_peek(*typed, 0);
-    if (sign == '\0' || sign != cxp_span_peek(*actual, 0))
+    char sign = cxp_slice_peek(*typed, 0);
+    if (sign == '\0' || sign != cxp_slice_peek(*actual, 0))
         return false;
     if (cxp_char_in(sign, "([{")) {
-        CxpSpan typed_inside, actual_inside;
+        CxpSlice typed_inside, actual_inside;
         return cxp_take_group(typed, &typed_inside) && cxp_take_group(actual, &actual_inside) &&
                lists_match(self, typed_inside, actual_inside, LIST_OTHER);
     }
@@ -80,13 +80,13 @@ static bool signs_match(Comparison *self, CxpSpan *typed, CxpSpan *actual)
     return true;
 }
 
-static bool is_one_word(CxpSpan text)
+static bool is_one_word(CxpSlice text)
 {
-    return cxp_span_word(text).end == text.end;
+    return cxp_slice_word(text).end == text.end;
 }
 
 /* A parameter may be typed as it is declared, with a name and a const that its function's type does not have. */
-static bool types_match(Comparison *self, CxpSpan typed, CxpSpan actual, bool is_parameter)
+static bool types_match(Comparison *self, CxpSlice typed, CxpSlice actual, bool is_parameter)
 {
     for (bool is_first = true;; is_first = false) {
         g_auto(Specifiers) ours = {0};
@@ -101,15 +101,15 @@ static bool types_match(Comparison *self, CxpSpan typed, CxpSpan actual, bool is
             return false;
         if (typed.at == typed.end && actual.at == actual.end)
             return true;
-        bool word_follows = ours.has_name && cxp_is_word_char(cxp_span_peek(typed, 0));
+        bool word_follows = ours.has_name && cxp_is_word_char(cxp_slice_peek(typed, 0));
         if (!word_follows && !signs_match(self, &typed, &actual))
             return false;
     }
 }
 
-static bool items_match(Comparison *self, CxpSpan typed, CxpSpan actual, ListKind kind)
+static bool items_match(Comparison *self, CxpSlice typed, CxpSlice actual, ListKind kind)
 {
-    if (cxp_span_equal(typed, actual))
+    if (cxp_slice_equal(typed, actual))
         return true;
     CxpLiteral ours, theirs;
     if (cxp_literal_read(typed, &ours) && cxp_literal_read(actual, &theirs))
@@ -118,12 +118,12 @@ static bool items_match(Comparison *self, CxpSpan typed, CxpSpan actual, ListKin
     return types_match(self, typed, actual, kind == LIST_PARAMETERS);
 }
 
-static bool all_items_match(Comparison *self, CxpSpan typed, CxpSpan actual, ListKind kind)
+static bool all_items_match(Comparison *self, CxpSlice typed, CxpSlice actual, ListKind kind)
 {
-    CxpSpan ours, theirs;
+    CxpSlice ours, theirs;
     while (cxp_take_item(&typed, &ours)) {
-        bool is_wildcard = kind != LIST_OTHER && cxp_span_is(ours, "*");
-        if (is_wildcard && cxp_span_length(cxp_span_trim(typed)) == 0)
+        bool is_wildcard = kind != LIST_OTHER && cxp_slice_is(ours, "*");
+        if (is_wildcard && cxp_slice_length(cxp_slice_trim(typed)) == 0)
             return true;
         if (!cxp_take_item(&actual, &theirs) || !(is_wildcard || items_match(self, ours, theirs, kind)))
             return false;
@@ -134,14 +134,14 @@ static bool all_items_match(Comparison *self, CxpSpan typed, CxpSpan actual, Lis
     return kind == LIST_ARGUMENTS;
 }
 
-static CxpSpan without_void(CxpSpan list)
+static CxpSlice without_void(CxpSlice list)
 {
-    return cxp_span_is(cxp_span_trim(list), "void") ? (CxpSpan){list.end, list.end} : list;
+    return cxp_slice_is(cxp_slice_trim(list), "void") ? (CxpSlice){list.end, list.end} : list;
 }
 
-static bool lists_match(Comparison *self, CxpSpan typed, CxpSpan actual, ListKind kind)
+static bool lists_match(Comparison *self, CxpSlice typed, CxpSlice actual, ListKind kind)
 {
-    if (cxp_span_equal(typed, actual))
+    if (cxp_slice_equal(typed, actual))
         return true;
     if (self->depth == CXP_MAX_TYPE_DEPTH)
         return false;
@@ -156,7 +156,7 @@ static bool lists_match(Comparison *self, CxpSpan typed, CxpSpan actual, ListKin
 }
 
 /* A list that was not typed matches any. */
-static bool optional_lists_match(Comparison *self, CxpSpan typed, CxpSpan actual, ListKind kind)
+static bool optional_lists_match(Comparison *self, CxpSlice typed, CxpSlice actual, ListKind kind)
 {
     return !typed.at || (actual.at && lists_match(self, typed, actual, kind));
 }
@@ -169,20 +169,20 @@ bool cxp_part_is_glob(const CxpPart *part)
     return false;
 }
 
-static CxpSpan inside_of(CxpSpan group)
+static CxpSlice inside_of(CxpSlice group)
 {
-    return (CxpSpan){group.at + 1, group.end - 1};
+    return (CxpSlice){group.at + 1, group.end - 1};
 }
 
 static bool words_match(Comparison *self, const CxpPart *typed, const CxpPart *actual)
 {
     if (cxp_part_is_glob(typed))
-        return cxp_glob_matches_span(typed->word, actual->word);
+        return cxp_glob_matches_slice(typed->word, actual->word);
     if (typed->kind != actual->kind)
         return false;
     switch (typed->kind) {
     case CXP_PART_WORD:
-        return cxp_span_equal(typed->word, actual->word);
+        return cxp_slice_equal(typed->word, actual->word);
     case CXP_PART_OPERATOR:
         return typed->operation == actual->operation;
     case CXP_PART_CONVERSION:
@@ -213,11 +213,11 @@ bool cxp_part_is_alias(const CxpPart *part)
 static bool parts_match(Comparison *self, CxpPart typed, CxpPart actual, bool actual_is_in_std)
 {
     /* The demangler itself shortens four of std's classes, so either side may have the typedef. */
-    if (actual_is_in_std && !cxp_span_equal(typed.word, actual.word) && !cxp_part_is_glob(&typed)) {
+    if (actual_is_in_std && !cxp_slice_equal(typed.word, actual.word) && !cxp_part_is_glob(&typed)) {
         cxp_alias_expand(&typed.word, &typed.arguments);
         cxp_alias_expand(&actual.word, &actual.arguments);
     }
-    return words_match(self, &typed, &actual) && (!typed.tags.at || cxp_span_equal(typed.tags, actual.tags)) &&
+    return words_match(self, &typed, &actual) && (!typed.tags.at || cxp_slice_equal(typed.tags, actual.tags)) &&
            optional_lists_match(self, typed.arguments, actual.arguments, LIST_ARGUMENTS) &&
            optional_lists_match(self, typed.parameters, actual.parameters, LIST_PARAMETERS) &&
            optional_lists_match(self, typed.trait, actual.trait, LIST_OTHER) && qualifiers_match(self, &typed, &actual);
@@ -225,12 +225,12 @@ static bool parts_match(Comparison *self, CxpPart typed, CxpPart actual, bool ac
 
 bool cxp_part_is_optional(const CxpPart *part, const char *const *inline_namespaces)
 {
-    if (part->kind == CXP_PART_ANONYMOUS || cxp_span_starts_with(part->word, "{impl#"))
+    if (part->kind == CXP_PART_ANONYMOUS || cxp_slice_starts_with(part->word, "{impl#"))
         return true;
     if (part->kind != CXP_PART_WORD || part->arguments.at || part->parameters.at)
         return false;
     for (const char *const *name = inline_namespaces; name && *name; name++)
-        if (cxp_span_is(part->word, *name))
+        if (cxp_slice_is(part->word, *name))
             return true;
     return cxp_is_library_inline_namespace(part->word);
 }
@@ -239,7 +239,7 @@ bool cxp_part_is_optional(const CxpPart *part, const char *const *inline_namespa
 static bool paths_match(Comparison *self, const CxpOutline *typed, const CxpOutline *actual, size_t *outer_parts)
 {
     size_t ours = typed->parts->len, theirs = actual->parts->len;
-    bool is_std = cxp_span_is(cxp_outline_part(actual, 0)->word, "std");
+    bool is_std = cxp_slice_is(cxp_outline_part(actual, 0)->word, "std");
     while (ours > 0 && theirs > 0) {
         const CxpPart *part = cxp_outline_part(actual, --theirs);
         if (parts_match(self, *cxp_outline_part(typed, ours - 1), *part, is_std && theirs > 0))

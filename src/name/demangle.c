@@ -120,7 +120,7 @@ char *cxp_demangle_or_copy(const char *symbol, CxpNameStyle style)
 }
 
 /* Whether the demangler may have written @piece itself, in place of a code. */
-static bool may_be_made_up(CxpSpan piece)
+static bool may_be_made_up(CxpSlice piece)
 {
     static const char vocabulary[] =
         "std allocator basic_string basic_istream basic_ostream basic_iostream char_traits operator new delete "
@@ -131,12 +131,12 @@ static bool may_be_made_up(CxpSpan piece)
         "__vector ull true false sizeof alignof parm this static_cast dynamic_cast const_cast reinterpret_cast "
         "typename template transaction_safe "
         "closure shim as dyn fn mut unsafe extern str usize isize u8 u16 u32 u64 u128 i8 i16 i32 i64 i128 f32 f64";
-    return memmem(vocabulary, sizeof vocabulary - 1, piece.at, cxp_span_length(piece));
+    return memmem(vocabulary, sizeof vocabulary - 1, piece.at, cxp_slice_length(piece));
 }
 
-CxpSpan cxp_demangle_clue(CxpSpan glob)
+CxpSlice cxp_demangle_clue(CxpSlice glob)
 {
-    CxpSpan best = {glob.at, glob.at};
+    CxpSlice best = {glob.at, glob.at};
     while (glob.at < glob.end) {
         /* Numbers are rewritten, and Rust encodes what is not ASCII. */
         if (!g_ascii_isalpha(*glob.at) && *glob.at != '_') {
@@ -144,10 +144,10 @@ CxpSpan cxp_demangle_clue(CxpSpan glob)
             glob.at += MAX(class_length, 1);
             continue;
         }
-        CxpSpan piece = {glob.at, glob.at};
+        CxpSlice piece = {glob.at, glob.at};
         while (piece.end < glob.end && (g_ascii_isalnum(*piece.end) || *piece.end == '_'))
             piece.end++;
-        if (cxp_span_length(piece) > cxp_span_length(best) && !may_be_made_up(piece))
+        if (cxp_slice_length(piece) > cxp_slice_length(best) && !may_be_made_up(piece))
             best = piece;
         glob.at = piece.end;
     }

@@ -1,6 +1,6 @@
 /* From symbols to the names that people read: C++, and Rust in both of its manglings. Any thread may call these. */
 #pragma once
-#include "name/span.h"
+#include "name/slice.h"
 
 /* A longer symbol is not demangled, nor is one whose name would be longer than the second limit. */
 #define CXP_MAX_MANGLED_BYTES (64 << 10)
@@ -24,4 +24,4 @@ bool cxp_demangle_append(GString *out, const char *symbol, CxpNameStyle style);
 
 /* The longest piece of @glob that must stand in a symbol whose demangled name the glob matches; it may be empty.
  * Searching for it costs a hundredth of demangling. */
-CxpSpan cxp_demangle_clue(CxpSpan glob);
+CxpSlice cxp_demangle_clue(CxpSlice glob);

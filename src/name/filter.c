@@ -20,7 +20,7 @@ struct CxpFilter {
     GPtrArray *operands; /* CxpFilter */
 };
 
-static CxpFilter *take_list(CxpSpan *text, FilterKind kind, unsigned depth, GError **error);
+static CxpFilter *take_list(CxpSlice *text, FilterKind kind, unsigned depth, GError **error);
 
 void cxp_filter_free(CxpFilter *self)
 {
@@ -33,28 +33,28 @@ void cxp_filter_free(CxpFilter *self)
 }
 
 /* Within a C++ name the filter's signs stand for themselves: "operator&", "f<int&>", "f()::{lambda()#1}". */
-static void skip_glob(CxpSpan *text)
+static void skip_glob(CxpSlice *text)
 {
     while (text->at < text->end && !cxp_char_in(*text->at, "!&|)")) {
-        CxpSpan word = cxp_span_word(*text);
+        CxpSlice word = cxp_slice_word(*text);
         size_t class_length = cxp_glob_class_length(*text);
         if (word.at != word.end) {
             text->at = word.end;
-            if (cxp_span_is(word, "operator"))
+            if (cxp_slice_is(word, "operator"))
                 cxp_take_operator(text);
         } else if (class_length) {
             text->at += class_length;
         } else if (!cxp_take_group(text, NULL)) {
-            text->at += *text->at == '\\' && cxp_span_length(*text) > 1 ? 2 : 1;
+            text->at += *text->at == '\\' && cxp_slice_length(*text) > 1 ? 2 : 1;
         }
     }
 }
 
-static CxpFilter *take_glob(CxpSpan *text, GError **error)
+static CxpFilter *take_glob(CxpSlice *text, GError **error)
 {
-    CxpSpan rest = {text->at, text->at + MIN(cxp_span_length(*text), CXP_MAX_GLOB_BYTES + 1)};
+    CxpSlice rest = {text->at, text->at + MIN(cxp_slice_length(*text), CXP_MAX_GLOB_BYTES + 1)};
     skip_glob(&rest);
-    CxpSpan glob = cxp_span_trim((CxpSpan){text->at, rest.at});
+    CxpSlice glob = cxp_slice_trim((CxpSlice){text->at, rest.at});
     if (rest.at - text->at > CXP_MAX_GLOB_BYTES) {
         cxp_error_set(error, CXXPROBE_ERROR_LIMIT, "a pattern is longer than %d bytes", CXP_MAX_GLOB_BYTES);
         return NULL;
@@ -65,32 +65,32 @@ static CxpFilter *take_glob(CxpSpan *text, GError **error)
     }
     text->at = rest.at;
     CxpFilter *self = g_new0(CxpFilter, 1);
-    self->glob = cxp_span_copy(glob);
-    self->clue = cxp_span_copy(cxp_demangle_clue(glob));
+    self->glob = cxp_slice_copy(glob);
+    self->clue = cxp_slice_copy(cxp_demangle_clue(glob));
     return self;
 }
 
-static CxpFilter *take_parenthesised(CxpSpan *text, unsigned depth, GError **error)
+static CxpFilter *take_parenthesised(CxpSlice *text, unsigned depth, GError **error)
 {
     if (depth == MAX_NESTING) {
         cxp_error_set(error, CXXPROBE_ERROR_LIMIT, "parentheses are nested more than %d deep", MAX_NESTING);
         return NULL;
     }
     g_autoptr(CxpFilter) self = take_list(text, FILTER_ANY, depth + 1, error);
-    if (self && !cxp_span_take(text, ")")) {
+    if (self && !cxp_slice_take(text, ")")) {
         cxp_error_set(error, CXXPROBE_ERROR_SYNTAX, "a ')' is missing");
         return NULL;
     }
     return g_steal_pointer(&self);
 }
 
-static CxpFilter *take_operand(CxpSpan *text, unsigned depth, GError **error)
+static CxpFilter *take_operand(CxpSlice *text, unsigned depth, GError **error)
 {
     bool is_negated = false;
-    while (cxp_span_take(text, "!"))
+    while (cxp_slice_take(text, "!"))
         is_negated = !is_negated;
-    cxp_span_skip_spaces(text);
-    bool is_group = !cxp_span_starts_with(*text, "(anonymous namespace)") && cxp_span_take(text, "(");
+    cxp_slice_skip_spaces(text);
+    bool is_group = !cxp_slice_starts_with(*text, "(anonymous namespace)") && cxp_slice_take(text, "(");
     CxpFilter *self = is_group ? take_parenthesised(text, depth, error) : take_glob(text, error);
     if (self)
         self->is_negated = is_negated;
@@ -98,7 +98,7 @@ static CxpFilter *take_operand(CxpSpan *text, unsigned depth, GError **error)
 }
 
 /* `&` binds more tightly than `|`. */
-static CxpFilter *take_list(CxpSpan *text, FilterKind kind, unsigned depth, GError **error)
+static CxpFilter *take_list(CxpSlice *text, FilterKind kind, unsigned depth, GError **error)
 {
     g_autoptr(CxpFilter) self = g_new0(CxpFilter, 1);
     self->kind = kind;
@@ -109,18 +109,18 @@ static CxpFilter *take_list(CxpSpan *text, FilterKind kind, unsigned depth, GErr
         if (!operand)
             return NULL;
         g_ptr_array_add(self->operands, operand);
-    } while (cxp_span_take(text, kind == FILTER_ANY ? "|" : "&"));
+    } while (cxp_slice_take(text, kind == FILTER_ANY ? "|" : "&"));
     return g_steal_pointer(&self);
 }
 
 CxpFilter *cxp_filter_new(const char *text, GError **error)
 {
-    CxpSpan rest = cxp_span_trim(cxp_span(text));
+    CxpSlice rest = cxp_slice_trim(cxp_slice(text));
     g_autoptr(CxpFilter) self = take_list(&rest, FILTER_ANY, 0, error);
     if (self && rest.at == rest.end)
         return g_steal_pointer(&self);
     if (self)
-        cxp_error_set(error, CXXPROBE_ERROR_SYNTAX, "unexpected '%c'", *cxp_span_trim(rest).at);
+        cxp_error_set(error, CXXPROBE_ERROR_SYNTAX, "unexpected '%c'", *cxp_slice_trim(rest).at);
     g_prefix_error(error, "Cannot read the filter '%.200s': ", text);
     return NULL;
 }

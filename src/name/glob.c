@@ -3,13 +3,13 @@
 /* Enough to list every byte. The limit keeps a row of unclosed brackets from costing its square. */
 #define MAX_CLASS_BYTES 256
 
-size_t cxp_glob_class_length(CxpSpan glob)
+size_t cxp_glob_class_length(CxpSlice glob)
 {
-    if (cxp_span_peek(glob, 0) != '[')
+    if (cxp_slice_peek(glob, 0) != '[')
         return 0;
     /* The first member may be a `]`. */
-    size_t second = cxp_char_in(cxp_span_peek(glob, 1), "!^") ? 3 : 2;
-    for (size_t i = second; i < MIN(cxp_span_length(glob), MAX_CLASS_BYTES); i++)
+    size_t second = cxp_char_in(cxp_slice_peek(glob, 1), "!^") ? 3 : 2;
+    for (size_t i = second; i < MIN(cxp_slice_length(glob), MAX_CLASS_BYTES); i++)
         if (glob.at[i] == ']')
             return i + 1;
     return 0;
@@ -17,7 +17,7 @@ size_t cxp_glob_class_length(CxpSpan glob)
 
 bool cxp_glob_is_wild(const char *text)
 {
-    for (CxpSpan rest = cxp_span(text); rest.at < rest.end; rest.at++) {
+    for (CxpSlice rest = cxp_slice(text); rest.at < rest.end; rest.at++) {
         if (*rest.at == '\\' && rest.at[1])
             rest.at++;
         else if (*rest.at == '*' || *rest.at == '?' || cxp_glob_class_length(rest))
@@ -26,12 +26,12 @@ bool cxp_glob_is_wild(const char *text)
     return false;
 }
 
-static bool class_holds(CxpSpan members, unsigned char c)
+static bool class_holds(CxpSlice members, unsigned char c)
 {
     bool negated = cxp_char_in(*members.at, "!^");
     for (members.at += negated; members.at < members.end; members.at++) {
         unsigned char low = *members.at;
-        if (cxp_span_length(members) > 2 && members.at[1] == '-')
+        if (cxp_slice_length(members) > 2 && members.at[1] == '-')
             members.at += 2;
         if (c >= low && c <= (unsigned char)*members.at)
             return !negated;
@@ -40,24 +40,24 @@ static bool class_holds(CxpSpan members, unsigned char c)
 }
 
 /* How much of @glob, which does not start with a star, matches the one character @c; 0 if it does not. */
-static size_t match_one(CxpSpan glob, char c)
+static size_t match_one(CxpSlice glob, char c)
 {
     if (glob.at == glob.end)
         return 0;
-    if (*glob.at == '\\' && cxp_span_length(glob) > 1)
+    if (*glob.at == '\\' && cxp_slice_length(glob) > 1)
         return glob.at[1] == c ? 2 : 0;
     size_t length = *glob.at == '[' ? cxp_glob_class_length(glob) : 0;
     if (length)
-        return class_holds((CxpSpan){glob.at + 1, glob.at + length - 1}, c) ? length : 0;
+        return class_holds((CxpSlice){glob.at + 1, glob.at + length - 1}, c) ? length : 0;
     return *glob.at == '?' || *glob.at == c;
 }
 
-bool cxp_glob_matches_span(CxpSpan glob, CxpSpan text)
+bool cxp_glob_matches_slice(CxpSlice glob, CxpSlice text)
 {
     /* Only the latest star is ever tried again: whatever an earlier one could take, it can take too. */
     const char *after_star = NULL, *star_end = NULL;
     for (;;) {
-        if (cxp_span_peek(glob, 0) == '*') {
+        if (cxp_slice_peek(glob, 0) == '*') {
             after_star = ++glob.at;
             star_end = text.at;
             if (glob.at == glob.end)
@@ -81,5 +81,5 @@ bool cxp_glob_matches_span(CxpSpan glob, CxpSpan text)
 
 bool cxp_glob_matches(const char *glob, const char *text)
 {
-    return cxp_glob_matches_span(cxp_span(glob), cxp_span(text));
+    return cxp_glob_matches_slice(cxp_slice(glob), cxp_slice(text));
 }

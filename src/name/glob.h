@@ -1,6 +1,6 @@
 /* Shell-like patterns: `*`, `?`, `[a-z]`, `[!a-z]`, and a backslash before any character that stands for itself. */
 #pragma once
-#include "name/span.h"
+#include "name/slice.h"
 
 /* Names and filters refuse a longer glob, which bounds the cost of a match. */
 #define CXP_MAX_GLOB_BYTES 1024
@@ -9,6 +9,6 @@
 bool cxp_glob_is_wild(const char *text);
 /* Whether @glob matches all of @text. It never takes more steps than the product of their lengths. */
 bool cxp_glob_matches(const char *glob, const char *text);
-bool cxp_glob_matches_span(CxpSpan glob, CxpSpan text);
+bool cxp_glob_matches_slice(CxpSlice glob, CxpSlice text);
 /* The length of the `[...]` that @glob starts with; 0 if it is not closed, and so stands for itself. */
-size_t cxp_glob_class_length(CxpSpan glob);
+size_t cxp_glob_class_length(CxpSlice glob);

@@ -14,7 +14,7 @@ typedef enum Context {
     IN_PLAIN,    /* a conversion's type or Rust's Self: only words and their arguments */
 } Context;
 
-static bool take_path(CxpOutline *self, CxpSpan *text, Context context);
+static bool take_path(CxpOutline *self, CxpSlice *text, Context context);
 
 void cxp_outline_clear(CxpOutline *self)
 {
@@ -26,82 +26,82 @@ static CxpPart *last_part(CxpOutline *self)
     return &g_array_index(self->parts, CxpPart, self->parts->len - 1);
 }
 
-unsigned cxp_take_cv(CxpSpan *text)
+unsigned cxp_take_cv(CxpSlice *text)
 {
     for (unsigned qualifiers = 0;;) {
-        if (cxp_span_take(text, "const"))
+        if (cxp_slice_take(text, "const"))
             qualifiers |= CXP_QUALIFIER_CONST;
-        else if (cxp_span_take(text, "volatile"))
+        else if (cxp_slice_take(text, "volatile"))
             qualifiers |= CXP_QUALIFIER_VOLATILE;
-        else if (!cxp_span_take(text, "restrict") && !cxp_span_take(text, "__restrict"))
+        else if (!cxp_slice_take(text, "restrict") && !cxp_slice_take(text, "__restrict"))
             return qualifiers;
     }
 }
 
-static unsigned take_qualifiers(CxpSpan *text)
+static unsigned take_qualifiers(CxpSlice *text)
 {
     unsigned qualifiers = cxp_take_cv(text);
-    CxpSpan rest = *text;
-    unsigned reference = cxp_span_take(&rest, "&&")  ? CXP_QUALIFIER_RVALUE
-                         : cxp_span_take(&rest, "&") ? CXP_QUALIFIER_LVALUE
-                                                     : 0;
-    if (reference && !cxp_is_word_char(cxp_span_peek(rest, 0))) {
+    CxpSlice rest = *text;
+    unsigned reference = cxp_slice_take(&rest, "&&")  ? CXP_QUALIFIER_RVALUE
+                         : cxp_slice_take(&rest, "&") ? CXP_QUALIFIER_LVALUE
+                                                      : 0;
+    if (reference && !cxp_is_word_char(cxp_slice_peek(rest, 0))) {
         qualifiers |= reference;
         *text = rest;
     }
-    cxp_span_take(text, "noexcept");
+    cxp_slice_take(text, "noexcept");
     return qualifiers;
 }
 
 /* A group that opens with @bracket, after any spaces. */
-static bool take_group_of(CxpSpan *text, char bracket, CxpSpan *inside)
+static bool take_group_of(CxpSlice *text, char bracket, CxpSlice *inside)
 {
-    CxpSpan rest = *text;
-    cxp_span_skip_spaces(&rest);
-    if (cxp_span_peek(rest, 0) != bracket || !cxp_take_group(&rest, inside))
+    CxpSlice rest = *text;
+    cxp_slice_skip_spaces(&rest);
+    if (cxp_slice_peek(rest, 0) != bracket || !cxp_take_group(&rest, inside))
         return false;
     *text = rest;
     return true;
 }
 
-static size_t count_hex_digits(CxpSpan text, size_t from)
+static size_t count_hex_digits(CxpSlice text, size_t from)
 {
     size_t count = 0;
-    while (g_ascii_isxdigit(cxp_span_peek(text, from + count)))
+    while (g_ascii_isxdigit(cxp_slice_peek(text, from + count)))
         count++;
     return count;
 }
 
 /* c++filt writes a Rust crate as "core[5f8e1a0c9d7b3e42]". */
-static bool at_crate_hash(CxpSpan text)
+static bool at_crate_hash(CxpSlice text)
 {
-    if (cxp_span_peek(text, 0) != '[')
+    if (cxp_slice_peek(text, 0) != '[')
         return false;
     size_t digits = count_hex_digits(text, 1);
-    return digits >= MIN_CRATE_DIGITS && cxp_span_starts_with((CxpSpan){text.at + 1 + digits, text.end}, "]::");
+    return digits >= MIN_CRATE_DIGITS && cxp_slice_starts_with((CxpSlice){text.at + 1 + digits, text.end}, "]::");
 }
 
-static bool at_tag(CxpSpan text)
+static bool at_tag(CxpSlice text)
 {
-    return cxp_span_starts_with(text, "[abi:");
+    return cxp_slice_starts_with(text, "[abi:");
 }
 
-static bool at_unnamed(CxpSpan text)
+static bool at_unnamed(CxpSlice text)
 {
-    return cxp_span_peek(text, 0) == '{' || cxp_span_starts_with(text, "(anonymous ") ||
-           cxp_span_starts_with(text, "(unnamed ") || cxp_span_starts_with(text, "(lambda ") ||
-           cxp_span_starts_with(text, "<lambda(") || cxp_span_starts_with(text, "<lambda>") ||
-           cxp_span_starts_with(text, "<unnamed");
+    return cxp_slice_peek(text, 0) == '{' || cxp_slice_starts_with(text, "(anonymous ") ||
+           cxp_slice_starts_with(text, "(unnamed ") || cxp_slice_starts_with(text, "(lambda ") ||
+           cxp_slice_starts_with(text, "<lambda(") || cxp_slice_starts_with(text, "<lambda>") ||
+           cxp_slice_starts_with(text, "<unnamed");
 }
 
-static void skip_word(CxpSpan *text, Context context)
+static void skip_word(CxpSlice *text, Context context)
 {
-    if (cxp_span_peek(*text, 0) == '~')
+    if (cxp_slice_peek(*text, 0) == '~')
         text->at++;
     for (const char *before = NULL; context == IN_FUNCTION && before != text->at;) {
         before = text->at;
-        text->at = cxp_span_word(*text).end;
-        char next = cxp_span_peek(*text, 0);
+        text->at = cxp_slice_word(*text).end;
+        char next = cxp_slice_peek(*text, 0);
         if (cxp_char_in(next, "*?.~"))
             text->at++;
         else if (next == '{') /* call_once{{vtable.shim}} */
@@ -109,21 +109,21 @@ static void skip_word(CxpSpan *text, Context context)
         else if (next == '[' && !at_tag(*text) && !at_crate_hash(*text))
             text->at += cxp_glob_class_length(*text);
     }
-    text->at = cxp_span_word(*text).end;
+    text->at = cxp_slice_word(*text).end;
 }
 
-static bool skip_plain_name(CxpSpan *text)
+static bool skip_plain_name(CxpSlice *text)
 {
     g_auto(CxpOutline) name = {0};
-    CxpSpan rest = *text;
-    cxp_span_skip_spaces(&rest);
+    CxpSlice rest = *text;
+    cxp_slice_skip_spaces(&rest);
     if (!take_path(&name, &rest, IN_PLAIN))
         return false;
     *text = rest;
     return true;
 }
 
-static bool skip_type_keywords(CxpSpan *text)
+static bool skip_type_keywords(CxpSlice *text)
 {
     CxpBuiltin builtin = 0;
     while (cxp_take_cv(text) || cxp_builtin_take(&builtin, text))
@@ -132,19 +132,19 @@ static bool skip_type_keywords(CxpSpan *text)
 }
 
 /* The "Class::*" of a pointer to a member. */
-static bool skip_member_pointer(CxpSpan *text)
+static bool skip_member_pointer(CxpSlice *text)
 {
-    CxpSpan rest = *text;
-    if (!skip_plain_name(&rest) || !cxp_span_take(&rest, "::*"))
+    CxpSlice rest = *text;
+    if (!skip_plain_name(&rest) || !cxp_slice_take(&rest, "::*"))
         return false;
     *text = rest;
     return true;
 }
 
 /* The "(*)(int)" of a pointer to a function, or the "(&) [4]" of a reference to an array. */
-static void skip_nested_declarator(CxpSpan *text)
+static void skip_nested_declarator(CxpSlice *text)
 {
-    CxpSpan rest = *text, inside;
+    CxpSlice rest = *text, inside;
     if (!take_group_of(&rest, '(', &inside) || inside.at == inside.end || !cxp_char_in(inside.end[-1], "*&"))
         return;
     if (take_group_of(&rest, '(', NULL) || take_group_of(&rest, '[', NULL)) {
@@ -154,35 +154,35 @@ static void skip_nested_declarator(CxpSpan *text)
 }
 
 /* The type ends as early as it can, since in a spec the next word is an argument. */
-static bool skip_conversion_type(CxpSpan *text)
+static bool skip_conversion_type(CxpSlice *text)
 {
-    if (cxp_span_take(text, "\"\""))
+    if (cxp_slice_take(text, "\"\""))
         return skip_plain_name(text);
-    if (!g_ascii_isspace(cxp_span_peek(*text, 0)))
+    if (!g_ascii_isspace(cxp_slice_peek(*text, 0)))
         return false;
-    if (cxp_span_take(text, "decltype"))
+    if (cxp_slice_take(text, "decltype"))
         take_group_of(text, '(', NULL);
     else if (!skip_type_keywords(text) && !skip_plain_name(text))
         return false;
-    while (cxp_take_cv(text) || cxp_span_take(text, "*") || cxp_span_take(text, "&") || skip_member_pointer(text))
+    while (cxp_take_cv(text) || cxp_slice_take(text, "*") || cxp_slice_take(text, "&") || skip_member_pointer(text))
         continue;
     skip_nested_declarator(text);
     return true;
 }
 
 /* False if "operator" is only a word here, as it may be in C. */
-static bool take_operator_name(CxpPart *part, CxpSpan *text)
+static bool take_operator_name(CxpPart *part, CxpSlice *text)
 {
-    CxpSpan rest = *text;
-    if (!cxp_span_take(&rest, "operator"))
+    CxpSlice rest = *text;
+    if (!cxp_slice_take(&rest, "operator"))
         return false;
-    CxpSpan type = rest;
+    CxpSlice type = rest;
     part->operation = cxp_take_operator(&rest);
     if (part->operation) {
         part->kind = CXP_PART_OPERATOR;
     } else if (skip_conversion_type(&rest)) {
         part->kind = CXP_PART_CONVERSION;
-        part->type = (CxpSpan){type.at, rest.at};
+        part->type = (CxpSlice){type.at, rest.at};
     } else {
         return false;
     }
@@ -190,32 +190,32 @@ static bool take_operator_name(CxpPart *part, CxpSpan *text)
     return true;
 }
 
-static bool take_word(CxpPart *part, CxpSpan *text, Context context)
+static bool take_word(CxpPart *part, CxpSlice *text, Context context)
 {
     const char *start = text->at;
     if (at_unnamed(*text)) {
         bool anonymous =
-            cxp_span_starts_with(*text, "(anonymous namespace)") || cxp_span_starts_with(*text, "{anonymous}");
+            cxp_slice_starts_with(*text, "(anonymous namespace)") || cxp_slice_starts_with(*text, "{anonymous}");
         part->kind = anonymous ? CXP_PART_ANONYMOUS : CXP_PART_UNNAMED;
         cxp_take_group(text, NULL);
     } else if (context == IN_PLAIN || !take_operator_name(part, text)) {
         skip_word(text, context);
     }
-    part->word = (CxpSpan){start, text->at};
+    part->word = (CxpSlice){start, text->at};
     return text->at != start;
 }
 
-static void take_tags_and_arguments(CxpPart *part, CxpSpan *text)
+static void take_tags_and_arguments(CxpPart *part, CxpSlice *text)
 {
     if (at_crate_hash(*text))
         cxp_take_group(text, NULL);
     const char *start = text->at;
     while (at_tag(*text) && cxp_take_group(text, NULL))
-        part->tags = (CxpSpan){start, text->at};
+        part->tags = (CxpSlice){start, text->at};
 
     /* Rust writes f::<u8>, but "::<impl T>" is a part of its own. */
-    CxpSpan rest = *text;
-    if (cxp_span_starts_with(rest, "::<") && !cxp_span_starts_with(rest, "::<impl ")) {
+    CxpSlice rest = *text;
+    if (cxp_slice_starts_with(rest, "::<") && !cxp_slice_starts_with(rest, "::<impl ")) {
         rest.at += 2;
         if (at_unnamed(rest))
             return;
@@ -224,9 +224,9 @@ static void take_tags_and_arguments(CxpPart *part, CxpSpan *text)
         *text = rest;
 }
 
-static void take_parameters(CxpPart *part, CxpSpan *text, Context context)
+static void take_parameters(CxpPart *part, CxpSlice *text, Context context)
 {
-    CxpSpan rest = *text, next = cxp_span_trim(rest), parameters = {0};
+    CxpSlice rest = *text, next = cxp_slice_trim(rest), parameters = {0};
     /* In "void (anonymous namespace)::f()", the brackets begin the next name. */
     bool begins_name = next.at != rest.at && at_unnamed(next);
     if (context == IN_PLAIN || begins_name)
@@ -234,7 +234,7 @@ static void take_parameters(CxpPart *part, CxpSpan *text, Context context)
     /* perf leaves the const on a local class's member, though it drops the parameters. */
     bool has_list = take_group_of(&rest, '(', &parameters);
     unsigned qualifiers = has_list ? take_qualifiers(&rest) : cxp_take_cv(&rest);
-    if (context == IN_TYPE && !(has_list && cxp_span_starts_with(rest, "::")))
+    if (context == IN_TYPE && !(has_list && cxp_slice_starts_with(rest, "::")))
         return;
     part->parameters = parameters;
     part->qualifiers = qualifiers;
@@ -242,12 +242,12 @@ static void take_parameters(CxpPart *part, CxpSpan *text, Context context)
 }
 
 /* Cuts @text in two at @keyword, where that stands outside all brackets. */
-static bool split_at(CxpSpan text, const char *keyword, CxpSpan *before, CxpSpan *after)
+static bool split_at(CxpSlice text, const char *keyword, CxpSlice *before, CxpSlice *after)
 {
-    for (CxpSpan rest = text; cxp_skip_token(&rest);) {
-        if (cxp_span_starts_with(rest, keyword)) {
-            *before = (CxpSpan){text.at, rest.at};
-            *after = (CxpSpan){rest.at + strlen(keyword), text.end};
+    for (CxpSlice rest = text; cxp_skip_token(&rest);) {
+        if (cxp_slice_starts_with(rest, keyword)) {
+            *before = (CxpSlice){text.at, rest.at};
+            *after = (CxpSlice){rest.at + strlen(keyword), text.end};
             return true;
         }
     }
@@ -255,19 +255,19 @@ static bool split_at(CxpSpan text, const char *keyword, CxpSpan *before, CxpSpan
 }
 
 /* Rust's <Type>, <Type as Trait> and <impl Trait for Type> all become the parts of Type. */
-static bool take_rust_self(CxpOutline *self, CxpSpan *text)
+static bool take_rust_self(CxpOutline *self, CxpSlice *text)
 {
-    CxpSpan type, trait = {0};
+    CxpSlice type, trait = {0};
     const char *start = text->at;
     if (!cxp_take_group(text, &type))
         return false;
-    if (cxp_span_take(&type, "impl"))
+    if (cxp_slice_take(&type, "impl"))
         split_at(type, " for ", &trait, &type);
     else
         split_at(type, " as ", &type, &trait);
 
     guint count = self->parts->len;
-    CxpSpan rest = cxp_span_trim(type);
+    CxpSlice rest = cxp_slice_trim(type);
     if (take_path(self, &rest, IN_PLAIN) && rest.at == rest.end) {
         last_part(self)->trait = trait;
         return true;
@@ -278,21 +278,21 @@ static bool take_rust_self(CxpOutline *self, CxpSpan *text)
     return true;
 }
 
-static bool is_rust_hash(CxpSpan word)
+static bool is_rust_hash(CxpSlice word)
 {
-    return cxp_span_length(word) == 1 + RUST_HASH_DIGITS && *word.at == 'h' &&
+    return cxp_slice_length(word) == 1 + RUST_HASH_DIGITS && *word.at == 'h' &&
            count_hex_digits(word, 1) == RUST_HASH_DIGITS;
 }
 
-static bool take_part(CxpOutline *self, CxpSpan *text, Context context)
+static bool take_part(CxpOutline *self, CxpSlice *text, Context context)
 {
-    if (cxp_span_peek(*text, 0) == '<' && !at_unnamed(*text))
+    if (cxp_slice_peek(*text, 0) == '<' && !at_unnamed(*text))
         return context != IN_PLAIN && take_rust_self(self, text);
     CxpPart part = {0};
     if (!take_word(&part, text, context))
         return false;
-    if (self->parts->len > 0 && is_rust_hash(cxp_span_word(part.word))) {
-        self->hash = cxp_span_word(part.word);
+    if (self->parts->len > 0 && is_rust_hash(cxp_slice_word(part.word))) {
+        self->hash = cxp_slice_word(part.word);
         return true;
     }
     take_tags_and_arguments(&part, text);
@@ -303,41 +303,41 @@ static bool take_part(CxpOutline *self, CxpSpan *text, Context context)
 }
 
 /* Adds to the parts that @self has. */
-static bool take_path(CxpOutline *self, CxpSpan *text, Context context)
+static bool take_path(CxpOutline *self, CxpSlice *text, Context context)
 {
     if (!self->parts)
         self->parts = g_array_sized_new(false, false, sizeof(CxpPart), 4);
-    CxpSpan rest = *text;
-    if (cxp_span_starts_with(rest, "::")) {
+    CxpSlice rest = *text;
+    if (cxp_slice_starts_with(rest, "::")) {
         self->is_rooted = true;
         rest.at += 2;
     }
     if (!self->path.at)
-        self->path = (CxpSpan){rest.at, rest.at};
+        self->path = (CxpSlice){rest.at, rest.at};
     bool found = false;
     while (take_part(self, &rest, context)) {
         found = true;
         *text = rest;
-        if (!cxp_span_starts_with(rest, "::"))
+        if (!cxp_slice_starts_with(rest, "::"))
             break;
         rest.at += 2;
     }
     return found;
 }
 
-bool cxp_outline_take_type_name(CxpOutline *self, CxpSpan *text)
+bool cxp_outline_take_type_name(CxpOutline *self, CxpSlice *text)
 {
     return take_path(self, text, IN_TYPE);
 }
 
-static const char *take_special(CxpSpan *text)
+static const char *take_special(CxpSlice *text)
 {
     static const char *const specials[] = {
         "non-virtual thunk to",      "virtual thunk to",      "covariant return thunk to", "transaction clone for",
         "non-transaction clone for", "TLS init function for", "TLS wrapper function for",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(specials); i++)
-        if (cxp_span_peek(*text, 0) == specials[i][0] && cxp_span_take(text, specials[i]))
+        if (cxp_slice_peek(*text, 0) == specials[i][0] && cxp_slice_take(text, specials[i]))
             return specials[i];
     return NULL;
 }
@@ -345,7 +345,7 @@ static const char *take_special(CxpSpan *text)
 static bool is_whole_function(const CxpOutline *self)
 {
     const CxpPart *last = cxp_outline_last(self);
-    return last->parameters.at && !cxp_span_is(last->word, "decltype");
+    return last->parameters.at && !cxp_slice_is(last->word, "decltype");
 }
 
 static void replace(CxpOutline *self, CxpOutline *other)
@@ -355,17 +355,17 @@ static void replace(CxpOutline *self, CxpOutline *other)
     other->parts = NULL;
 }
 
-static void skip_pointers(CxpSpan *text)
+static void skip_pointers(CxpSlice *text)
 {
-    while (cxp_take_cv(text) || cxp_span_take(text, "*") || cxp_span_take(text, "&"))
+    while (cxp_take_cv(text) || cxp_slice_take(text, "*") || cxp_slice_take(text, "&"))
         continue;
-    cxp_span_skip_spaces(text);
+    cxp_slice_skip_spaces(text);
 }
 
 /* If a name with parameters follows, what @self holds was only its return type. */
-static void pass_return_type(CxpOutline *self, CxpSpan *text)
+static void pass_return_type(CxpOutline *self, CxpSlice *text)
 {
-    CxpSpan rest = *text;
+    CxpSlice rest = *text;
     for (int i = 0; i < MAX_RETURN_WORDS; i++) {
         const char *before = rest.at;
         skip_pointers(&rest);
@@ -381,9 +381,9 @@ static void pass_return_type(CxpOutline *self, CxpSpan *text)
 }
 
 /* A function that returns a pointer to a function or an array stands inside its type: "void (*f(int))(char)". */
-static void enter_declarator(CxpOutline *self, CxpSpan *text)
+static void enter_declarator(CxpOutline *self, CxpSlice *text)
 {
-    CxpSpan inside = cxp_outline_last(self)->parameters, rest = *text;
+    CxpSlice inside = cxp_outline_last(self)->parameters, rest = *text;
     if (!take_group_of(&rest, '(', NULL) && !take_group_of(&rest, '[', NULL))
         return;
     skip_member_pointer(&inside);
@@ -396,18 +396,18 @@ static void enter_declarator(CxpOutline *self, CxpSpan *text)
     }
 }
 
-static void skip_clone_suffixes(CxpSpan *text)
+static void skip_clone_suffixes(CxpSlice *text)
 {
-    CxpSpan rest = *text, inside;
-    while (take_group_of(&rest, '[', &inside) && cxp_span_starts_with(inside, "clone "))
+    CxpSlice rest = *text, inside;
+    while (take_group_of(&rest, '[', &inside) && cxp_slice_starts_with(inside, "clone "))
         *text = rest;
 }
 
-bool cxp_outline_take_function(CxpOutline *self, CxpSpan *text)
+bool cxp_outline_take_function(CxpOutline *self, CxpSlice *text)
 {
-    CxpSpan rest = cxp_span_trim(*text);
+    CxpSlice rest = cxp_slice_trim(*text);
     const char *special = take_special(&rest);
-    cxp_span_skip_spaces(&rest);
+    cxp_slice_skip_spaces(&rest);
     if (!take_path(self, &rest, IN_FUNCTION))
         return false;
     if (!is_whole_function(self))
@@ -422,6 +422,6 @@ bool cxp_outline_take_function(CxpOutline *self, CxpSpan *text)
 
 bool cxp_outline_read(CxpOutline *self, const char *text)
 {
-    CxpSpan rest = cxp_span_trim(cxp_span(text));
+    CxpSlice rest = cxp_slice_trim(cxp_slice(text));
     return cxp_outline_take_function(self, &rest) && rest.at == rest.end;
 }

@@ -20,13 +20,13 @@ enum {
 
 typedef struct CxpPart {
     CxpPartKind kind;
-    CxpSpan word; /* the part up to its tags and arguments */
+    CxpSlice word; /* the part up to its tags and arguments */
     const CxpOperator *operation;
-    CxpSpan type;
-    CxpSpan tags;                  /* "[abi:cxx11]" */
-    CxpSpan arguments, parameters; /* without their brackets */
+    CxpSlice type;
+    CxpSlice tags;                  /* "[abi:cxx11]" */
+    CxpSlice arguments, parameters; /* without their brackets */
     unsigned qualifiers;
-    CxpSpan trait; /* of Rust's <Type as Trait>, on the last part of Type */
+    CxpSlice trait; /* of Rust's <Type as Trait>, on the last part of Type */
 } CxpPart;
 
 /* Start with all zero. It borrows the text that was read. */
@@ -34,8 +34,8 @@ typedef struct CxpOutline {
     const char *special; /* "virtual thunk to" and the like, or NULL */
     bool is_rooted;      /* it begins with :: */
     GArray *parts;       /* CxpPart, the outermost first; at least one */
-    CxpSpan path;        /* from the first part to the last one's template arguments */
-    CxpSpan hash;        /* Rust's h0123456789abcdef */
+    CxpSlice path;       /* from the first part to the last one's template arguments */
+    CxpSlice hash;       /* Rust's h0123456789abcdef */
 } CxpOutline;
 
 void cxp_outline_clear(CxpOutline *self);
@@ -43,14 +43,14 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CxpOutline, cxp_outline_clear)
 
 /* Reads the function's name that @text starts with, and moves past it. A return type is passed over, but only before
  * a name with parameters: "int f(int) n" stops before " n", and "f n" does too. */
-bool cxp_outline_take_function(CxpOutline *self, CxpSpan *text);
+bool cxp_outline_take_function(CxpOutline *self, CxpSlice *text);
 /* The same for a name that is all of @text. */
 bool cxp_outline_read(CxpOutline *self, const char *text);
 /* Reads the name of a class, or of another thing that a type mentions. */
-bool cxp_outline_take_type_name(CxpOutline *self, CxpSpan *text);
+bool cxp_outline_take_type_name(CxpOutline *self, CxpSlice *text);
 
 /* Moves past any const and volatile. */
-unsigned cxp_take_cv(CxpSpan *text);
+unsigned cxp_take_cv(CxpSlice *text);
 
 static inline const CxpPart *cxp_outline_part(const CxpOutline *self, size_t index)
 {

@@ -41,8 +41,8 @@ uint32_t cxp_name_key(const char *name)
 
 static bool is_unnamed_class(const CxpPart *part)
 {
-    return part->kind == CXP_PART_UNNAMED || cxp_span_starts_with(part->word, "$_") ||
-           cxp_span_starts_with(part->word, "._anon_");
+    return part->kind == CXP_PART_UNNAMED || cxp_slice_starts_with(part->word, "$_") ||
+           cxp_slice_starts_with(part->word, "._anon_");
 }
 
 /* The demangler names a lambda's constructor and destructor after whichever word it read last. */
@@ -59,37 +59,37 @@ static bool key_of_outline(const CxpOutline *outline, uint32_t *key)
         return false;
     bool is_sign = last->kind == CXP_PART_OPERATOR && !g_ascii_isalpha(last->operation->symbol[0]);
     g_autofree char *word =
-        is_sign ? g_strconcat("operator", last->operation->symbol, NULL) : cxp_span_copy(last->word);
+        is_sign ? g_strconcat("operator", last->operation->symbol, NULL) : cxp_slice_copy(last->word);
     *key = cxp_name_key(word);
     return true;
 }
 
-static CxpSpan clue_of_part(const CxpPart *part)
+static CxpSlice clue_of_part(const CxpPart *part)
 {
     if (part->kind == CXP_PART_OPERATOR && part->operation->code)
-        return cxp_span(part->operation->code);
+        return cxp_slice(part->operation->code);
     if (part->kind != CXP_PART_WORD || cxp_part_is_alias(part))
-        return (CxpSpan){0};
+        return (CxpSlice){0};
     return cxp_demangle_clue(part->word);
 }
 
-static CxpSpan clue_of_outline(const CxpOutline *outline)
+static CxpSlice clue_of_outline(const CxpOutline *outline)
 {
-    CxpSpan best = clue_of_part(cxp_outline_last(outline));
-    if (cxp_span_length(best) >= GOOD_CLUE_BYTES)
+    CxpSlice best = clue_of_part(cxp_outline_last(outline));
+    if (cxp_slice_length(best) >= GOOD_CLUE_BYTES)
         return best;
     for (guint i = 0; i < outline->parts->len; i++) {
-        CxpSpan clue = clue_of_part(cxp_outline_part(outline, i));
-        if (cxp_span_length(clue) > cxp_span_length(best))
+        CxpSlice clue = clue_of_part(cxp_outline_part(outline, i));
+        if (cxp_slice_length(clue) > cxp_slice_length(best))
             best = clue;
     }
     return best;
 }
 
-static bool has_wildcard_item(CxpSpan list)
+static bool has_wildcard_item(CxpSlice list)
 {
     for (const char *star = list.at; star && (star = memchr(star, '*', (size_t)(list.end - star))); star++) {
-        CxpSpan before = cxp_span_trim((CxpSpan){list.at, star});
+        CxpSlice before = cxp_slice_trim((CxpSlice){list.at, star});
         if (before.at == before.end || cxp_char_in(before.end[-1], ",<"))
             return true;
     }
@@ -111,7 +111,7 @@ static void study_outline(CxpPattern *self)
     self->is_text_glob &= !has_lists;
     self->is_one_word = outline->parts->len == 1 && !outline->is_rooted && !outline->special;
     self->has_key = key_of_outline(outline, &self->key);
-    self->clue = cxp_span_copy(clue_of_outline(outline));
+    self->clue = cxp_slice_copy(clue_of_outline(outline));
 }
 
 static void study_mangled(CxpPattern *self, const char *demangled)
@@ -125,8 +125,8 @@ static void study_mangled(CxpPattern *self, const char *demangled)
 static bool study_text(CxpPattern *self, GError **error)
 {
     self->is_glob = self->is_text_glob = cxp_glob_is_wild(self->text);
-    self->clue = cxp_span_copy(cxp_demangle_clue(cxp_span(self->text)));
-    CxpSpan rest = cxp_span(self->text);
+    self->clue = cxp_slice_copy(cxp_demangle_clue(cxp_slice(self->text)));
+    CxpSlice rest = cxp_slice(self->text);
     while (!self->is_glob && cxp_skip_token(&rest))
         continue;
     if (!self->is_glob && rest.at != rest.end)
@@ -139,7 +139,7 @@ static bool study_text(CxpPattern *self, GError **error)
 static bool ends_in_glob_of_operator(const CxpOutline *outline)
 {
     const CxpPart *last = cxp_outline_last(outline);
-    g_autofree char *word = cxp_span_copy(last->word);
+    g_autofree char *word = cxp_slice_copy(last->word);
     return cxp_part_is_glob(last) && last->parameters.at && g_str_has_suffix(word, "operator");
 }
 
@@ -238,10 +238,10 @@ bool cxp_pattern_may_match(const CxpPattern *self, const char *name, const char 
     return self->has_outline && !self->is_one_word && !(linkage && cxp_symbol_is_mangled(linkage));
 }
 
-static bool matches_text(const CxpPattern *self, CxpSpan text)
+static bool matches_text(const CxpPattern *self, CxpSlice text)
 {
-    CxpSpan own = cxp_span(self->text);
-    return cxp_span_equal(own, text) || (self->is_text_glob && cxp_glob_matches_span(own, text));
+    CxpSlice own = cxp_slice(self->text);
+    return cxp_slice_equal(own, text) || (self->is_text_glob && cxp_glob_matches_slice(own, text));
 }
 
 /* Tries a glob on the name from each of its parts on, with its template arguments and without. */
@@ -249,19 +249,19 @@ static bool glob_matches_path(const CxpPattern *self, const CxpOutline *actual, 
 {
     if (actual->special != (self->has_outline ? self->outline.special : NULL))
         return false;
-    CxpSpan glob = self->has_outline ? self->outline.path : cxp_span(self->text);
+    CxpSlice glob = self->has_outline ? self->outline.path : cxp_slice(self->text);
     bool only_whole = self->is_one_word || (self->has_outline && self->outline.is_rooted);
     g_autoptr(GString) bare = g_string_new(NULL);
     for (guint i = actual->parts->len; i-- > 0;) {
         const CxpPart *part = cxp_outline_part(actual, i);
         if (bare->len == 0 || !cxp_part_is_optional(part, inline_namespaces)) {
             g_string_prepend(bare, bare->len > 0 ? "::" : "");
-            g_string_prepend_len(bare, part->word.at, (gssize)cxp_span_length(part->word));
+            g_string_prepend_len(bare, part->word.at, (gssize)cxp_slice_length(part->word));
         }
         if (only_whole && i > 0)
             continue;
-        if (cxp_glob_matches_span(glob, (CxpSpan){i > 0 ? part->word.at : actual->path.at, actual->path.end}) ||
-            cxp_glob_matches_span(glob, cxp_span(bare->str)))
+        if (cxp_glob_matches_slice(glob, (CxpSlice){i > 0 ? part->word.at : actual->path.at, actual->path.end}) ||
+            cxp_glob_matches_slice(glob, cxp_slice(bare->str)))
             return true;
     }
     return false;
@@ -276,8 +276,8 @@ static bool matches_readable(const CxpPattern *self, const char *name, const cha
 {
     g_auto(CxpOutline) actual = {0};
     if (!cxp_outline_read(&actual, name))
-        return matches_text(self, cxp_span(name));
-    if (!self->has_outline && !actual.special && matches_text(self, cxp_span(name)))
+        return matches_text(self, cxp_slice(name));
+    if (!self->has_outline && !actual.special && matches_text(self, cxp_slice(name)))
         return true;
     return matches_outline(self, &actual, inline_namespaces) ||
            (self->is_text_glob && glob_matches_path(self, &actual, inline_namespaces));
@@ -294,22 +294,22 @@ static bool symbol_matches(const CxpPattern *self, const char *symbol, const cha
 {
     if (!has_clue(self, symbol))
         return false;
-    CxpSpan stem = {symbol, symbol + cxp_symbol_stem_length(symbol)};
-    if (matches_text(self, stem) || (*stem.end && matches_text(self, cxp_span(symbol))))
+    CxpSlice stem = {symbol, symbol + cxp_symbol_stem_length(symbol)};
+    if (matches_text(self, stem) || (*stem.end && matches_text(self, cxp_slice(symbol))))
         return true;
     if (self->is_mangled)
         return false;
     if (!cxp_symbol_is_mangled(symbol)) {
         /* ::open is the C function too. */
-        g_autofree char *name = cxp_span_copy(stem);
+        g_autofree char *name = cxp_slice_copy(stem);
         return self->has_outline && self->outline.is_rooted && matches_readable(self, name, NULL);
     }
     if (!self->has_outline)
         return matches_demangled(self, symbol, CXP_NAME_SHORT, NULL) ||
                matches_demangled(self, symbol, CXP_NAME_SIGNATURE, NULL) ||
                matches_demangled(self, symbol, CXP_NAME_FULL, NULL);
-    CxpSpan hash = self->outline.hash;
-    if (hash.at && !memmem(symbol, strlen(symbol), hash.at, cxp_span_length(hash)))
+    CxpSlice hash = self->outline.hash;
+    if (hash.at && !memmem(symbol, strlen(symbol), hash.at, cxp_slice_length(hash)))
         return false;
     const CxpPart *last = cxp_outline_last(&self->outline);
     bool needs_parameters = last->parameters.at || last->qualifiers;
@@ -323,7 +323,7 @@ bool cxp_pattern_matches_symbol(const CxpPattern *self, const char *symbol)
 
 bool cxp_pattern_matches_name(const CxpPattern *self, const char *name)
 {
-    if (matches_text(self, cxp_span(name)) && (self->is_one_word || !self->has_outline))
+    if (matches_text(self, cxp_slice(name)) && (self->is_one_word || !self->has_outline))
         return true;
     return self->is_one_word && matches_readable(self, name, NULL);
 }
@@ -360,7 +360,7 @@ static bool slack_of(const CxpPattern *self, const char *signature, unsigned *sl
     /* It has matched, so any scope that was not typed is one that may be left out. */
     g_autoptr(GPtrArray) scopes = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i + 1 < actual.parts->len; i++)
-        g_ptr_array_add(scopes, cxp_span_copy(cxp_outline_part(&actual, i)->word));
+        g_ptr_array_add(scopes, cxp_slice_copy(cxp_outline_part(&actual, i)->word));
     g_ptr_array_add(scopes, NULL);
     return cxp_outline_matches(&self->outline, &actual, (const char *const *)scopes->pdata, slack);
 }

@@ -48,20 +48,20 @@ static const Spelling typedefs[] = {
     {"decltype(nullptr)", BUILTIN_NULLPTR},
 };
 
-static CxpBuiltin take_spelling(CxpSpan *text, const Spelling *table, size_t count)
+static CxpBuiltin take_spelling(CxpSlice *text, const Spelling *table, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (cxp_span_take(text, table[i].text))
+        if (cxp_slice_take(text, table[i].text))
             return table[i].builtin;
     return 0;
 }
 
-bool cxp_builtin_take(CxpBuiltin *self, CxpSpan *text)
+bool cxp_builtin_take(CxpBuiltin *self, CxpSlice *text)
 {
-    CxpSpan rest = *text;
+    CxpSlice rest = *text;
     CxpBuiltin found = take_spelling(&rest, keywords, G_N_ELEMENTS(keywords));
     if (!found) {
-        cxp_span_take(&rest, "std::");
+        cxp_slice_take(&rest, "std::");
         found = take_spelling(&rest, typedefs, G_N_ELEMENTS(typedefs));
     }
     if (!found)
@@ -82,9 +82,9 @@ bool cxp_builtin_equal(CxpBuiltin a, CxpBuiltin b)
     return !a == !b && without_implied_keywords(a) == without_implied_keywords(b);
 }
 
-static bool read_number(CxpSpan text, uint64_t *value)
+static bool read_number(CxpSlice text, uint64_t *value)
 {
-    if (!g_ascii_isdigit(cxp_span_peek(text, 0)))
+    if (!g_ascii_isdigit(cxp_slice_peek(text, 0)))
         return false;
     /* The digits end inside @text: a bracket, a comma, a space or a NUL follows every item. */
     char *end;
@@ -94,18 +94,18 @@ static bool read_number(CxpSpan text, uint64_t *value)
     return end == text.end;
 }
 
-bool cxp_literal_read(CxpSpan text, CxpLiteral *literal)
+bool cxp_literal_read(CxpSlice text, CxpLiteral *literal)
 {
     *literal = (CxpLiteral){0};
-    if (cxp_span_peek(text, 0) == '(' && !cxp_take_group(&text, &literal->type))
+    if (cxp_slice_peek(text, 0) == '(' && !cxp_take_group(&text, &literal->type))
         return false;
-    literal->is_negative = cxp_span_take(&text, "-");
-    cxp_span_skip_spaces(&text);
-    if (cxp_span_length(text) == 3 && text.at[0] == '\'' && text.at[2] == '\'')
+    literal->is_negative = cxp_slice_take(&text, "-");
+    cxp_slice_skip_spaces(&text);
+    if (cxp_slice_length(text) == 3 && text.at[0] == '\'' && text.at[2] == '\'')
         literal->magnitude = (unsigned char)text.at[1];
-    else if (cxp_span_is(text, "true"))
+    else if (cxp_slice_is(text, "true"))
         literal->magnitude = 1;
-    else if (!cxp_span_is(text, "false"))
+    else if (!cxp_slice_is(text, "false"))
         return read_number(text, &literal->magnitude);
     return true;
 }
@@ -113,7 +113,7 @@ bool cxp_literal_read(CxpSpan text, CxpLiteral *literal)
 #define TRAITS(type) type ", std::char_traits<" type ">"
 #define ALLOCATED(type) TRAITS(type) ", std::allocator<" type ">"
 
-bool cxp_alias_expand(CxpSpan *word, CxpSpan *arguments)
+bool cxp_alias_expand(CxpSlice *word, CxpSlice *arguments)
 {
     static const struct {
         const char *alias, *word, *arguments;
@@ -142,20 +142,20 @@ bool cxp_alias_expand(CxpSpan *word, CxpSpan *arguments)
         {"ostringstream", "basic_ostringstream", ALLOCATED("char")},
     };
     for (size_t i = 0; !arguments->at && i < G_N_ELEMENTS(aliases); i++) {
-        if (cxp_span_is(*word, aliases[i].alias)) {
-            *word = cxp_span(aliases[i].word);
-            *arguments = cxp_span(aliases[i].arguments);
+        if (cxp_slice_is(*word, aliases[i].alias)) {
+            *word = cxp_slice(aliases[i].word);
+            *arguments = cxp_slice(aliases[i].arguments);
             return true;
         }
     }
     return false;
 }
 
-bool cxp_is_library_inline_namespace(CxpSpan word)
+bool cxp_is_library_inline_namespace(CxpSlice word)
 {
     static const char *const names[] = {"__cxx11", "_V2", "__8", "__n4861", "__1", "__2", "__ndk1", "__Cr", "__fs"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-        if (cxp_span_is(word, names[i]))
+        if (cxp_slice_is(word, names[i]))
             return true;
     return false;
 }

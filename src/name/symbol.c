@@ -2,25 +2,25 @@
 #include "name/demangle.h"
 #include "name/outline.h"
 
-static bool starts_with_digit(CxpSpan text)
+static bool starts_with_digit(CxpSlice text)
 {
-    return g_ascii_isdigit(cxp_span_peek(text, 0));
+    return g_ascii_isdigit(cxp_slice_peek(text, 0));
 }
 
 /* What may follow target_clones' dot: the names of x86 and aarch64 features, with GCC's _ for Clang's dot. */
-static bool is_target_name(CxpSpan suffix)
+static bool is_target_name(CxpSlice suffix)
 {
     static const char *const prefixes[] = {"default", "arch_",  "avx", "sse",    "ssse3", "fma",
                                            "bmi",     "popcnt", "aes", "pclmul", "mmx",   "xop",
                                            "vpclmul", "gfni",   "_M",  "cmov",   "f16c"};
     for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
-        if (cxp_span_starts_with(suffix, prefixes[i]))
+        if (cxp_slice_starts_with(suffix, prefixes[i]))
             return true;
     return false;
 }
 
 /* PLAIN for a word that no compiler adds. */
-static CxpSymbolRole role_of_suffix(CxpSpan suffix, bool is_mangled)
+static CxpSymbolRole role_of_suffix(CxpSlice suffix, bool is_mangled)
 {
     static const struct {
         const char *word;
@@ -44,16 +44,16 @@ static CxpSymbolRole role_of_suffix(CxpSpan suffix, bool is_mangled)
     if (starts_with_digit(suffix))
         return CXP_ROLE_RENAMED;
     for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++)
-        if (cxp_span_is(suffix, suffixes[i].word) && (is_mangled || !suffixes[i].only_mangled))
+        if (cxp_slice_is(suffix, suffixes[i].word) && (is_mangled || !suffixes[i].only_mangled))
             return suffixes[i].role;
     return is_target_name(suffix) ? CXP_ROLE_VARIANT : CXP_ROLE_PLAIN;
 }
 
 /* The first dot that may begin a suffix. Legacy Rust has dots in the name itself, which ends in "E". */
-static const char *first_suffix(CxpSpan symbol)
+static const char *first_suffix(CxpSlice symbol)
 {
-    const char *dot = memchr(symbol.at, '.', cxp_span_length(symbol));
-    if (!dot || !cxp_span_starts_with(symbol, "_ZN"))
+    const char *dot = memchr(symbol.at, '.', cxp_slice_length(symbol));
+    if (!dot || !cxp_slice_starts_with(symbol, "_ZN"))
         return dot;
     for (const char *at = symbol.at + strlen("_ZN"); at < symbol.end && g_ascii_isdigit(*at);) {
         char *name;
@@ -72,13 +72,13 @@ static const char *first_suffix(CxpSpan symbol)
 /* Returns the stem's length. */
 static size_t read_suffixes(const char *symbol, CxpSymbolRole *role)
 {
-    CxpSpan whole = {symbol, symbol + strcspn(symbol, "@")};
+    CxpSlice whole = {symbol, symbol + strcspn(symbol, "@")};
     const char *first = first_suffix(whole), *stem_end = whole.end;
     bool is_mangled = cxp_symbol_is_mangled(symbol);
     *role = CXP_ROLE_PLAIN;
     while (first && stem_end > first) {
         const char *dot = memrchr(first, '.', (size_t)(stem_end - first));
-        CxpSymbolRole found = role_of_suffix((CxpSpan){dot + 1, stem_end}, is_mangled);
+        CxpSymbolRole found = role_of_suffix((CxpSlice){dot + 1, stem_end}, is_mangled);
         if (dot == symbol || (found == CXP_ROLE_PLAIN && !is_mangled))
             break;
         *role = MAX(*role, found == CXP_ROLE_PLAIN ? CXP_ROLE_CLONE : found);
@@ -136,10 +136,10 @@ char *cxp_symbol_base_name(const char *symbol)
         return name ? g_steal_pointer(&name) : g_strndup(symbol, cxp_symbol_stem_length(symbol));
     const CxpPart *last = cxp_outline_last(&outline);
     GString *base = g_string_new(NULL);
-    cxp_span_append(base, last->word);
+    cxp_slice_append(base, last->word);
     if (last->arguments.at) {
         g_string_append(base, g_str_has_suffix(base->str, "<") ? " <" : "<");
-        cxp_span_append(base, last->arguments);
+        cxp_slice_append(base, last->arguments);
         g_string_append_c(base, '>');
     }
     return g_string_free(base, false);

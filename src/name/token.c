@@ -27,12 +27,12 @@ static const CxpOperator operators[] = {
 };
 
 /* Spaces may stand around brackets: GCC writes "operator new []". */
-static bool take_symbol(CxpSpan *text, const char *symbol)
+static bool take_symbol(CxpSlice *text, const char *symbol)
 {
     for (const char *c = symbol; *c; c++) {
         if (cxp_char_in(*c, "[])"))
-            cxp_span_skip_spaces(text);
-        if (cxp_span_peek(*text, 0) != *c)
+            cxp_slice_skip_spaces(text);
+        if (cxp_slice_peek(*text, 0) != *c)
             return false;
         text->at++;
     }
@@ -40,21 +40,21 @@ static bool take_symbol(CxpSpan *text, const char *symbol)
 }
 
 /* Whether a symbol has taken too much: Clang's "operator<<int>" is `<`, and a spec's "operator++4" is `+`. */
-static bool overshoots(const char *symbol, CxpSpan rest)
+static bool overshoots(const char *symbol, CxpSlice rest)
 {
-    if (cxp_is_word_char(cxp_span_peek(rest, 0)))
+    if (cxp_is_word_char(cxp_slice_peek(rest, 0)))
         return true;
     return strcmp(symbol, "<<") == 0 &&
-           (cxp_span_starts_with(rest, "(lambda at ") || cxp_span_starts_with(rest, "(anonymous ") ||
-            cxp_span_starts_with(rest, "(unnamed "));
+           (cxp_slice_starts_with(rest, "(lambda at ") || cxp_slice_starts_with(rest, "(anonymous ") ||
+            cxp_slice_starts_with(rest, "(unnamed "));
 }
 
-const CxpOperator *cxp_take_operator(CxpSpan *text)
+const CxpOperator *cxp_take_operator(CxpSlice *text)
 {
-    CxpSpan start = *text;
-    cxp_span_skip_spaces(&start);
+    CxpSlice start = *text;
+    cxp_slice_skip_spaces(&start);
     for (size_t i = 0; i < G_N_ELEMENTS(operators); i++) {
-        CxpSpan rest = start;
+        CxpSlice rest = start;
         if (take_symbol(&rest, operators[i].symbol) && !overshoots(operators[i].symbol, rest)) {
             *text = rest;
             return &operators[i];
@@ -63,16 +63,16 @@ const CxpOperator *cxp_take_operator(CxpSpan *text)
     return NULL;
 }
 
-static bool skip_character_literal(CxpSpan *text)
+static bool skip_character_literal(CxpSlice *text)
 {
-    if (cxp_span_peek(*text, 0) != '\'' || cxp_span_peek(*text, 2) != '\'')
+    if (cxp_slice_peek(*text, 0) != '\'' || cxp_slice_peek(*text, 2) != '\'')
         return false;
     text->at += 3;
     return true;
 }
 
 /* Angle brackets do not count in here, where they may be comparisons. */
-static bool skip_brackets(CxpSpan *text)
+static bool skip_brackets(CxpSlice *text)
 {
     for (size_t depth = 0; text->at < text->end;) {
         if (skip_character_literal(text))
@@ -87,21 +87,21 @@ static bool skip_brackets(CxpSpan *text)
 }
 
 /* One token that is neither an angle bracket nor part of one. */
-static bool skip_plain_token(CxpSpan *text)
+static bool skip_plain_token(CxpSlice *text)
 {
-    CxpSpan word = cxp_span_word(*text);
+    CxpSlice word = cxp_slice_word(*text);
     if (word.end != word.at) {
         text->at = word.end;
-        if (cxp_span_is(word, "operator"))
+        if (cxp_slice_is(word, "operator"))
             cxp_take_operator(text);
     } else if (cxp_char_in(*text->at, "([{")) {
         if (!skip_brackets(text))
             return false;
         /* The demangler writes a comparison or a shift as "(a)<(b)". */
-        while (text->at[-1] != ']' && text->at[-1] != '}' && cxp_span_peek(*text, 0) == '<')
+        while (text->at[-1] != ']' && text->at[-1] != '}' && cxp_slice_peek(*text, 0) == '<')
             text->at++;
-    } else if (cxp_span_starts_with(*text, "->") || cxp_span_starts_with(*text, "<=") ||
-               cxp_span_starts_with(*text, ">=")) {
+    } else if (cxp_slice_starts_with(*text, "->") || cxp_slice_starts_with(*text, "<=") ||
+               cxp_slice_starts_with(*text, ">=")) {
         text->at += 2;
     } else if (!skip_character_literal(text)) {
         text->at++;
@@ -109,12 +109,12 @@ static bool skip_plain_token(CxpSpan *text)
     return true;
 }
 
-static bool at_angle(CxpSpan text, char angle)
+static bool at_angle(CxpSlice text, char angle)
 {
-    return *text.at == angle && cxp_span_peek(text, 1) != '=';
+    return *text.at == angle && cxp_slice_peek(text, 1) != '=';
 }
 
-static bool skip_angles(CxpSpan *text)
+static bool skip_angles(CxpSlice *text)
 {
     size_t depth = 1;
     for (text->at++; text->at < text->end;) {
@@ -132,39 +132,39 @@ static bool skip_angles(CxpSpan *text)
     return false;
 }
 
-bool cxp_take_group(CxpSpan *text, CxpSpan *inside)
+bool cxp_take_group(CxpSlice *text, CxpSlice *inside)
 {
-    CxpSpan rest = *text;
-    char open = cxp_span_peek(rest, 0);
+    CxpSlice rest = *text;
+    char open = cxp_slice_peek(rest, 0);
     if (!cxp_char_in(open, "([{<") || !(open == '<' ? skip_angles(&rest) : skip_brackets(&rest)))
         return false;
     if (inside)
-        *inside = (CxpSpan){text->at + 1, rest.at - 1};
+        *inside = (CxpSlice){text->at + 1, rest.at - 1};
     *text = rest;
     return true;
 }
 
-bool cxp_skip_token(CxpSpan *text)
+bool cxp_skip_token(CxpSlice *text)
 {
-    CxpSpan rest = *text;
+    CxpSlice rest = *text;
     if (rest.at == rest.end || !(at_angle(rest, '<') ? skip_angles(&rest) : skip_plain_token(&rest)))
         return false;
     *text = rest;
     return true;
 }
 
-bool cxp_take_item(CxpSpan *list, CxpSpan *item)
+bool cxp_take_item(CxpSlice *list, CxpSlice *item)
 {
     /* The demangler leaves an empty item where a parameter pack is empty. */
-    while (cxp_span_take(list, ","))
+    while (cxp_slice_take(list, ","))
         continue;
-    cxp_span_skip_spaces(list);
+    cxp_slice_skip_spaces(list);
     if (list->at == list->end)
         return false;
     const char *start = list->at;
     while (list->at < list->end && *list->at != ',')
         if (!cxp_skip_token(list))
             list->at = list->end;
-    *item = cxp_span_trim((CxpSpan){start, list->at});
+    *item = cxp_slice_trim((CxpSlice){start, list->at});
     return true;
 }

@@ -1,6 +1,6 @@
 /* The parts of C++ and Rust names that are more than a word: operators, and groups in brackets. */
 #pragma once
-#include "name/span.h"
+#include "name/slice.h"
 
 typedef struct CxpOperator {
     const char *symbol; /* "+=", "new[]" */
@@ -9,11 +9,11 @@ typedef struct CxpOperator {
 } CxpOperator;
 
 /* Reads what follows the word "operator". NULL, with @text unchanged, for a conversion or a literal's suffix. */
-const CxpOperator *cxp_take_operator(CxpSpan *text);
+const CxpOperator *cxp_take_operator(CxpSlice *text);
 
 /* Moves past the group in (), [], {} or <> that @text starts with. False if it is never closed. @inside may be NULL. */
-bool cxp_take_group(CxpSpan *text, CxpSpan *inside);
+bool cxp_take_group(CxpSlice *text, CxpSlice *inside);
 /* Moves past one word, group or other character. False at the end, and at a group that is never closed. */
-bool cxp_skip_token(CxpSpan *text);
+bool cxp_skip_token(CxpSlice *text);
 /* Moves past the next item of a list, and its comma. False at the end. */
-bool cxp_take_item(CxpSpan *list, CxpSpan *item);
+bool cxp_take_item(CxpSlice *list, CxpSlice *item);

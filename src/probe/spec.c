@@ -63,7 +63,7 @@ static const char *end_of_name(const char *start)
 {
     g_autofree char *plain = unescape(start, start + strlen(start));
     g_auto(CxpOutline) outline = {0};
-    CxpSpan rest = cxp_span(plain);
+    CxpSlice rest = cxp_slice(plain);
     const char *at = start;
     if (cxp_outline_take_function(&outline, &rest))
         for (const char *c = plain; c < rest.at; c++)
@@ -139,9 +139,9 @@ static bool at_source(const char *at, bool needs_line)
 
 static bool take_number(const char **at, const char *what, guint64 limit, guint64 *value, GError **error)
 {
-    CxpSpan word = cxp_span_word(cxp_span(*at));
-    bool is_hex = cxp_span_starts_with(word, "0x") || cxp_span_starts_with(word, "0X");
-    g_autofree char *digits = cxp_span_copy((CxpSpan){word.at + (is_hex ? 2 : 0), word.end});
+    CxpSlice word = cxp_slice_word(cxp_slice(*at));
+    bool is_hex = cxp_slice_starts_with(word, "0x") || cxp_slice_starts_with(word, "0X");
+    g_autofree char *digits = cxp_slice_copy((CxpSlice){word.at + (is_hex ? 2 : 0), word.end});
     if (!g_ascii_string_to_unsigned(digits, is_hex ? 16 : 10, 0, limit, value, NULL))
         return cxp_fail(error, CXXPROBE_ERROR_SYNTAX, "'%.*s' is no %s.", (int)(find_stop(*at, "") - *at), *at, what);
     *at = word.end;
@@ -171,7 +171,7 @@ static bool take_event(CxpSpec *self, const char **at, GError **error)
 {
     const char *end = *at + strcspn(*at, "=;@+%(<\"'\\ \t");
     g_autofree char *name = g_strndup(*at, (size_t)(end - *at));
-    if (*end != '=' || strstr(name, "::") || cxp_span_is(cxp_span_word(cxp_span(name)), "operator"))
+    if (*end != '=' || strstr(name, "::") || cxp_slice_is(cxp_slice_word(cxp_slice(name)), "operator"))
         return true;
     const char *colon = strchr(name, ':');
     self->group = colon ? g_strndup(name, (size_t)(colon - name)) : NULL;
@@ -235,7 +235,7 @@ static bool take_position(CxpSpec *self, const char **at, GError **error)
         self->kind = self->function ? CXP_POINT_FUNCTION_LINE : CXP_POINT_SOURCE_LINE;
         return take_line(at, &self->line, error);
     }
-    if (!cxp_span_is(cxp_span_word(cxp_span(*at)), "return"))
+    if (!cxp_slice_is(cxp_slice_word(cxp_slice(*at)), "return"))
         return cxp_fail(error, CXXPROBE_ERROR_SYNTAX, "only 'return' can follow '%%'.");
     self->kind = CXP_POINT_RETURN;
     *at += strlen("return");
@@ -302,9 +302,9 @@ static const char *end_of_argument(const char *at)
 static void split_arguments(CxpSpec *self, const char *text)
 {
     GPtrArray *words = g_ptr_array_new();
-    for (CxpSpan rest = cxp_span_trim(cxp_span(text)); rest.at < rest.end; cxp_span_skip_spaces(&rest)) {
+    for (CxpSlice rest = cxp_slice_trim(cxp_slice(text)); rest.at < rest.end; cxp_slice_skip_spaces(&rest)) {
         const char *end = end_of_argument(rest.at);
-        g_ptr_array_add(words, cxp_span_copy((CxpSpan){rest.at, end}));
+        g_ptr_array_add(words, cxp_slice_copy((CxpSlice){rest.at, end}));
         rest.at = end;
     }
     self->argument_count = words->len;
