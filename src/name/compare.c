@@ -99,7 +99,8 @@ static bool types_match(Comparison *self, CxpSlice typed, CxpSlice actual, bool 
         }
         if (ours.qualifiers != theirs.qualifiers || !specifiers_name_same_type(self, &ours, &theirs))
             return false;
-        if (typed.at == typed.end && actual.at == actual.end)
+        /* c++filt gives Rust's constants their type: "[u8; 4: usize]". */
+        if (actual.at == actual.end && (typed.at == typed.end || cxp_slice_starts_with(typed, ": ")))
             return true;
         bool word_follows = ours.has_name && cxp_is_word_char(cxp_slice_peek(typed, 0));
         if (!word_follows && !signs_match(self, &typed, &actual))

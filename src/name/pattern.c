@@ -90,7 +90,9 @@ static bool has_wildcard_item(CxpSlice list)
 {
     for (const char *star = list.at; star && (star = memchr(star, '*', (size_t)(list.end - star))); star++) {
         CxpSlice before = cxp_slice_trim((CxpSlice){list.at, star});
-        if (before.at == before.end || cxp_char_in(before.end[-1], ",<"))
+        CxpSlice after = cxp_slice_trim((CxpSlice){star + 1, list.end});
+        if ((before.at == before.end || cxp_char_in(before.end[-1], ",<")) &&
+            (after.at == after.end || cxp_char_in(*after.at, ",>")))
             return true;
     }
     return false;

@@ -178,6 +178,7 @@ static void rust_paths(void **state G_GNUC_UNUSED)
         {"<Shelf as Display>::fmt", "<depot::Shelf as core::fmt::Debug>::fmt", false},
         {"<u32 as Debug>::fmt", "core::fmt::num::<impl core::fmt::Debug for u32>::fmt", true},
         {"<&mut [u8] as Write>::write", "<&mut [u8] as std::io::Write>::write", true},
+        {"<[u8; 4: usize]>::len", "<[u8; 4]>::len", true},
         {"measure<u8>", "depot::measure::<u8>", true},
         {"measure::<u8>", "depot::measure<u32>", false},
         {"store::restock", "depot::store::{impl#0}::restock", true},
