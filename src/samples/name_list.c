@@ -1,8 +1,8 @@
 #include "samples/name_list.h"
 
 #include "base/error.h"
+#include "elf/root.h"
 #include "samples/spans.h"
-#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -34,21 +34,18 @@ void cxp_name_list_free(CxpNameList *self)
     g_free(self);
 }
 
-static bool check_file(int fd, const char *path, bool trusts_any_owner, GError **error)
+static bool check_owner(int fd, const char *path, GError **error)
 {
     struct stat status;
-    if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
-        return cxp_fail(error, CXXPROBE_ERROR_MALFORMED, "%s is not a regular file.", path);
-    return trusts_any_owner || cxp_origin_check_owner(&status, path, error);
+    return fstat(fd, &status) == 0 ? cxp_origin_check_owner(&status, path, error) : cxp_fail_errno(error, "%s", path);
 }
 
 static bool read_lines(CxpNameList *self, const char *path, bool trusts_any_owner, LineReader read_line, GError **error)
 {
-    /* Opening a FIFO would block. */
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    int fd = cxp_root_open(NULL, path, NULL, error);
     if (fd < 0)
-        return cxp_fail_errno(error, "%s", path);
-    FILE *file = check_file(fd, path, trusts_any_owner, error) ? fdopen(fd, "r") : NULL;
+        return false;
+    FILE *file = trusts_any_owner || check_owner(fd, path, error) ? fdopen(fd, "r") : NULL;
     if (!file) {
         close(fd);
         return false;

@@ -1,7 +1,6 @@
 #include "samples/process.h"
 
-#include <inttypes.h>
-#include <stdio.h>
+#include "elf/mappings.h"
 
 struct CxpProcess {
     CxpModules *modules;
@@ -46,19 +45,13 @@ void cxp_process_map(CxpProcess *self, uint64_t start, uint64_t size, uint64_t f
 
 bool cxp_process_read_maps(CxpProcess *self)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/maps", self->pid);
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents(path, &text, NULL, NULL) || !*text)
-        return false;
-    for (char *line, *rest = text; (line = strsep(&rest, "\n"));) {
-        uint64_t start = 0, end = 0, offset = 0, inode = 0;
-        int name_at = 0;
-        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %*c%*cx%*c %" SCNx64 " %*s %" SCNu64 " %n", &start, &end, &offset,
-                   &inode, &name_at) == 4)
-            cxp_process_map(self, start, end - start, offset,
-                            &(CxpFileIdentity){.path = line + name_at, .inode = inode});
+    g_autoptr(GArray) mappings = cxp_mappings_read(self->pid, NULL);
+    for (guint i = 0; mappings && i < mappings->len; i++) {
+        const CxpMapping *mapping = &g_array_index(mappings, CxpMapping, i);
+        cxp_process_map(self, mapping->range.start, mapping->range.end - mapping->range.start, mapping->file_offset,
+                        &(CxpFileIdentity){.path = mapping->path, .inode = mapping->inode});
     }
-    return true;
+    return mappings && mappings->len > 0;
 }
 
 bool cxp_process_has_code(const CxpProcess *self, uint64_t addr)
