@@ -1,0 +1,75 @@
+#include "support.h"
+#include <err.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <gelf.h>
+#include <stdio.h>
+#include <unistd.h>
+
+const char *fuzz_write_input(const uint8_t *data, size_t size)
+{
+    static char path[32];
+    snprintf(path, sizeof path, "input.%d", getpid());
+    int fd = open(path, O_WRONLY | O_CREAT, 0600);
+    if (fd < 0 || write(fd, data, size) != (ssize_t)size || ftruncate(fd, (off_t)size) != 0 || close(fd) != 0)
+        err(2, "%s", path);
+    return path;
+}
+
+static void read_note(void *data G_GNUC_UNUSED, CxxprobeNoteLevel level G_GNUC_UNUSED, const char *text)
+{
+    fuzz_read_text(text);
+}
+
+CxxprobeProgram *fuzz_open_program(const uint8_t *data, size_t size)
+{
+    CxxprobeProgramOptions options = {
+        .size = sizeof options,
+        .listener = {.note = read_note, .wants_trace = true},
+        .no_cache = true,
+    };
+    return cxxprobe_program_open(fuzz_write_input(data, size), &options, NULL);
+}
+
+static bool matches_any(const char *const *globs, const char *name)
+{
+    while (*globs && fnmatch(*globs, name, 0) != 0)
+        globs++;
+    return *globs;
+}
+
+/* The headers of the sections that match and lie inside the file, as GElf_Shdr. */
+static GArray *find_sections(const uint8_t *data, size_t size, const char *const *globs)
+{
+    GArray *found = g_array_new(false, false, sizeof(GElf_Shdr));
+    g_autofree char *copy = g_memdup2(data, size);
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_memory(copy, size);
+    size_t names = 0;
+    elf_getshdrstrndx(elf, &names);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+        if (name && matches_any(globs, name) && header.sh_size && header.sh_offset < size &&
+            header.sh_size <= size - header.sh_offset)
+            g_array_append_val(found, header);
+    }
+    elf_end(elf);
+    return found;
+}
+
+size_t fuzz_mutate_section(uint8_t *data, size_t size, unsigned seed, const char *const *globs)
+{
+    g_autoptr(GArray) sections = find_sections(data, size, globs);
+    if (!sections->len)
+        return size;
+    const GElf_Shdr *header = &g_array_index(sections, GElf_Shdr, seed % sections->len);
+    LLVMFuzzerMutate(data + header->sh_offset, header->sh_size, header->sh_size);
+    return size;
+}
+
+void fuzz_read_text(const char *text)
+{
+    static volatile size_t length;
+    length = text ? strlen(text) : length;
+}

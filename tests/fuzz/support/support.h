@@ -1,0 +1,21 @@
+/* What the fuzz targets share. */
+#pragma once
+#include "cxxprobe.h"
+#include <glib.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxxprobeProgram, cxxprobe_program_free)
+
+/* Writes the input to a file of this process's own, and returns its path. */
+const char *fuzz_write_input(const uint8_t *data, size_t size);
+/* The input as a program, without the index cache; NULL if it is refused. */
+CxxprobeProgram *fuzz_open_program(const uint8_t *data, size_t size);
+/* Mutates one section of an ELF file whose name matches one of @globs, which ends in NULL, and moves nothing.
+ * A free mutation would mostly shift the sections away from their headers, and get no further than opening the file. */
+size_t fuzz_mutate_section(uint8_t *data, size_t size, unsigned seed, const char *const *globs);
+
+/* Reads all of a string, which may be NULL, so that the sanitizers see a bad one. */
+void fuzz_read_text(const char *text);
