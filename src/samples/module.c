@@ -4,6 +4,7 @@
 #include "base/note.h"
 #include "name/demangle.h"
 #include "program/frames.h"
+#include "program/frames_symbols.h"
 #include "samples/call_frames.h"
 #include "samples/name_list.h"
 
@@ -143,28 +144,42 @@ static void name_frame(const CxpModule *self, CxxprobeStackFrame *frame, const C
         frame->kind = CXXPROBE_CODE_INLINED;
 }
 
+/* With neither inlined frames nor lines wanted, the symbols will do and no DWARF is read. @room holds that answer. */
+static CxxprobeFrames look_up(const CxpModule *self, uint64_t addr, CxxprobeFrame *room, GError **error)
+{
+    if (!self->origin->options.no_inlines || !self->origin->options.no_lines) {
+        const CxxprobeFrames *found = cxp_frames_at(self->program, addr, error);
+        return found ? *found : (CxxprobeFrames){0};
+    }
+    CxpSymbols *symbols = cxp_binary_symbols(cxp_program_binary(self->program), error);
+    const CxpSymbol *symbol = symbols ? cxp_symbols_function_holding(symbols, addr) : NULL;
+    *room = (CxxprobeFrame){.symbol = cxp_frames_real_symbol(self->program, symbol, NULL)};
+    return (CxxprobeFrames){1, room};
+}
+
 static CxpModuleFrames *frames_from_program(CxpModule *self, uint64_t file_offset, bool is_return)
 {
     uint64_t addr = 0;
     g_autoptr(GError) cause = NULL;
-    const CxxprobeFrames *found = NULL;
+    CxxprobeFrame room;
+    CxxprobeFrames found = {0};
     if (cxp_binary_address_of(cxp_program_binary(self->program), file_offset - is_return, &addr))
-        found = cxp_frames_at(self->program, addr, &cause);
+        found = look_up(self, addr, &room, &cause);
     if (cause && !self->has_failed) {
         self->has_failed = true;
         warn_of_no_names(self, cause);
     }
-    if (!found || found->count == 0)
+    if (found.count == 0)
         return new_frames(self, file_offset, 1);
 
-    const CxxprobeSymbol *host = found->frames[found->count - 1].symbol;
+    const CxxprobeSymbol *host = found.frames[found.count - 1].symbol;
     bool no_inlines = self->origin->options.no_inlines;
-    CxpModuleFrames *result = new_frames(self, file_offset, no_inlines ? 1 : found->count);
+    CxpModuleFrames *result = new_frames(self, file_offset, no_inlines ? 1 : found.count);
     for (size_t i = 0; i < result->count; i++) {
         CxxprobeStackFrame *frame = &result->frames[i];
-        name_frame(self, frame, no_inlines ? host : found->frames[i].symbol);
-        frame->file = found->frames[i].file;
-        frame->line = found->frames[i].line;
+        name_frame(self, frame, no_inlines ? host : found.frames[i].symbol);
+        frame->file = found.frames[i].file;
+        frame->line = found.frames[i].line;
         frame->symbol_offset = host && host->address <= addr ? addr + is_return - host->address : 0;
     }
     return result;
