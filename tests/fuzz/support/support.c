@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#define WINDOW_BYTES 32
+
 const char *fuzz_write_input(const uint8_t *data, size_t size)
 {
     static char path[32];
@@ -29,6 +31,14 @@ CxxprobeProgram *fuzz_open_program(const uint8_t *data, size_t size)
         .no_cache = true,
     };
     return cxxprobe_program_open(fuzz_write_input(data, size), &options, NULL);
+}
+
+size_t fuzz_mutate_in_place(uint8_t *data, size_t size, unsigned seed)
+{
+    size_t start = size ? seed % size : 0, length = MIN(size - start, WINDOW_BYTES);
+    if (length)
+        LLVMFuzzerMutate(data + start, length, length);
+    return size;
 }
 
 static bool matches_any(const char *const *globs, const char *name)
@@ -64,7 +74,7 @@ size_t fuzz_mutate_section(uint8_t *data, size_t size, unsigned seed, const char
     if (!sections->len)
         return size;
     const GElf_Shdr *header = &g_array_index(sections, GElf_Shdr, seed % sections->len);
-    LLVMFuzzerMutate(data + header->sh_offset, header->sh_size, header->sh_size);
+    fuzz_mutate_in_place(data + header->sh_offset, header->sh_size, seed / sections->len);
     return size;
 }
 

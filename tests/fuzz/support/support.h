@@ -13,8 +13,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxxprobeProgram, cxxprobe_program_free)
 const char *fuzz_write_input(const uint8_t *data, size_t size);
 /* The input as a program, without the index cache; NULL if it is refused. */
 CxxprobeProgram *fuzz_open_program(const uint8_t *data, size_t size);
-/* Mutates one section of an ELF file whose name matches one of @globs, which ends in NULL, and moves nothing.
- * A free mutation would mostly shift the sections away from their headers, and get no further than opening the file. */
+
+/* A free mutation mostly shifts a file's parts away from their headers, and gets no further than opening it. These
+ * move nothing, and return @size. The second keeps to the ELF sections that match one of @globs, which ends in NULL. */
+size_t fuzz_mutate_in_place(uint8_t *data, size_t size, unsigned seed);
 size_t fuzz_mutate_section(uint8_t *data, size_t size, unsigned seed, const char *const *globs);
 
 /* Reads all of a string, which may be NULL, so that the sanitizers see a bad one. */
