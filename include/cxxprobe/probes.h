@@ -26,7 +26,7 @@ typedef struct CxxprobeSite {
     uint64_t address;
     const char *function;  /* without scopes */
     const char *signature; /* qualified, and with its parameters where the language has overloads */
-    const char *place;     /* where in the function: "", ":8", "+4" or "%return" */
+    const char *place;     /* "", ":8", "+4" or "%return" in the function; or "%sdt_PROVIDER:MARKER" */
     const char *source;
     uint32_t line;
 
@@ -47,6 +47,7 @@ typedef enum CxxprobeOutcome {
 typedef struct CxxprobeEvent {
     const char *group, *name;
     const char *spec, *target; /* the request that it came from; NULL for an event that another tool added */
+    const char *arguments;     /* the spec's arguments as typed; NULL likewise, or if there are none */
     bool is_uretprobe;
     CxxprobeOutcome outcome; /* what a change to the kernel's list did with it */
     const CxxprobeSite *sites;
@@ -83,7 +84,7 @@ typedef struct CxxprobeResolveOptions {
     bool split_sites; /* an event for each site */
     bool force;       /* number a name that an earlier request has taken */
     bool keep_going;  /* return the events of the good requests, even if others fail */
-    bool portable;    /* for any supported kernel, not for the running one */
+    bool portable;    /* for other hosts: do not fit the events to the running kernel */
 } CxxprobeResolveOptions;
 
 /* Works out the events, and touches no kernel. Each program is read once. Every request is tried; @error is a copy of

@@ -105,7 +105,7 @@ int cli_exit_status(CxxprobeErrorCode code)
     case CXXPROBE_ERROR_INVALID:
     case CXXPROBE_ERROR_AMBIGUOUS:
     case CXXPROBE_ERROR_KERNEL:
-        return 234;
+        return CLI_EXIT_INVALID;
     case CXXPROBE_ERROR_EXISTS:
         return 239;
     case CXXPROBE_ERROR_PERMISSION:

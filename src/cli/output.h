@@ -10,6 +10,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxxprobeProgram, cxxprobe_program_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
 
 #define CLI_EXIT_USAGE 129
+#define CLI_EXIT_INVALID 234
 
 typedef enum CliVerbosity {
     CLI_QUIET = -1,

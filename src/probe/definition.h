@@ -3,9 +3,8 @@
 #include "cxxprobe.h"
 #include <glib.h>
 
-/* The smallest limits among the supported kernels, in bytes. */
+/* In bytes, for a group too. */
 #define CXP_MAX_EVENT_NAME 63
-#define CXP_MAX_DEFINITION 4094
 
 typedef struct CxpKernel {
     bool has_multi_site_events; /* Linux 5.4. Before it, a second definition replaced the first */
@@ -18,3 +17,5 @@ CxpKernel cxp_kernel_running(void);
 bool cxp_definition_takes_path(const char *path);
 /* Sets @line to the site's definition, with @path standing for its file. */
 void cxp_definition_format(GString *line, const CxxprobeEvent *event, const CxxprobeSite *site, const char *path);
+/* LIMIT if a line of @event, under any name, would be longer than the kernel reads. */
+bool cxp_definition_check_length(const CxxprobeEvent *event, GError **error);

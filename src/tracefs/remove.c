@@ -1,0 +1,115 @@
+/* Deleting the events that a selection names. */
+#include "name/filter.h"
+#include "tracefs/change.h"
+#include "tracefs/listing.h"
+#include "tracefs/staleness.h"
+
+typedef struct Chooser {
+    const CxxprobeSelection *selection;
+    CxpFilter *filter;
+    GHashTable *origins;
+    GHashTable *named; /* the selection's events */
+} Chooser;
+
+static void chooser_clear(Chooser *self)
+{
+    cxp_filter_free(self->filter);
+    g_hash_table_unref(self->origins);
+    g_hash_table_unref(self->named);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Chooser, chooser_clear)
+
+static bool chooser_init(Chooser *self, const CxxprobeSelection *selection, GError **error)
+{
+    const GPtrArray *named = selection->events ? selection->events->events : NULL;
+    *self = (Chooser){selection, NULL, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                      cxp_event_set_new(named)};
+    for (const CxxprobeRequest *request = selection->requests;
+         request != selection->requests + selection->request_count; request++)
+        if (request->target)
+            g_hash_table_add(self->origins, cxp_change_origin(request->target, request->spec));
+    for (guint i = 0; named && i < named->len; i++) {
+        const CxxprobeEvent *event = named->pdata[i];
+        if (event->spec)
+            g_hash_table_add(self->origins, cxp_change_origin(event->target, event->spec));
+    }
+    if (!selection->filter)
+        return selection->only_stale || selection->requests || named ||
+               cxp_fail(error, CXXPROBE_ERROR_INVALID,
+                        "The selection says nothing. To delete all, use the filter '*'.");
+    self->filter = cxp_filter_new(selection->filter, error);
+    return self->filter;
+}
+
+/* By its record where it has one, which outlives a rebuild; or by its name, which outlives an edit of the spec. */
+static bool is_named(const Chooser *self, const CxxprobeEvent *event)
+{
+    if (cxp_change_came_from(event, self->origins))
+        return true;
+    const CxxprobeEvent *named = g_hash_table_lookup(self->named, event);
+    return named && g_str_equal(named->sites->file->path, event->sites->file->path);
+}
+
+static bool is_chosen(const Chooser *self, const CxpEvent *event)
+{
+    const CxxprobeSelection *selection = self->selection;
+    g_autofree char *full_name = cxp_event_full_name(event);
+    return (!self->filter || cxp_filter_matches(self->filter, full_name, event->shown.name)) &&
+           (!selection->only_stale || cxp_event_is_stale(&event->shown, self->filter)) &&
+           ((!selection->requests && !selection->events) || is_named(self, &event->shown));
+}
+
+static bool has_live_site_at(const GPtrArray *events, uint64_t file_offset)
+{
+    for (guint i = 0; i < events->len; i++) {
+        const CxxprobeEvent *event = events->pdata[i];
+        for (const CxxprobeSite *site = event->sites; site < event->sites + event->site_count; site++)
+            if (site->file_offset == file_offset && site->file->state != CXXPROBE_FILE_REPLACED)
+                return true;
+    }
+    return false;
+}
+
+/* Another tool may have deleted our event after a rebuild, and added the very same lines on the new file. */
+static bool is_lookalike(const CxpChange *change, const CxxprobeEvent *event)
+{
+    const CxxprobeSite *site = event->sites;
+    return !change->options->dry_run && site->file->state == CXXPROBE_FILE_REPLACED &&
+           cxp_listing_is_probed(change->tracefs, event, site->file->path) &&
+           !has_live_site_at(change->listed->events, site->file_offset);
+}
+
+bool cxp_change_remove(const CxxprobeSelection *selection, const CxxprobeChangeOptions *options, CxpEvents **chosen,
+                       GError **error)
+{
+    g_auto(Chooser) chooser;
+    g_autoptr(CxpEvents) result = cxp_events_new();
+    g_auto(CxpChange) change = {0};
+    if (!chooser_init(&chooser, selection, error) || !cxp_change_begin(&change, result, options, error))
+        return false;
+    cxp_staleness_mark(change.listed);
+
+    g_autoptr(GError) first_failure = NULL;
+    for (guint i = 0; i < change.listed->events->len; i++) {
+        CxpEvent *event = change.listed->events->pdata[i];
+        if (!is_chosen(&chooser, event))
+            continue;
+        if (selection->only_stale && is_lookalike(&change, &event->shown)) {
+            g_hash_table_add(change.gone, event); /* its record only */
+            continue;
+        }
+        GError **failure = first_failure ? NULL : &first_failure;
+        if (cxp_change_is_interrupted(&change)) {
+            event->shown.outcome = CXXPROBE_OUTCOME_LEFT;
+            cxp_error_set(failure, CXXPROBE_ERROR_INTERRUPTED, "Interrupted.");
+        } else {
+            cxp_change_delete(&change, event, failure);
+        }
+        cxp_event_borrow(cxp_events_add(result), event);
+    }
+    *chosen = g_steal_pointer(&result);
+    if (!first_failure)
+        return true;
+    g_propagate_error(error, g_steal_pointer(&first_failure));
+    return false;
+}

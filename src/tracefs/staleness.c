@@ -1,0 +1,106 @@
+#include "tracefs/staleness.h"
+#include "elf/file.h"
+#include "tracefs/listing.h"
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+
+/* A mapping is known by its inode and either its device or its name: on overlayfs and btrfs, the maps show another
+ * device than stat() does. */
+static char *key_by_device(uint64_t inode, uint64_t device)
+{
+    return g_strdup_printf("%" PRIu64 " %" PRIu64, inode, device);
+}
+
+static char *key_by_name(uint64_t inode, const char *path)
+{
+    const char *name = strrchr(path, '/');
+    return g_strdup_printf("%" PRIu64 "%.*s", inode, (int)strcspn(name ? name : "", " "), name ? name : "");
+}
+
+static void add_mappings(GHashTable *mapped, const char *pid)
+{
+    g_autofree char *path = g_build_filename("/proc", pid, "maps", NULL);
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, NULL))
+        return;
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        unsigned major, minor;
+        uint64_t inode;
+        if (sscanf(line, "%*s %*s %*s %x:%x %" SCNu64, &major, &minor, &inode) == 3 && inode) {
+            g_hash_table_add(mapped, key_by_device(inode, makedev(major, minor)));
+            g_hash_table_add(mapped, key_by_name(inode, line));
+        }
+    }
+}
+
+static GHashTable *read_mapped_files(void)
+{
+    GHashTable *mapped = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
+    for (const char *name; processes && (name = g_dir_read_name(processes));)
+        if (g_ascii_isdigit(*name))
+            add_mappings(mapped, name);
+    return mapped;
+}
+
+static bool is_running(const CxpEventFile *file, GHashTable **mapped)
+{
+    if (!*mapped)
+        *mapped = read_mapped_files();
+    g_autofree char *by_device = key_by_device(file->identity.inode, file->identity.device);
+    g_autofree char *by_name = key_by_name(file->identity.inode, file->shown.path);
+    return g_hash_table_contains(*mapped, by_device) || g_hash_table_contains(*mapped, by_name);
+}
+
+static bool has_same_contents(const CxpEventFile *file, CxpFileIdentity now)
+{
+    if (!file->shown.build_id)
+        return now.size == file->identity.size && now.modified_ns == file->identity.modified_ns;
+    g_autoptr(CxpElfFile) elf = cxp_elf_file_open(file->shown.path, NULL);
+    return elf && !g_strcmp0(cxp_elf_file_build_id(elf), file->shown.build_id);
+}
+
+static CxxprobeFileState state_of(const CxpEventFile *file, GHashTable **mapped)
+{
+    const char *path = file->shown.path;
+    if (!cxp_listing_path_is_usable(path))
+        return CXXPROBE_FILE_UNKNOWN;
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    if (!exists && errno != ENOENT && errno != ENOTDIR && errno != ESRCH)
+        return CXXPROBE_FILE_UNKNOWN;
+    if (!file->identity.inode)
+        return exists ? CXXPROBE_FILE_UNKNOWN : CXXPROBE_FILE_MISSING;
+    /* The probe holds on to its inode, so no other file can have been given that number. */
+    if (exists && status.st_dev == file->identity.device && status.st_ino == file->identity.inode)
+        return has_same_contents(file, cxp_file_identity(&status)) ? CXXPROBE_FILE_CURRENT : CXXPROBE_FILE_CHANGED;
+    return is_running(file, mapped) ? CXXPROBE_FILE_RUNNING : CXXPROBE_FILE_REPLACED;
+}
+
+void cxp_staleness_mark(const CxpEvents *listed)
+{
+    g_autoptr(GHashTable) mapped = NULL;
+    g_autoptr(GHashTable) marked = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < listed->events->len; i++) {
+        const CxxprobeEvent *event = listed->events->pdata[i];
+        for (size_t j = 0; j < event->site_count; j++) {
+            CxpEventFile *file = cxp_site_file(&event->sites[j]);
+            if (g_hash_table_add(marked, file))
+                file->shown.state = state_of(file, &mapped);
+        }
+    }
+}
+
+bool cxp_event_is_stale(const CxxprobeEvent *event, bool or_missing)
+{
+    for (size_t i = 0; i < event->site_count; i++) {
+        CxxprobeFileState state = event->sites[i].file->state;
+        if (state != CXXPROBE_FILE_REPLACED && state != CXXPROBE_FILE_CHANGED &&
+            !(or_missing && state == CXXPROBE_FILE_MISSING))
+            return false;
+    }
+    return true;
+}
