@@ -11,6 +11,8 @@ static const struct {
     Command run;
 } subcommands[] = {
     {"addr2line", cli_addr2line},
+    {"report", cli_report},
+    {"script", cli_script},
 };
 
 /* Programs are mapped, and reading past the end of a file that has shrunk since raises SIGBUS. */

@@ -4,8 +4,6 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-#define MAX_DEFINITION 4094
-
 CxpKernel cxp_kernel_running(void)
 {
     struct utsname system;
@@ -35,10 +33,10 @@ bool cxp_definition_check_length(const CxxprobeEvent *event, GError **error)
     /* The longest that all but the path and the arguments can be. */
     const size_t fixed = sizeof "p:/ :0xffffffffffffffff(0xffffffffffffffff) " + 2 * CXP_MAX_EVENT_NAME;
     for (const CxxprobeSite *site = event->sites; site < event->sites + event->site_count; site++)
-        if (fixed + strlen(site->file->path) + strlen(site->arguments) > MAX_DEFINITION)
+        if (fixed + strlen(site->file->path) + strlen(site->arguments) > CXP_MAX_DEFINITION)
             return cxp_fail(error, CXXPROBE_ERROR_LIMIT,
                             "The definition of %s would pass the kernel's limit of %d bytes for a line. Spread the "
                             "arguments over several events (EVENT=SPEC), or give the program a shorter path.",
-                            event->name, MAX_DEFINITION);
+                            event->name, CXP_MAX_DEFINITION);
     return true;
 }

@@ -3,8 +3,9 @@
 #include "cxxprobe.h"
 #include <glib.h>
 
-/* In bytes, for a group too. */
+/* In bytes: the name of a group or an event, and a line. */
 #define CXP_MAX_EVENT_NAME 63
+#define CXP_MAX_DEFINITION 4094
 
 typedef struct CxpKernel {
     bool has_multi_site_events; /* Linux 5.4. Before it, a second definition replaced the first */

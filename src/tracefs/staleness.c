@@ -1,9 +1,9 @@
 #include "tracefs/staleness.h"
 #include "elf/file.h"
+#include "elf/mappings.h"
 #include "tracefs/listing.h"
 #include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/sysmacros.h>
 
@@ -20,19 +20,13 @@ static char *key_by_name(uint64_t inode, const char *path)
     return g_strdup_printf("%" PRIu64 "%.*s", inode, (int)strcspn(name ? name : "", " "), name ? name : "");
 }
 
-static void add_mappings(GHashTable *mapped, const char *pid)
+static void add_mappings(GHashTable *mapped, int pid)
 {
-    g_autofree char *path = g_build_filename("/proc", pid, "maps", NULL);
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents(path, &text, NULL, NULL))
-        return;
-    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-        unsigned major, minor;
-        uint64_t inode;
-        if (sscanf(line, "%*s %*s %*s %x:%x %" SCNu64, &major, &minor, &inode) == 3 && inode) {
-            g_hash_table_add(mapped, key_by_device(inode, makedev(major, minor)));
-            g_hash_table_add(mapped, key_by_name(inode, line));
-        }
+    g_autoptr(GArray) mappings = cxp_mappings_read(pid, NULL);
+    for (guint i = 0; mappings && i < mappings->len; i++) {
+        const CxpMapping *mapping = &g_array_index(mappings, CxpMapping, i);
+        g_hash_table_add(mapped, key_by_device(mapping->inode, makedev(mapping->major, mapping->minor)));
+        g_hash_table_add(mapped, key_by_name(mapping->inode, mapping->path));
     }
 }
 
@@ -42,7 +36,7 @@ static GHashTable *read_mapped_files(void)
     g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
     for (const char *name; processes && (name = g_dir_read_name(processes));)
         if (g_ascii_isdigit(*name))
-            add_mappings(mapped, name);
+            add_mappings(mapped, (int)g_ascii_strtoll(name, NULL, 10));
     return mapped;
 }
 
