@@ -34,11 +34,9 @@ static void *last_child_up_to(const GPtrArray *children, const void *addr)
     return low ? children->pdata[low - 1] : NULL;
 }
 
-bool cxp_scope_parent(CxpDwarf *dwarf, Dwarf_Die *die, Dwarf_Die *parent)
+bool cxp_scope_parent_within(CxpDwarf *dwarf, const Dwarf_Die *ancestor, const Dwarf_Die *die, Dwarf_Die *parent)
 {
-    Dwarf_Die at;
-    if (!dwarf_diecu(die, &at, NULL, NULL))
-        return false;
+    Dwarf_Die at = *ancestor;
     for (unsigned depth = 0; depth < CXP_MAX_DIE_DEPTH; depth++) {
         void *child = last_child_up_to(children_of(dwarf, &at), die->addr);
         if (!child)
@@ -50,6 +48,12 @@ bool cxp_scope_parent(CxpDwarf *dwarf, Dwarf_Die *die, Dwarf_Die *parent)
         at = (Dwarf_Die){.addr = child, .cu = at.cu};
     }
     return false;
+}
+
+bool cxp_scope_parent(CxpDwarf *dwarf, Dwarf_Die *die, Dwarf_Die *parent)
+{
+    Dwarf_Die root;
+    return dwarf_diecu(die, &root, NULL, NULL) && cxp_scope_parent_within(dwarf, &root, die, parent);
 }
 
 /* The next scope out that has a part in a name. A class that stands for a type unit's is named there. */

@@ -4,6 +4,8 @@
 
 /* False for a unit's root. @parent may be @die. */
 bool cxp_scope_parent(CxpDwarf *dwarf, Dwarf_Die *die, Dwarf_Die *parent);
+/* The same, and quicker, where an ancestor is known. */
+bool cxp_scope_parent_within(CxpDwarf *dwarf, const Dwarf_Die *ancestor, const Dwarf_Die *die, Dwarf_Die *parent);
 /* "ns::(anonymous namespace)::Class<int>::name", for a function, a type or a variable. No parameter list. */
 char *cxp_scope_qualified_name(CxpDwarf *dwarf, Dwarf_Die *die);
 /* The names of the inline namespaces around it, ending in NULL. The strings are borrowed. */

@@ -1,6 +1,7 @@
 /* The first question: from a name to every instance of the functions that it names. */
 #pragma once
 #include "name/pattern.h"
+#include "program/function.h"
 #include "program/instance.h"
 
 typedef struct CxpQuery {
@@ -28,12 +29,3 @@ bool cxp_find_prepare(CxpProgram *program, const CxpPattern *const *patterns, si
 CxpMatches *cxp_find(CxpProgram *program, const CxpQuery *query, GError **error);
 void cxp_matches_free(CxpMatches *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpMatches, cxp_matches_free)
-
-/* Calls @visit for each function in the DWARF that has code, inlined or not: once for each unit that has some.
- * @die is set only where @linkage is NULL or not mangled, since only then does the name need its scopes. */
-typedef void (*CxpFunctionVisitor)(void *data, const char *name, const char *linkage, Dwarf_Die *die);
-bool cxp_find_each_function(CxpProgram *program, CxpFunctionVisitor visit, void *data, GError **error);
-
-/* The function of a subprogram or an inlined copy, and that of a symbol. They belong to the program. */
-const CxpFunction *cxp_function_of_die(CxpProgram *program, Dwarf_Die *die);
-const CxpFunction *cxp_function_of_symbol(CxpProgram *program, const CxpSymbol *symbol);

@@ -1,15 +1,6 @@
-/* Functions, and the places where their code is. */
+/* The places where a function's code is. */
 #pragma once
-#include "program/program.h"
-
-/* One function as the compiler saw it: one overload, one instantiation. */
-typedef struct CxpFunction {
-    const char *name;      /* as DW_AT_name has it, without scopes */
-    const char *linkage;   /* its mangled name, or NULL */
-    const char *signature; /* qualified, and with its parameters where the language has overloads */
-    CxpPosition declared;  /* .file is NULL if unknown */
-    const char *source_id; /* equal for all that came from one function as written in the source */
-} CxpFunction;
+#include "program/function.h"
 
 typedef enum CxpInstanceKind {
     CXP_INSTANCE_BODY,    /* out of line, and called as the ABI says */
@@ -33,4 +24,12 @@ typedef struct CxpInstance {
     Dwarf_Die host_die;
     const CxpFunction *host;
     CxpPosition called_at; /* if it is inlined */
+    unsigned merged_calls; /* other copies of the function with this same entry, which a probe counts as one */
 } CxpInstance;
+
+/* From a subprogram, or from an inlined copy in the subprogram @host. NULL, and why, if it never runs. */
+CxpInstance *cxp_instance_of_die(CxpProgram *program, Dwarf_Die *die, Dwarf_Die *host, const char **why_not);
+/* Code at @entry that the DWARF does not describe. @symbol, which may be NULL, gives its extent. */
+CxpInstance *cxp_instance_at(CxpProgram *program, const CxpFunction *function, uint64_t entry, const CxpSymbol *symbol);
+void cxp_instance_free(CxpInstance *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpInstance, cxp_instance_free)

@@ -122,8 +122,10 @@ const char *cxp_texts_get(const CxpTexts *self, CxpText text)
 {
     if (!(text & KIND_MASK))
         return NULL;
-    /* A string in a unit was seen to end when its attribute was read. */
-    CxpBytes section = self->sections[(text & SUPPLEMENT_BIT) != 0][(text & KIND_MASK) - 1];
+    unsigned kind = (text & KIND_MASK) - 1;
+    CxpBytes section = self->sections[(text & SUPPLEMENT_BIT) != 0][kind];
     uint64_t offset = text >> OFFSET_SHIFT;
-    return offset < section.size ? (const char *)section.data + offset : NULL;
+    if (offset >= section.size || (kind == IN_INFO && !memchr(section.data + offset, 0, section.size - offset)))
+        return NULL;
+    return (const char *)section.data + offset;
 }

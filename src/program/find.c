@@ -1,0 +1,153 @@
+#include "program/find.h"
+
+#include "base/note.h"
+#include "name/symbol.h"
+#include "program/search.h"
+#include <inttypes.h>
+
+void cxp_search_skip(const CxpSearch *self, const CxpFunction *function, uint64_t addr, const char *why)
+{
+    cxp_note(cxp_program_listener(self->program), CXXPROBE_NOTE_TRACE, "Skipped %s at 0x%" PRIx64 ": %s",
+             function->name, addr, why);
+}
+
+/* The DWARF may know a matching symbol's function, or one that was folded into it, by any name at its address. */
+static bool add_keys_of_aliases(CxpProgram *program, const CxpPattern *pattern, GArray *keys, GError **error)
+{
+    const GPtrArray *named = cxp_search_matching_symbols(program, pattern, error);
+    if (!named)
+        return false;
+    CxpSymbols *symbols = cxp_binary_symbols(cxp_program_binary(program), NULL);
+    for (guint i = 0; i < named->len; i++) {
+        uint64_t addr = ((const CxpSymbol *)named->pdata[i])->addr;
+        if (i > 0 && addr == ((const CxpSymbol *)named->pdata[i - 1])->addr)
+            continue;
+        g_autoptr(GPtrArray) aliases = cxp_symbols_starting_at(symbols, addr);
+        for (guint k = 0; k < aliases->len; k++) {
+            uint32_t key = cxp_name_key(cxp_function_of_symbol(program, aliases->pdata[k])->name);
+            g_array_append_val(keys, key);
+        }
+    }
+    return true;
+}
+
+bool cxp_find_prepare(CxpProgram *program, const CxpPattern *const *patterns, size_t count, GError **error)
+{
+    g_autoptr(GArray) keys = g_array_new(false, false, sizeof(uint32_t));
+    g_autoptr(GPtrArray) without_key = g_ptr_array_new();
+    for (size_t i = 0; i < count; i++) {
+        uint32_t key = 0;
+        if (cxp_pattern_key(patterns[i], &key))
+            g_array_append_val(keys, key);
+        else
+            g_ptr_array_add(without_key, (gpointer)patterns[i]);
+        if (!add_keys_of_aliases(program, patterns[i], keys, error))
+            return false;
+    }
+    return cxp_catalog_prepare(program, keys, without_key, error);
+}
+
+/* Of those at one address, the first is the one to keep: out of line, or else the outermost. */
+static int compare_instances(gconstpointer left, gconstpointer right)
+{
+    const CxpInstance *a = *(CxpInstance *const *)left, *b = *(CxpInstance *const *)right;
+    int order = cxp_compare(a->entry, b->entry);
+    if (!order)
+        order = strcmp(a->function->source_id, b->function->source_id);
+    if (!order)
+        order = cxp_compare(a->kind, b->kind);
+    if (!order && a->has_die && b->has_die)
+        order = cxp_compare(dwarf_dieoffset((Dwarf_Die *)&a->die), dwarf_dieoffset((Dwarf_Die *)&b->die));
+    return order;
+}
+
+/* Leaves each function's address once, in order. */
+static void settle(const CxpSearch *self)
+{
+    CxpMatches *matches = self->matches;
+    g_ptr_array_sort(matches->parts, compare_instances);
+    g_ptr_array_sort(matches->instances, compare_instances);
+    gsize count = 0;
+    g_autofree CxpInstance **all = (CxpInstance **)g_ptr_array_steal(matches->instances, &count);
+    CxpInstance *last = NULL;
+    for (gsize i = 0; i < count; i++) {
+        g_autoptr(CxpInstance) instance = all[i];
+        if (self->query->no_inlines && instance->kind == CXP_INSTANCE_INLINED) {
+            matches->only_inlined++;
+        } else if (last && last->entry == instance->entry &&
+                   strcmp(last->function->source_id, instance->function->source_id) == 0) {
+            cxp_search_skip(self, instance->function, instance->entry, "that address is a site already");
+            last->merged_calls += instance->kind == CXP_INSTANCE_INLINED && instance->host_die.addr == last->host_die.addr;
+        } else {
+            last = g_steal_pointer(&instance);
+            g_ptr_array_add(matches->instances, last);
+        }
+    }
+}
+
+static void *flag_new(CxpProgram *program G_GNUC_UNUSED)
+{
+    return g_new0(bool, 1);
+}
+
+static void warn_of_symbols_only(const CxpSearch *self)
+{
+    bool *was_said = cxp_program_attachment(self->program, flag_new, g_free);
+    if (self->dwarf || *was_said || !self->matches->instances->len || self->query->no_inlines)
+        return;
+    *was_said = true;
+    CxpBinary *binary = cxp_program_binary(self->program);
+    g_autofree char *advice = cxp_binary_debug_advice(binary);
+    cxp_note(cxp_program_listener(self->program), CXXPROBE_NOTE_WARNING,
+             "%s has symbols but no debug info, so inlined copies cannot be seen. %s", cxp_binary_path(binary), advice);
+}
+
+static bool run(CxpSearch *self, GError **error)
+{
+    if (!cxp_program_dwarf(self->program, &self->dwarf, error) ||
+        !cxp_find_prepare(self->program, &self->query->pattern, 1, error))
+        return false;
+    self->symbols = cxp_binary_symbols(cxp_program_binary(self->program), NULL);
+    self->named_symbols = cxp_search_matching_symbols(self->program, self->query->pattern, NULL);
+    self->matches->missing_units = cxp_catalog_missing_units(self->program);
+    cxp_search_rule_out_symbols(self);
+    if ((!self->version && !cxp_search_add_by_name(self, error)) || !cxp_search_add_by_symbol(self, error))
+        return false;
+    cxp_search_add_thunks(self);
+    cxp_search_drop_wrappers(self);
+    if (!cxp_search_check_folding(self, error))
+        return false;
+    settle(self);
+    warn_of_symbols_only(self);
+    return true;
+}
+
+CxpMatches *cxp_find(CxpProgram *program, const CxpQuery *query, GError **error)
+{
+    g_autoptr(CxpMatches) matches = g_new0(CxpMatches, 1);
+    matches->instances = g_ptr_array_new_with_free_func((GDestroyNotify)cxp_instance_free);
+    matches->parts = g_ptr_array_new_with_free_func((GDestroyNotify)cxp_instance_free);
+    g_autoptr(GPtrArray) ifuncs = g_ptr_array_new();
+    g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) bodies = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) hosts = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) implementations = g_hash_table_new(NULL, NULL);
+    CxpSearch search = {.program = program,
+                        .query = query,
+                        .ifuncs = ifuncs,
+                        .matches = matches,
+                        .taken = taken,
+                        .bodies = bodies,
+                        .hosts = hosts,
+                        .implementations = implementations};
+    return run(&search, error) ? g_steal_pointer(&matches) : NULL;
+}
+
+void cxp_matches_free(CxpMatches *self)
+{
+    if (!self)
+        return;
+    g_ptr_array_unref(self->instances);
+    g_ptr_array_unref(self->parts);
+    g_free(self);
+}

@@ -1,0 +1,11 @@
+/* What other code of the same file a stretch of code calls, or takes the address of, also through the PLT and GOT.
+ * Both are empty on an architecture whose instructions we cannot read. */
+#pragma once
+#include "program/program.h"
+
+/* Where the calls and jumps in @ranges (CxpRange) go that leave them, as uint64_t; 0 for each that is not known. */
+GArray *cxp_references_callees(CxpProgram *program, const GArray *ranges);
+/* The addresses of code outside @ranges that they put into a register, as uint64_t. */
+GArray *cxp_references_taken(CxpProgram *program, const GArray *ranges);
+
+bool cxp_addresses_hold(const GArray *addresses, uint64_t addr);

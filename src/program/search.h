@@ -1,0 +1,58 @@
+/* One run of cxp_find(), as its steps share it. Each step is in a file of its own. */
+#pragma once
+#include "program/catalog.h"
+#include "program/find.h"
+
+typedef struct CxpSearch {
+    CxpProgram *program;
+    const CxpQuery *query;
+    CxpDwarf *dwarf; /* NULL without debug info */
+    CxpSymbols *symbols;
+    const GPtrArray *named_symbols; /* those that the pattern matches */
+    const char *source, *version;   /* what the query's @source turned out to be */
+    GPtrArray *ifuncs;              /* among those symbols */
+
+    CxpMatches *matches;
+    GHashTable *taken;  /* the CxpRecord, by their DIE, whose bodies have been added */
+    GHashTable *bodies; /* the entry of each out-of-line body that has been added or ruled out */
+    GHashTable *hosts;  /* for such an entry, the unit that describes it */
+    GHashTable *implementations; /* the instances that an IFUNC led to */
+} CxpSearch;
+
+/* An address as a key of those tables. */
+static inline gpointer cxp_search_key(uint64_t addr)
+{
+    return GSIZE_TO_POINTER(addr);
+}
+
+/* find.c. Tells the listener that code of @function at @addr is no site. */
+void cxp_search_skip(const CxpSearch *self, const CxpFunction *function, uint64_t addr, const char *why);
+
+/* search_dwarf.c */
+bool cxp_search_add_by_name(CxpSearch *self, GError **error);
+/* Every instance of @function, which the pattern has named by an alias. */
+bool cxp_search_add_function(CxpSearch *self, const CxpFunction *function, GError **error);
+/* The subprogram that starts at @entry, as an instance. True with *@instance NULL if there is none. */
+bool cxp_search_body_at(CxpSearch *self, uint64_t entry, CxpInstance **instance, GError **error);
+/* The subprogram or inlined copy that @instance, which is inlined, is directly in. */
+bool cxp_search_caller(const CxpSearch *self, const CxpInstance *instance, Dwarf_Die *caller);
+
+/* search_symbols.c */
+/* The functions' symbols that @pattern matches. They belong to the program. */
+const GPtrArray *cxp_search_matching_symbols(CxpProgram *program, const CxpPattern *pattern, GError **error);
+/* Comes first: what the DWARF says of a resolver, or of an old version, must not make it a site. */
+void cxp_search_rule_out_symbols(CxpSearch *self);
+bool cxp_search_add_by_symbol(CxpSearch *self, GError **error);
+
+/* search_ifunc.c */
+bool cxp_search_add_implementations(CxpSearch *self, const CxpSymbol *ifunc, GError **error);
+
+/* search_wrappers.c. Thunks, and the variants of a constructor or destructor, that only lead on to a site. */
+void cxp_search_add_thunks(CxpSearch *self);
+void cxp_search_drop_wrappers(CxpSearch *self);
+
+/* search_folding.c */
+/* Whether @symbol, at the entry of @body, is another function's and no mere alias. */
+bool cxp_search_is_folded(CxpSearch *self, const CxpSymbol *symbol, const CxpInstance *body, bool *folded,
+                          GError **error);
+bool cxp_search_check_folding(CxpSearch *self, GError **error);

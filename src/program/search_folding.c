@@ -1,0 +1,153 @@
+/* Linkers, and GCC too, fold functions with identical code into one. A probe there fires for all of them. */
+#include "base/error.h"
+#include "base/note.h"
+#include "dwarf/die.h"
+#include "name/demangle.h"
+#include "name/symbol.h"
+#include "program/search.h"
+#include <inttypes.h>
+
+#define MAX_NAMES_SHOWN 5
+
+/* Whether a body of @record lives on at an address other than @entry. */
+static bool lives_elsewhere(const CxpSearch *self, const CxpRecord *record, uint64_t entry)
+{
+    for (uint32_t at = record->last_body; at != CXP_NO_BODY; at = record->bodies[at].previous) {
+        const CxpIndexBody *body = &record->bodies[at];
+        Dwarf_Die die;
+        uint64_t own = 0;
+        if (body->die_offset == body->host_offset &&
+            cxp_dwarf_die(self->dwarf, record->unit, body->die_offset, &die, NULL) && cxp_die_entry(&die, &own) &&
+            own != entry && cxp_binary_is_code(cxp_program_binary(self->program), own))
+            return true;
+    }
+    return false;
+}
+
+static bool may_define(const CxpRecord *record, const CxpFunction *named)
+{
+    if (!record->linkage || !cxp_symbol_is_mangled(record->linkage))
+        return named->linkage || g_strcmp0(record->linkage ? record->linkage : record->name, named->name) == 0;
+    return named->linkage && strlen(record->linkage) == strlen(named->linkage);
+}
+
+/* An alias has no definition of its own. A folded function has, and it is left without code, or with the other's. */
+static bool has_own_definition(CxpSearch *self, const CxpFunction *named, const CxpInstance *body, bool *has,
+                               GError **error)
+{
+    const GArray *records = cxp_catalog_with_key(self->program, cxp_name_key(named->name), error);
+    for (guint i = 0; records && i < records->len && !*has; i++) {
+        const CxpRecord *record = &g_array_index(records, CxpRecord, i);
+        Dwarf_Die die;
+        if (!may_define(record, named))
+            continue;
+        if (!cxp_dwarf_die(self->dwarf, record->unit, record->die_offset, &die, error))
+            return false;
+        const CxpFunction *defined = cxp_function_of_die(self->program, &die);
+        *has = defined != body->function && (!named->linkage || strcmp(defined->signature, named->signature) == 0) &&
+               !lives_elsewhere(self, record, body->entry);
+    }
+    return records != NULL;
+}
+
+bool cxp_search_is_folded(CxpSearch *self, const CxpSymbol *symbol, const CxpInstance *body, bool *folded,
+                          GError **error)
+{
+    *folded = false;
+    const CxpFunction *named = cxp_function_of_symbol(self->program, symbol), *own = body->function;
+    /* A thunk that adjusts nothing is its target; folded thunks are never sites. */
+    if (named == own || strcmp(named->signature, own->signature) == 0 || cxp_symbol_role(symbol->name) == CXP_ROLE_THUNK)
+        return true;
+    if (!named->linkage && strcmp(named->name, own->name) == 0)
+        return true;
+    g_autoptr(CxpInstance) described = NULL;
+    if (!body->has_die && !cxp_search_body_at(self, body->entry, &described, error))
+        return false;
+    if (described && strcmp(named->signature, described->function->signature) == 0)
+        *folded = true; /* the one that the DWARF has here */
+    else if (described && !named->linkage && strcmp(named->name, described->function->name) == 0)
+        *folded = true;
+    else if (body->has_die || described)
+        return has_own_definition(self, named, body, folded, error);
+    else /* C has aliases on purpose, and C++ all but never. */
+        *folded = named->linkage && own->linkage;
+    return true;
+}
+
+/* The signatures of what was folded into @body, but is not among @named. */
+static GPtrArray *find_strangers(CxpSearch *self, const CxpInstance *body, GHashTable *named, GError **error)
+{
+    g_autoptr(GPtrArray) strangers = g_ptr_array_new();
+    g_autoptr(GPtrArray) symbols = cxp_symbols_starting_at(self->symbols, body->entry);
+    for (guint i = 0; symbols->len > 1 && i < symbols->len; i++) {
+        bool is_folded = false;
+        if (g_hash_table_contains(named, symbols->pdata[i]))
+            continue;
+        if (!cxp_search_is_folded(self, symbols->pdata[i], body, &is_folded, error))
+            return NULL;
+        const char *signature = cxp_function_of_symbol(self->program, symbols->pdata[i])->signature;
+        if (is_folded && !g_hash_table_contains(named, signature) && !g_ptr_array_find(strangers, signature, NULL))
+            g_ptr_array_add(strangers, (gpointer)signature);
+    }
+    return g_steal_pointer(&strangers);
+}
+
+static char *describe(const CxpSearch *self, const CxpInstance *body, const GPtrArray *strangers)
+{
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%s cannot be counted alone: it was folded into one piece of code with ",
+                    body->function->signature);
+    for (guint i = 0; i < MIN(strangers->len, MAX_NAMES_SHOWN); i++)
+        g_string_append_printf(text, "%s%s", i ? ", " : "", (const char *)strangers->pdata[i]);
+    if (strangers->len > MAX_NAMES_SHOWN)
+        g_string_append_printf(text, " and %u more", strangers->len - MAX_NAMES_SHOWN);
+    uint64_t offset = 0;
+    cxp_binary_offset_of(cxp_program_binary(self->program), body->entry, &offset);
+    g_string_append_printf(text, ". To probe them together, use a glob that matches them all, or the spec 0x%" PRIx64 ".",
+                           offset);
+    return g_string_free(text, false);
+}
+
+static void drop_functions(GPtrArray *instances, GHashTable *source_ids)
+{
+    for (guint i = instances->len; i-- > 0;)
+        if (g_hash_table_contains(source_ids, ((const CxpInstance *)instances->pdata[i])->function->source_id))
+            g_ptr_array_remove_index_fast(instances, i);
+}
+
+/* The symbols that the pattern matches, and the signatures of their functions, which take in other variants. */
+static GHashTable *gather_named(const CxpSearch *self)
+{
+    GHashTable *named = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < self->named_symbols->len; i++) {
+        g_hash_table_add(named, self->named_symbols->pdata[i]);
+        g_hash_table_add(named, (gpointer)cxp_function_of_symbol(self->program, self->named_symbols->pdata[i])->signature);
+    }
+    return named;
+}
+
+bool cxp_search_check_folding(CxpSearch *self, GError **error)
+{
+    GPtrArray *instances = self->matches->instances;
+    g_autoptr(GHashTable) named = gather_named(self);
+    g_autoptr(GHashTable) left_out = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autofree char *first_reason = NULL;
+    for (guint i = 0; i < instances->len; i++) {
+        const CxpInstance *body = instances->pdata[i];
+        if (body->kind == CXP_INSTANCE_INLINED || g_hash_table_contains(self->implementations, body))
+            continue;
+        g_autoptr(GPtrArray) strangers = find_strangers(self, body, named, error);
+        if (!strangers)
+            return false;
+        if (!strangers->len || !g_hash_table_add(left_out, (gpointer)body->function->source_id))
+            continue;
+        g_autofree char *reason = describe(self, body, strangers);
+        if (!cxp_pattern_is_glob(self->query->pattern))
+            return cxp_fail(error, CXXPROBE_ERROR_AMBIGUOUS, "%s", reason);
+        cxp_note(cxp_program_listener(self->program), CXXPROBE_NOTE_WARNING, "Left out: %s", reason);
+        if (!first_reason)
+            first_reason = g_steal_pointer(&reason);
+    }
+    drop_functions(instances, left_out);
+    return instances->len || !first_reason || cxp_fail(error, CXXPROBE_ERROR_AMBIGUOUS, "%s", first_reason);
+}

@@ -1,0 +1,185 @@
+/* Code that a call passes through on its way to a site. It counts only where the site's code was merged into it. */
+#include "dwarf/die.h"
+#include "name/symbol.h"
+#include "program/references.h"
+#include "program/search.h"
+#include <dwarf.h>
+
+static bool is_out_of_line(const CxpInstance *instance)
+{
+    return instance->kind != CXP_INSTANCE_INLINED;
+}
+
+static bool leads_to_any(const GArray *callees, GHashTable *entries)
+{
+    for (guint i = 0; i < callees->len; i++)
+        if (g_hash_table_contains(entries, cxp_search_key(g_array_index(callees, uint64_t, i))))
+            return true;
+    return false;
+}
+
+/* GCC copies a short function into its thunk, and the DWARF does not say so. */
+void cxp_search_add_thunks(CxpSearch *self)
+{
+    GPtrArray *instances = self->matches->instances;
+    g_autoptr(GHashTable) counted = NULL;
+    for (guint i = 0; i < self->named_symbols->len && !self->source; i++) {
+        const CxpSymbol *symbol = self->named_symbols->pdata[i];
+        g_autofree char *target = cxp_symbol_role(symbol->name) == CXP_ROLE_THUNK ? cxp_symbol_thunk_target(symbol->name) : NULL;
+        if (!target || !g_hash_table_add(self->bodies, cxp_search_key(symbol->addr)))
+            continue;
+        if (!counted) {
+            counted = g_hash_table_new(NULL, NULL);
+            for (guint k = 0; k < self->named_symbols->len; k++) {
+                const CxpSymbol *other = self->named_symbols->pdata[k];
+                if (cxp_symbol_role(other->name) <= CXP_ROLE_THUNK)
+                    g_hash_table_add(counted, cxp_search_key(other->addr));
+            }
+        }
+        const CxpFunction *function = cxp_function_of_name(self->program, target);
+        g_autoptr(CxpInstance) thunk = cxp_instance_at(self->program, function, symbol->addr, symbol);
+        g_autoptr(GArray) callees = cxp_references_callees(self->program, thunk->ranges);
+        /* A lone jump to somewhere unknown is how nearly every thunk ends. */
+        if (!symbol->size || g_hash_table_contains(self->hosts, cxp_search_key(symbol->addr)) ||
+            leads_to_any(callees, counted) || !cxp_pattern_matches_symbol(self->query->pattern, target)) {
+            cxp_search_skip(self, function, symbol->addr, "it is a thunk, and the call is counted at its target");
+            continue;
+        }
+        thunk->kind = CXP_INSTANCE_CLONE;
+        g_ptr_array_add(instances, g_steal_pointer(&thunk));
+    }
+}
+
+/* The digit of C1 to C4 and D0 to D4. A variant hands over only to a higher one. */
+enum {
+    DELETING = 0,
+    UNIFIED = 4, /* also what GCC calls every inlined copy */
+    NO_VARIANT = -1,
+};
+
+static int variant_of(const CxpSearch *self, CxpInstance *instance)
+{
+    const char *linkage = instance->has_die ? cxp_die_linkage_name(self->dwarf, &instance->die) : NULL;
+    g_autoptr(GPtrArray) symbols = is_out_of_line(instance) ? cxp_symbols_starting_at(self->symbols, instance->entry) : NULL;
+    if (!symbols || !symbols->len)
+        return linkage ? cxp_symbol_variant(linkage) : UNIFIED;
+    int highest = NO_VARIANT;
+    for (guint i = 0; i < symbols->len; i++) {
+        int variant = cxp_symbol_variant(((const CxpSymbol *)symbols->pdata[i])->name);
+        highest = MAX(highest, variant);
+    }
+    return highest;
+}
+
+/* The instances of one constructor or destructor. */
+typedef struct Family {
+    GPtrArray *members;
+    GHashTable *by_die, *by_entry; /* the latter of those that are out of line */
+    GHashTable *variants;          /* of each member, plus 1 */
+    bool is_virtual;
+    CxpPosition deletes_at; /* where GCC says that the deleting destructor calls the complete one */
+} Family;
+
+static int variant_in(const Family *family, const CxpInstance *member)
+{
+    return GPOINTER_TO_INT(g_hash_table_lookup(family->variants, member)) - 1;
+}
+
+static CxpInstance *caller_in(const CxpSearch *self, const Family *family, const CxpInstance *copy)
+{
+    Dwarf_Die caller;
+    return !is_out_of_line(copy) && cxp_search_caller(self, copy, &caller) ? g_hash_table_lookup(family->by_die, caller.addr)
+                                                                           : NULL;
+}
+
+/* As opposed to recursion, such as a node that deletes its children. */
+static bool is_handover(const Family *family, const CxpInstance *caller, const CxpInstance *copy)
+{
+    int from = variant_in(family, caller), to = variant_in(family, copy);
+    if (to != UNIFIED || from == DELETING)
+        return from < to;
+    CxpPosition at = copy->called_at, declared = copy->function->declared;
+    if (at.line == declared.line && at.column == declared.column)
+        return true;
+    if (family->deletes_at.line)
+        return at.line == family->deletes_at.line && at.column == family->deletes_at.column;
+    return family->is_virtual && !is_out_of_line(caller);
+}
+
+static bool calls_higher_variant(const CxpSearch *self, const Family *family, const CxpInstance *member)
+{
+    int own = variant_in(family, member);
+    /* Recursion of a virtual destructor goes through the deleting one, so any other call of it is a handover. */
+    if (own == UNIFIED && family->is_virtual && !is_out_of_line(member))
+        own = DELETING;
+    if (own == UNIFIED || !g_hash_table_size(family->by_entry))
+        return false;
+    g_autoptr(GArray) callees = cxp_references_callees(self->program, member->ranges);
+    for (guint i = 0; i < callees->len; i++) {
+        const CxpInstance *callee = g_hash_table_lookup(family->by_entry, cxp_search_key(g_array_index(callees, uint64_t, i)));
+        if (callee && variant_in(family, callee) > own)
+            return true;
+    }
+    return false;
+}
+
+static void find_wrappers(const CxpSearch *self, Family *family, GHashTable *wrappers)
+{
+    GPtrArray *members = family->members;
+    g_autoptr(GPtrArray) callers = g_ptr_array_new();
+    for (guint i = 0; i < members->len; i++) {
+        CxpInstance *member = members->pdata[i];
+        g_hash_table_insert(family->variants, member, GINT_TO_POINTER(variant_of(self, member) + 1));
+        if (member->has_die)
+            g_hash_table_insert(family->by_die, member->die.addr, member);
+        if (is_out_of_line(member))
+            g_hash_table_insert(family->by_entry, cxp_search_key(member->entry), member);
+        family->is_virtual |= member->has_die && cxp_die_number(self->dwarf, &member->die, DW_AT_virtuality, 0);
+    }
+    for (guint i = 0; i < members->len; i++) {
+        const CxpInstance *caller = caller_in(self, family, members->pdata[i]);
+        g_ptr_array_add(callers, (gpointer)caller);
+        if (caller && variant_in(family, caller) == DELETING)
+            family->deletes_at = ((const CxpInstance *)members->pdata[i])->called_at;
+    }
+    for (guint i = 0; i < members->len; i++)
+        if (callers->pdata[i] && is_handover(family, callers->pdata[i], members->pdata[i]))
+            g_hash_table_add(wrappers, callers->pdata[i]);
+    for (guint i = 0; i < members->len; i++)
+        if (!g_hash_table_contains(wrappers, members->pdata[i]) && calls_higher_variant(self, family, members->pdata[i]))
+            g_hash_table_add(wrappers, members->pdata[i]);
+}
+
+void cxp_search_drop_wrappers(CxpSearch *self)
+{
+    GPtrArray *instances = self->matches->instances;
+    g_autoptr(GHashTable) families = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    for (guint i = 0; i < instances->len; i++) {
+        const CxpFunction *function = ((const CxpInstance *)instances->pdata[i])->function;
+        if (!g_hash_table_contains(families, function))
+            g_hash_table_insert(families, (gpointer)function, g_ptr_array_new());
+        g_ptr_array_add(g_hash_table_lookup(families, function), instances->pdata[i]);
+    }
+    g_autoptr(GHashTable) wrappers = g_hash_table_new(NULL, NULL);
+    GHashTableIter each;
+    gpointer key, members;
+    for (g_hash_table_iter_init(&each, families); g_hash_table_iter_next(&each, &key, &members);) {
+        const CxpFunction *function = key;
+        if (((GPtrArray *)members)->len < 2 ||
+            (function->name[0] != '~' && (!function->linkage || cxp_symbol_variant(function->linkage) == NO_VARIANT)))
+            continue;
+        g_autoptr(GHashTable) by_die = g_hash_table_new(NULL, NULL);
+        g_autoptr(GHashTable) by_entry = g_hash_table_new(NULL, NULL);
+        g_autoptr(GHashTable) variants = g_hash_table_new(NULL, NULL);
+        find_wrappers(self, &(Family){.members = members, .by_die = by_die, .by_entry = by_entry, .variants = variants},
+                      wrappers);
+    }
+    for (guint i = instances->len; i-- > 0;) {
+        const CxpInstance *instance = instances->pdata[i];
+        if (!g_hash_table_contains(wrappers, instance))
+            continue;
+        cxp_search_skip(self, instance->function, instance->entry,
+                        "it hands over to another variant of itself, where the call is counted");
+        g_ptr_array_remove_index_fast(instances, i);
+    }
+}
