@@ -47,6 +47,28 @@ bool cxp_find_prepare(CxpProgram *program, const CxpPattern *const *patterns, si
     return cxp_catalog_prepare(program, keys, without_key, error);
 }
 
+static void drop_hidden(GPtrArray *instances, GHashTable *hidden)
+{
+    for (guint i = instances->len; i-- > 0;)
+        if (g_hash_table_contains(hidden, ((const CxpInstance *)instances->pdata[i])->function->signature))
+            g_ptr_array_remove_index_fast(instances, i);
+}
+
+static void keep_closest_matches(const CxpSearch *self)
+{
+    GPtrArray *instances = self->matches->instances;
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) signatures = g_ptr_array_new();
+    for (guint i = 0; i < instances->len; i++) {
+        const CxpFunction *function = ((const CxpInstance *)instances->pdata[i])->function;
+        if (g_hash_table_add(seen, (gpointer)function))
+            g_ptr_array_add(signatures, (gpointer)function->signature);
+    }
+    g_autoptr(GHashTable) hidden = cxp_pattern_hidden(self->query->pattern, signatures);
+    drop_hidden(instances, hidden);
+    drop_hidden(self->matches->parts, hidden);
+}
+
 /* Of those at one address, the first is the one to keep: out of line, or else the outermost. */
 static int compare_instances(gconstpointer left, gconstpointer right)
 {
@@ -77,7 +99,8 @@ static void settle(const CxpSearch *self)
         } else if (last && last->entry == instance->entry &&
                    strcmp(last->function->source_id, instance->function->source_id) == 0) {
             cxp_search_skip(self, instance->function, instance->entry, "that address is a site already");
-            last->merged_calls += instance->kind == CXP_INSTANCE_INLINED && instance->host_die.addr == last->host_die.addr;
+            last->merged_calls +=
+                instance->kind == CXP_INSTANCE_INLINED && instance->host_die.addr == last->host_die.addr;
         } else {
             last = g_steal_pointer(&instance);
             g_ptr_array_add(matches->instances, last);
@@ -114,6 +137,7 @@ static bool run(CxpSearch *self, GError **error)
     if ((!self->version && !cxp_search_add_by_name(self, error)) || !cxp_search_add_by_symbol(self, error))
         return false;
     cxp_search_add_thunks(self);
+    keep_closest_matches(self);
     cxp_search_drop_wrappers(self);
     if (!cxp_search_check_folding(self, error))
         return false;

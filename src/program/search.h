@@ -13,9 +13,9 @@ typedef struct CxpSearch {
     GPtrArray *ifuncs;              /* among those symbols */
 
     CxpMatches *matches;
-    GHashTable *taken;  /* the CxpRecord, by their DIE, whose bodies have been added */
-    GHashTable *bodies; /* the entry of each out-of-line body that has been added or ruled out */
-    GHashTable *hosts;  /* for such an entry, the unit that describes it */
+    GHashTable *taken;           /* the CxpRecord, by their DIE, whose bodies have been added */
+    GHashTable *bodies;          /* the entry of each out-of-line body that has been added or ruled out */
+    GHashTable *hosts;           /* for such an entry, the unit that describes it */
     GHashTable *implementations; /* the instances that an IFUNC led to */
 } CxpSearch;
 
@@ -38,7 +38,7 @@ bool cxp_search_body_at(CxpSearch *self, uint64_t entry, CxpInstance **instance,
 bool cxp_search_caller(const CxpSearch *self, const CxpInstance *instance, Dwarf_Die *caller);
 
 /* search_symbols.c */
-/* The functions' symbols that @pattern matches. They belong to the program. */
+/* The functions' symbols that @pattern matches, and their thunks. They belong to the program. */
 const GPtrArray *cxp_search_matching_symbols(CxpProgram *program, const CxpPattern *pattern, GError **error);
 /* Comes first: what the DWARF says of a resolver, or of an old version, must not make it a site. */
 void cxp_search_rule_out_symbols(CxpSearch *self);

@@ -3,6 +3,7 @@
 #include "dwarf/die.h"
 #include "dwarf/scope.h"
 #include "name/demangle.h"
+#include "name/qualified.h"
 #include "name/symbol.h"
 #include "program/frames.h"
 #include "program/search.h"
@@ -134,6 +135,15 @@ static bool matches_past_inline_namespaces(const CxpSearch *self, const char *na
     return namespaces[0] && cxp_pattern_matches_inline(self->query->pattern, name, namespaces);
 }
 
+/* Walking up the scopes is dear, so first try as if they all were. */
+static bool could_match_past_inline_namespaces(const CxpPattern *pattern, const char *linkage)
+{
+    g_autofree char *qualified = cxp_demangle_or_copy(linkage, CXP_NAME_SHORT);
+    g_autofree char *bare = cxp_name_without_templates(qualified);
+    g_auto(GStrv) scopes = g_strsplit(bare, "::", -1);
+    return cxp_pattern_matches_inline(pattern, linkage, (const char *const *)scopes);
+}
+
 static bool test_record(const CxpSearch *self, const CxpRecord *record, bool *matches, GError **error)
 {
     const CxpPattern *pattern = self->query->pattern;
@@ -141,7 +151,7 @@ static bool test_record(const CxpSearch *self, const CxpRecord *record, bool *ma
     *matches = (record->name && cxp_pattern_matches_name(pattern, record->name)) ||
                (record->linkage && cxp_pattern_matches_symbol(pattern, record->linkage));
     if (*matches || (!record->name && !is_mangled) ||
-        (is_mangled && !cxp_pattern_matches_inline(pattern, record->linkage, NULL)))
+        (is_mangled && !could_match_past_inline_namespaces(pattern, record->linkage)))
         return true;
     Dwarf_Die die;
     if (!record_die(self, record, &die, error))

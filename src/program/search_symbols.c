@@ -9,6 +9,12 @@ static void *answers_new(CxpProgram *program G_GNUC_UNUSED)
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
 }
 
+static bool matches_or_leads_to_match(const CxpPattern *pattern, const char *symbol)
+{
+    g_autofree char *target = cxp_symbol_thunk_target(symbol);
+    return cxp_pattern_matches_symbol(pattern, symbol) || (target && cxp_pattern_matches_symbol(pattern, target));
+}
+
 const GPtrArray *cxp_search_matching_symbols(CxpProgram *program, const CxpPattern *pattern, GError **error)
 {
     GHashTable *answers = cxp_program_attachment(program, answers_new, (GDestroyNotify)g_hash_table_unref);
@@ -24,7 +30,7 @@ const GPtrArray *cxp_search_matching_symbols(CxpProgram *program, const CxpPatte
     for (guint i = 0; i < candidates->len; i++) {
         const CxpSymbol *symbol = candidates->pdata[i];
         if ((symbol->kind == CXP_SYMBOL_FUNCTION || symbol->kind == CXP_SYMBOL_IFUNC) &&
-            cxp_binary_is_code(binary, symbol->addr) && cxp_pattern_matches_symbol(pattern, symbol->name))
+            cxp_binary_is_code(binary, symbol->addr) && matches_or_leads_to_match(pattern, symbol->name))
             g_ptr_array_add(matching, (gpointer)symbol);
     }
     g_hash_table_insert(answers, g_strdup(cxp_pattern_text(pattern)), matching);
@@ -96,7 +102,8 @@ static bool add_symbol(CxpSearch *self, const CxpSymbol *symbol, GPtrArray *list
     if (is_folded)
         g_clear_pointer(&body, cxp_instance_free);
     if (body && list == self->matches->instances && cxp_symbol_role(symbol->name) < CXP_ROLE_THUNK &&
-        cxp_symbol_stem_length(cxp_pattern_text(self->query->pattern)) == strlen(cxp_pattern_text(self->query->pattern)) &&
+        cxp_symbol_stem_length(cxp_pattern_text(self->query->pattern)) ==
+            strlen(cxp_pattern_text(self->query->pattern)) &&
         !cxp_search_add_function(self, body->function, error))
         return false;
     if (!g_hash_table_add(self->bodies, cxp_search_key(symbol->addr)))
@@ -126,7 +133,8 @@ bool cxp_search_add_by_symbol(CxpSearch *self, GError **error)
         bool is_typed_out = strcmp(symbol->name, cxp_pattern_text(pattern)) == 0;
         if (role == CXP_ROLE_COLD || (role == CXP_ROLE_RESOLVER && !is_typed_out)) {
             cxp_search_skip(self, cxp_function_of_symbol(self->program, symbol), symbol->addr,
-                            role == CXP_ROLE_COLD ? "it is a cold part, and entering it is no call" : "it is a resolver");
+                            role == CXP_ROLE_COLD ? "it is a cold part, and entering it is no call"
+                                                  : "it is a resolver");
             continue;
         }
         bool is_part = role == CXP_ROLE_PART && !is_typed_out;

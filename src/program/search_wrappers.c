@@ -1,6 +1,7 @@
 /* Code that a call passes through on its way to a site. It counts only where the site's code was merged into it. */
 #include "dwarf/die.h"
 #include "name/symbol.h"
+#include "name/variant.h"
 #include "program/references.h"
 #include "program/search.h"
 #include <dwarf.h>
@@ -25,7 +26,8 @@ void cxp_search_add_thunks(CxpSearch *self)
     g_autoptr(GHashTable) counted = NULL;
     for (guint i = 0; i < self->named_symbols->len && !self->source; i++) {
         const CxpSymbol *symbol = self->named_symbols->pdata[i];
-        g_autofree char *target = cxp_symbol_role(symbol->name) == CXP_ROLE_THUNK ? cxp_symbol_thunk_target(symbol->name) : NULL;
+        g_autofree char *target =
+            cxp_symbol_role(symbol->name) == CXP_ROLE_THUNK ? cxp_symbol_thunk_target(symbol->name) : NULL;
         if (!target || !g_hash_table_add(self->bodies, cxp_search_key(symbol->addr)))
             continue;
         if (!counted) {
@@ -39,7 +41,6 @@ void cxp_search_add_thunks(CxpSearch *self)
         const CxpFunction *function = cxp_function_of_name(self->program, target);
         g_autoptr(CxpInstance) thunk = cxp_instance_at(self->program, function, symbol->addr, symbol);
         g_autoptr(GArray) callees = cxp_references_callees(self->program, thunk->ranges);
-        /* A lone jump to somewhere unknown is how nearly every thunk ends. */
         if (!symbol->size || g_hash_table_contains(self->hosts, cxp_search_key(symbol->addr)) ||
             leads_to_any(callees, counted) || !cxp_pattern_matches_symbol(self->query->pattern, target)) {
             cxp_search_skip(self, function, symbol->addr, "it is a thunk, and the call is counted at its target");
@@ -50,20 +51,15 @@ void cxp_search_add_thunks(CxpSearch *self)
     }
 }
 
-/* The digit of C1 to C4 and D0 to D4. A variant hands over only to a higher one. */
-enum {
-    DELETING = 0,
-    UNIFIED = 4, /* also what GCC calls every inlined copy */
-    NO_VARIANT = -1,
-};
-
+/* A variant hands over only to a higher one. GCC calls every inlined copy unified, whichever it was. */
 static int variant_of(const CxpSearch *self, CxpInstance *instance)
 {
     const char *linkage = instance->has_die ? cxp_die_linkage_name(self->dwarf, &instance->die) : NULL;
-    g_autoptr(GPtrArray) symbols = is_out_of_line(instance) ? cxp_symbols_starting_at(self->symbols, instance->entry) : NULL;
+    g_autoptr(GPtrArray) symbols =
+        is_out_of_line(instance) ? cxp_symbols_starting_at(self->symbols, instance->entry) : NULL;
     if (!symbols || !symbols->len)
-        return linkage ? cxp_symbol_variant(linkage) : UNIFIED;
-    int highest = NO_VARIANT;
+        return linkage ? cxp_symbol_variant(linkage) : CXP_VARIANT_UNIFIED;
+    int highest = CXP_NO_VARIANT;
     for (guint i = 0; i < symbols->len; i++) {
         int variant = cxp_symbol_variant(((const CxpSymbol *)symbols->pdata[i])->name);
         highest = MAX(highest, variant);
@@ -88,15 +84,16 @@ static int variant_in(const Family *family, const CxpInstance *member)
 static CxpInstance *caller_in(const CxpSearch *self, const Family *family, const CxpInstance *copy)
 {
     Dwarf_Die caller;
-    return !is_out_of_line(copy) && cxp_search_caller(self, copy, &caller) ? g_hash_table_lookup(family->by_die, caller.addr)
-                                                                           : NULL;
+    return !is_out_of_line(copy) && cxp_search_caller(self, copy, &caller)
+               ? g_hash_table_lookup(family->by_die, caller.addr)
+               : NULL;
 }
 
 /* As opposed to recursion, such as a node that deletes its children. */
 static bool is_handover(const Family *family, const CxpInstance *caller, const CxpInstance *copy)
 {
     int from = variant_in(family, caller), to = variant_in(family, copy);
-    if (to != UNIFIED || from == DELETING)
+    if (to != CXP_VARIANT_UNIFIED || from == CXP_VARIANT_DELETING)
         return from < to;
     CxpPosition at = copy->called_at, declared = copy->function->declared;
     if (at.line == declared.line && at.column == declared.column)
@@ -110,13 +107,14 @@ static bool calls_higher_variant(const CxpSearch *self, const Family *family, co
 {
     int own = variant_in(family, member);
     /* Recursion of a virtual destructor goes through the deleting one, so any other call of it is a handover. */
-    if (own == UNIFIED && family->is_virtual && !is_out_of_line(member))
-        own = DELETING;
-    if (own == UNIFIED || !g_hash_table_size(family->by_entry))
+    if (own == CXP_VARIANT_UNIFIED && family->is_virtual && !is_out_of_line(member))
+        own = CXP_VARIANT_DELETING;
+    if (own == CXP_VARIANT_UNIFIED || !g_hash_table_size(family->by_entry))
         return false;
     g_autoptr(GArray) callees = cxp_references_callees(self->program, member->ranges);
     for (guint i = 0; i < callees->len; i++) {
-        const CxpInstance *callee = g_hash_table_lookup(family->by_entry, cxp_search_key(g_array_index(callees, uint64_t, i)));
+        const CxpInstance *callee =
+            g_hash_table_lookup(family->by_entry, cxp_search_key(g_array_index(callees, uint64_t, i)));
         if (callee && variant_in(family, callee) > own)
             return true;
     }
@@ -139,14 +137,15 @@ static void find_wrappers(const CxpSearch *self, Family *family, GHashTable *wra
     for (guint i = 0; i < members->len; i++) {
         const CxpInstance *caller = caller_in(self, family, members->pdata[i]);
         g_ptr_array_add(callers, (gpointer)caller);
-        if (caller && variant_in(family, caller) == DELETING)
+        if (caller && variant_in(family, caller) == CXP_VARIANT_DELETING)
             family->deletes_at = ((const CxpInstance *)members->pdata[i])->called_at;
     }
     for (guint i = 0; i < members->len; i++)
         if (callers->pdata[i] && is_handover(family, callers->pdata[i], members->pdata[i]))
             g_hash_table_add(wrappers, callers->pdata[i]);
     for (guint i = 0; i < members->len; i++)
-        if (!g_hash_table_contains(wrappers, members->pdata[i]) && calls_higher_variant(self, family, members->pdata[i]))
+        if (!g_hash_table_contains(wrappers, members->pdata[i]) &&
+            calls_higher_variant(self, family, members->pdata[i]))
             g_hash_table_add(wrappers, members->pdata[i]);
 }
 
@@ -166,7 +165,8 @@ void cxp_search_drop_wrappers(CxpSearch *self)
     for (g_hash_table_iter_init(&each, families); g_hash_table_iter_next(&each, &key, &members);) {
         const CxpFunction *function = key;
         if (((GPtrArray *)members)->len < 2 ||
-            (function->name[0] != '~' && (!function->linkage || cxp_symbol_variant(function->linkage) == NO_VARIANT)))
+            (function->name[0] != '~' &&
+             (!function->linkage || cxp_symbol_variant(function->linkage) == CXP_NO_VARIANT)))
             continue;
         g_autoptr(GHashTable) by_die = g_hash_table_new(NULL, NULL);
         g_autoptr(GHashTable) by_entry = g_hash_table_new(NULL, NULL);

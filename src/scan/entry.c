@@ -122,7 +122,7 @@ const char *cxp_texts_get(const CxpTexts *self, CxpText text)
 {
     if (!(text & KIND_MASK))
         return NULL;
-    unsigned kind = (text & KIND_MASK) - 1;
+    uint64_t kind = (text & KIND_MASK) - 1;
     CxpBytes section = self->sections[(text & SUPPLEMENT_BIT) != 0][kind];
     uint64_t offset = text >> OFFSET_SHIFT;
     if (offset >= section.size || (kind == IN_INFO && !memchr(section.data + offset, 0, section.size - offset)))
