@@ -12,7 +12,7 @@ $(UNIT_TESTS) $(TEST_TOOLS): $(BUILD)/%: %.c $(BUILD)/internal.a
 
 RUN_TESTS = BUILD=$(abspath $(BUILD)) tests/run
 
-test: $(BUILD)/cxxprobe $(TEST_TOOLS) $(UNIT_TESTS)
+test: $(BUILD)/cxxprobe libraries $(TEST_TOOLS) $(UNIT_TESTS)
 	@$(RUN_TESTS) $(or $(BATS),tests/cli/*.bats) $(UNIT_TESTS)
 
 test-unit: $(UNIT_TESTS)
