@@ -149,6 +149,7 @@ static bool decode(CxpBytes code, uint64_t addr, CxpInstruction *instruction)
         .probing = hazard_of(word)                               ? CXP_PROBING_UNSAFE
                    : control != CXP_CONTROL_NEXT || is_adr(word) ? CXP_PROBING_EMULATED
                                                                  : CXP_PROBING_STEPPED,
+        .condition = CXP_NO_CONDITION,
         .is_inert = is_inert(word),
         /* casp shares the encoding, and is whole in itself. */
         .opens_exclusive = is_exclusive(word) && bits(word, 22, 1) && !is(word, 0x80200000, 0x00200000),
@@ -293,6 +294,7 @@ const CxpArch cxp_arch_aarch64 = {
     .registers = registers,
     .register_count = G_N_ELEMENTS(registers),
     .pc_pt_regs_offset = 256,
+    .flags_pt_regs_offset = 264,
     .stack_pointer = SP,
     .frame_pointer = FP,
     .link_register = LR,

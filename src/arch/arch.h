@@ -4,6 +4,7 @@
 #include "base/reader.h"
 
 #define CXP_NO_REGISTER UINT8_MAX
+#define CXP_NO_CONDITION UINT8_MAX
 #define CXP_REGISTER_BIT(number) (UINT64_C(1) << (number))
 
 /* Where control goes after an instruction. */
@@ -29,7 +30,8 @@ typedef struct CxpInstruction {
     uint8_t length;
     CxpControl control;
     CxpProbing probing;
-    bool is_inert; /* it changes no register and no memory: nop, endbr64, bti */
+    uint8_t condition; /* of an x86-64 branch on the flags; else CXP_NO_CONDITION */
+    bool is_inert;     /* it changes no register and no memory: nop, endbr64, bti */
     /* A trap between an exclusive load and its store makes the store fail, and the loop around them never ends. */
     bool opens_exclusive, closes_exclusive;
 } CxpInstruction;
@@ -70,7 +72,7 @@ typedef struct CxpArch {
 
     const CxpRegister *registers; /* by DWARF number; those from @register_count up cannot be read */
     uint8_t register_count;
-    uint16_t pc_pt_regs_offset;
+    uint16_t pc_pt_regs_offset, flags_pt_regs_offset;
     uint8_t stack_pointer, frame_pointer;
     uint8_t link_register; /* CXP_NO_REGISTER where a call pushes the return address */
 
@@ -95,6 +97,9 @@ const CxpArch *cxp_arch_for(unsigned machine, GError **error);
 /* The general register that assembly calls @name, without a %: "rdi", "r8d", "sil", "w3". @size is the bytes that
  * the name covers. False for others, and for those like "ah" that do not start at bit 0. */
 bool cxp_arch_parse_register(const CxpArch *self, const char *name, uint8_t *number, uint8_t *size);
+
+/* Whether a branch with @condition is taken while the flags register holds @flags. True for CXP_NO_CONDITION. */
+bool cxp_arch_condition_holds(uint8_t condition, uint64_t flags);
 
 /* The addresses that @code, which starts at @addr, puts into registers (a rip-relative lea, a mov of a constant,
  * adrp and add), as uint64_t, in order. Some may be plain numbers. */

@@ -87,6 +87,22 @@ static CxpControl control_of(const ZydisDecodedInstruction *decoded)
     }
 }
 
+static uint8_t condition_of(const ZydisDecodedInstruction *decoded)
+{
+    unsigned row = decoded->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT ? 0x70 : 0x80;
+    return decoded->raw.imm[0].is_relative && (decoded->opcode & 0xf0) == row ? decoded->opcode & 0xf
+                                                                              : CXP_NO_CONDITION;
+}
+
+bool cxp_arch_condition_holds(uint8_t condition, uint64_t flags)
+{
+    bool carry = flags & 0x1, parity = flags & 0x4, zero = flags & 0x40, sign = flags & 0x80, overflow = flags & 0x800;
+    /* The lowest bit of a condition negates it. */
+    const bool tests[] = {
+        overflow, carry, zero, carry || zero, sign, parity, sign != overflow, zero || sign != overflow};
+    return condition >= 2 * G_N_ELEMENTS(tests) || tests[condition / 2] != (condition & 1);
+}
+
 static const char *prefix_hazard(const ZydisDecodedInstruction *decoded)
 {
     uint8_t opcode = decoded->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT ? decoded->opcode : 0;
@@ -173,6 +189,7 @@ static bool decode(CxpBytes code, uint64_t addr, CxpInstruction *instruction)
         .probing = hazard_of(&decoded)     ? CXP_PROBING_UNSAFE
                    : is_emulated(&decoded) ? CXP_PROBING_EMULATED
                                            : CXP_PROBING_STEPPED,
+        .condition = condition_of(&decoded),
         .is_inert = decoded.mnemonic == ZYDIS_MNEMONIC_NOP || decoded.mnemonic == ZYDIS_MNEMONIC_ENDBR64,
     };
     return true;
@@ -316,6 +333,7 @@ const CxpArch cxp_arch_x86_64 = {
     .registers = registers,
     .register_count = G_N_ELEMENTS(registers),
     .pc_pt_regs_offset = 128,
+    .flags_pt_regs_offset = 144,
     .stack_pointer = SP,
     .frame_pointer = BP,
     .link_register = CXP_NO_REGISTER,

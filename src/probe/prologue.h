@@ -1,5 +1,5 @@
-/* Unoptimised code describes a parameter by a stack slot that its prologue has yet to fill. These are the two ways to
- * the value, for a site that is at_entry. */
+/* Unoptimised code describes a parameter by a stack slot that its prologue has yet to fill. This finds the value
+ * at a site that is at_entry. */
 #pragma once
 #include "probe/site.h"
 
@@ -14,6 +14,3 @@ typedef struct CxpOrigin {
  * where it is, which works even if a loop starts right after the last store. */
 bool cxp_prologue_find_origin(CxpProgram *program, const CxpSite *site, uint8_t base, int64_t offset, unsigned size,
                               CxpOrigin *origin);
-
-/* Moves @site to the first place at or after @addr that runs exactly once for each call. False if there is none. */
-bool cxp_prologue_move_site(CxpProgram *program, CxpSite *site, uint64_t addr);

@@ -36,6 +36,12 @@ typedef struct CxpSite {
 
     const char *caveat; /* why the count may be off here, or NULL. It has been noted already */
 
+    bool is_emulated; /* the kernel need not step the instruction, so a hit costs a tenth */
+
+    /* Tail calls only. */
+    uint64_t tail_target; /* 0 for a jump through a pointer */
+    uint8_t condition;    /* for cxp_arch_condition_holds(): a hit at which it does not is no exit */
+
     /* Markers only. */
     const char *provider, *marker;
     const char *marker_arguments; /* as the note has them: "-4@%edi 8@-16(%rbp)" */
@@ -44,15 +50,17 @@ typedef struct CxpSite {
 
 typedef struct CxpSiteOptions {
     bool no_inlines;
-    bool uretprobe;    /* %return gives CXP_SITE_URETPROBE, whatever the language */
-    bool exits_only;   /* %return never does: what would need it is refused */
-    bool prefer_cheap; /* move on to an instruction that the kernel emulates, where nothing changes on the way */
-    size_t max_sites;  /* more is an error; 0 for no limit */
+    bool uretprobe;         /* %return gives CXP_SITE_URETPROBE, whatever the language */
+    bool exits_only;        /* %return never does: what would need it is refused */
+    bool tests_flags;       /* the caller can tell from a site's condition whether a conditional tail call is taken */
+    bool prefer_cheap;      /* move on to an instruction that the kernel emulates, where nothing changes on the way */
+    const char *source_dir; /* where ;PATTERN looks for sources, or NULL */
+    size_t max_sites;       /* more is an error; 0 for no limit */
 } CxpSiteOptions;
 
 typedef struct CxpSites {
-    /* CxpSite, in address order; never empty. Two share an address only if they are different copies that start
-     * there, so that one run of the instruction is two calls. A function's sites are all CXP_SITE_URETPROBE or none. */
+    /* CxpSite, in address order; never empty. Two share an address only if they are of different functions.
+     * A function's sites are all CXP_SITE_URETPROBE or none. */
     GArray *sites;
     GPtrArray *owned; /* what they point to, besides the program */
 } CxpSites;
@@ -60,5 +68,8 @@ typedef struct CxpSites {
 /* With $retval among the spec's arguments, no site is a CXP_SITE_TAIL_CALL. A function that cannot be probed exactly
  * is an error, unless a glob matched it: then it is left out whole, with a warning. */
 CxpSites *cxp_sites_find(CxpProgram *program, const CxpSpec *spec, const CxpSiteOptions *options, GError **error);
+/* The exits of the out-of-line function that starts at @addr, for following a tail call. ABSENT if none starts there,
+ * as in a PLT. */
+CxpSites *cxp_sites_find_exits(CxpProgram *program, uint64_t addr, const CxpSiteOptions *options, GError **error);
 void cxp_sites_free(CxpSites *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpSites, cxp_sites_free)

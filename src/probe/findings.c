@@ -1,0 +1,177 @@
+#include "probe/findings.h"
+#include "dwarf/die.h"
+#include "name/symbol.h"
+#include "probe/unwind_info.h"
+#include "program/explain.h"
+#include "program/frames.h"
+#include <dwarf.h>
+
+static void clear_miss(void *miss)
+{
+    g_free(((CxpMiss *)miss)->reason);
+}
+
+static void free_instance(void *data)
+{
+    CxpInstance *instance = data;
+    g_array_unref(instance->ranges);
+    g_array_unref(instance->host_ranges);
+    g_free(instance);
+}
+
+bool cxp_findings_init(CxpFindings *self, CxpProgram *program, const CxpSiteOptions *options, GError **error)
+{
+    const CxpBinary *binary = cxp_program_binary(program);
+    *self = (CxpFindings){
+        .program = program,
+        .binary = binary,
+        .arch = cxp_arch_for(cxp_binary_machine(binary), error),
+        .options = options,
+        .sites = g_array_new(false, false, sizeof(CxpSite)),
+        .misses = g_array_new(false, false, sizeof(CxpMiss)),
+        .matches = g_ptr_array_new_with_free_func((GDestroyNotify)cxp_matches_free),
+        .instances = g_ptr_array_new_with_free_func(free_instance),
+    };
+    g_array_set_clear_func(self->misses, clear_miss);
+    return self->arch;
+}
+
+void cxp_findings_clear(CxpFindings *self)
+{
+    g_clear_pointer(&self->sites, g_array_unref);
+    g_clear_pointer(&self->misses, g_array_unref);
+    g_clear_pointer(&self->matches, g_ptr_array_unref);
+    g_clear_pointer(&self->instances, g_ptr_array_unref);
+}
+
+void cxp_findings_merge(CxpFindings *self, CxpFindings *other)
+{
+    gsize count;
+    g_autofree void *sites = g_array_steal(other->sites, &count);
+    g_array_append_vals(self->sites, sites, (guint)count);
+    g_autofree void *misses = g_array_steal(other->misses, &count);
+    g_array_append_vals(self->misses, misses, (guint)count);
+}
+
+const CxpMatches *cxp_findings_match(CxpFindings *self, const CxpPattern *pattern, const char *source, GError **error)
+{
+    CxpQuery query = {.pattern = pattern, .source = source, .no_inlines = self->options->no_inlines};
+    CxpMatches *matches = cxp_find(self->program, &query, error);
+    if (!matches)
+        return NULL;
+    g_ptr_array_add(self->matches, matches);
+    return matches->instances->len || cxp_explain_no_match(self->program, &query, matches, error) ? matches : NULL;
+}
+
+CxpSite cxp_site_meant(CxpSiteKind kind, const CxpInstance *instance, uint64_t addr)
+{
+    return (CxpSite){
+        .kind = kind,
+        .instance = instance,
+        .position = instance ? instance->function->declared : (CxpPosition){0},
+        .meant_addr = addr,
+        .view = CXP_NO_VIEW,
+        .condition = CXP_NO_CONDITION,
+    };
+}
+
+void cxp_findings_add(CxpFindings *self, const CxpFlow *flow, uint32_t index, CxpSite site)
+{
+    site.addr = flow->instructions[index].addr;
+    site.is_emulated = flow->instructions[index].probing == CXP_PROBING_EMULATED;
+    /* It was decoded from the file's bytes, so it has an offset. */
+    cxp_binary_offset_of(self->binary, site.addr, &site.file_offset);
+    g_array_append_val(self->sites, site);
+}
+
+void cxp_findings_miss(CxpFindings *self, CxpMiss miss, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    miss.reason = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (!miss.code)
+        miss.code = CXXPROBE_ERROR_UNSUPPORTED;
+    g_array_append_val(self->misses, miss);
+}
+
+CxpFlow *cxp_findings_decode_host(const CxpFindings *self, const CxpInstance *instance)
+{
+    if (instance->host_ranges && instance->host_ranges->len)
+        return cxp_flow_new(self->binary, self->arch, instance->host_ranges, instance->host_entry);
+
+    /* A symbol without a size. If nothing else tells where it ends, its first instruction is all that is certain. */
+    CxpRange range = {instance->host_entry, instance->host_entry};
+    CxpInstruction first;
+    bool is_bounded = cxp_unwind_info_extent(self->binary, instance->host_entry, &range);
+    if (!is_bounded && self->arch->decode(cxp_binary_bytes_at(self->binary, range.start), range.start, &first))
+        range.end += first.length;
+    g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(CxpRange));
+    g_array_append_val(ranges, range);
+    CxpFlow *flow = cxp_flow_new(self->binary, self->arch, ranges, instance->host_entry);
+    flow->is_whole &= is_bounded;
+    return flow;
+}
+
+const CxpInstance *cxp_findings_instance_of(CxpFindings *self, Dwarf_Die *host_die, Dwarf_Die *die)
+{
+    CxpInstance *instance = g_new(CxpInstance, 1);
+    *instance = (CxpInstance){
+        .function = cxp_function_of_die(self->program, die),
+        .kind = CXP_INSTANCE_BODY,
+        .ranges = cxp_die_ranges(die),
+        .has_die = true,
+        .die = *die,
+        .host_ranges = cxp_die_ranges(host_die),
+        .host_die = *host_die,
+        .host = cxp_function_of_die(self->program, host_die),
+    };
+    cxp_die_entry(die, &instance->entry);
+    cxp_die_entry(host_die, &instance->host_entry);
+    if (dwarf_tag(die) == DW_TAG_inlined_subroutine) {
+        instance->kind = CXP_INSTANCE_INLINED;
+        instance->called_at = cxp_lines_called_at(cxp_program_lines(self->program), die);
+    }
+    g_ptr_array_add(self->instances, instance);
+    return instance;
+}
+
+static const CxpInstance *instance_of_symbol(CxpFindings *self, const CxpSymbol *symbol)
+{
+    const CxpFunction *function = cxp_function_of_symbol(self->program, symbol);
+    GArray *ranges = g_array_new(false, false, sizeof(CxpRange));
+    CxpRange range = {symbol->addr, symbol->addr + symbol->size};
+    if (symbol->size)
+        g_array_append_val(ranges, range);
+    CxpInstance *instance = g_new(CxpInstance, 1);
+    *instance = (CxpInstance){
+        .function = function,
+        .kind = cxp_symbol_role(symbol->name) == CXP_ROLE_CLONE ? CXP_INSTANCE_CLONE : CXP_INSTANCE_BODY,
+        .entry = symbol->addr,
+        .ranges = ranges,
+        .host_entry = symbol->addr,
+        .host_ranges = g_array_ref(ranges),
+        .host = function,
+    };
+    g_ptr_array_add(self->instances, instance);
+    return instance;
+}
+
+bool cxp_findings_instance_at(CxpFindings *self, uint64_t addr, bool innermost, const CxpInstance **instance,
+                              GError **error)
+{
+    g_autoptr(GArray) dies = cxp_frames_dies_at(self->program, addr, error);
+    if (!dies)
+        return false;
+    if (dies->len) {
+        Dwarf_Die *chain = (Dwarf_Die *)dies->data;
+        *instance = cxp_findings_instance_of(self, chain, &chain[innermost ? dies->len - 1 : 0]);
+        return true;
+    }
+    CxpSymbols *symbols = cxp_binary_symbols(cxp_program_binary(self->program), error);
+    if (!symbols)
+        return false;
+    const CxpSymbol *symbol = cxp_symbols_function_holding(symbols, addr);
+    *instance = symbol ? instance_of_symbol(self, symbol) : NULL;
+    return true;
+}

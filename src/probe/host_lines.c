@@ -1,0 +1,257 @@
+#include "probe/host_lines.h"
+#include "dwarf/die.h"
+#include "probe/entry.h"
+#include "program/frames.h"
+#include <dwarf.h>
+
+static uint32_t add_copy(CxpHostLines *self, Dwarf_Die *die, uint32_t parent)
+{
+    CxpLines *lines = cxp_program_lines(self->findings->program);
+    CxpCopy copy = {*die, parent, cxp_die_ranges(die), .declared = cxp_lines_declared_at(lines, die)};
+    if (parent != CXP_NO_COPY)
+        copy.called_at = cxp_lines_called_at(lines, die);
+    if (!cxp_die_entry(die, &copy.entry))
+        copy.entry = 0;
+    g_array_append_val(self->copies, copy);
+    return self->copies->len - 1;
+}
+
+static void add_copies_under(CxpHostLines *self, Dwarf_Die *die, uint32_t copy, unsigned depth)
+{
+    Dwarf_Die child;
+    if (depth > CXP_MAX_DIE_DEPTH || dwarf_child(die, &child) != 0)
+        return;
+    do {
+        int tag = dwarf_tag(&child);
+        if (tag == DW_TAG_inlined_subroutine)
+            add_copies_under(self, &child, add_copy(self, &child, copy), depth + 1);
+        else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block)
+            add_copies_under(self, &child, copy, depth + 1);
+    } while (dwarf_siblingof(&child, &child) == 0);
+}
+
+static void mark_innermost(CxpHostLines *self)
+{
+    const CxpFlow *flow = self->flow;
+    for (uint32_t copy = 1; copy < self->copies->len; copy++) {
+        const GArray *ranges = cxp_host_lines_copy(self, copy)->ranges;
+        for (guint i = 0; i < ranges->len; i++) {
+            CxpRange range = g_array_index(ranges, CxpRange, i);
+            for (uint32_t at = cxp_flow_at(flow, range.start);
+                 at < flow->count && flow->instructions[at].addr < range.end; at++)
+                self->innermost[at] = copy;
+        }
+    }
+}
+
+static bool add_rows(CxpHostLines *self, CxpRange range, GError **error)
+{
+    CxpProgram *program = self->findings->program;
+    CxpLineTable *table;
+    if (!cxp_frames_table_at(program, range.start, &table, error))
+        return false;
+    if (!table)
+        return true;
+    g_autoptr(GArray) rows = cxp_line_table_rows(table, range, error);
+    if (!rows)
+        return false;
+    const CxpFlow *flow = self->flow;
+    for (guint i = 0; i < rows->len; i++) {
+        const CxpRow *row = &g_array_index(rows, CxpRow, i);
+        uint32_t at = cxp_flow_at(flow, row->addr);
+        /* An empty last row is of the function that ends here. */
+        if (at == CXP_NO_INSTRUCTION || (row->ends_sequence && row->end == row->addr))
+            continue;
+        CxpStatement statement = {at, row->view, cxp_lines_position(cxp_program_lines(program), table, row)};
+        if (row->is_stmt)
+            g_array_append_val(self->statements, statement);
+        else if (i > 0 && row[-1].is_stmt && row[-1].addr == row->addr)
+            self->marks_statements = true;
+        for (; at < flow->count && flow->instructions[at].addr < row->end; at++)
+            self->positions[at] = statement.position;
+    }
+    return true;
+}
+
+static void clear_copy(void *copy)
+{
+    g_array_unref(((CxpCopy *)copy)->ranges);
+}
+
+CxpHostLines *cxp_host_lines_new(CxpFindings *findings, const CxpInstance *instance, GError **error)
+{
+    g_autoptr(CxpHostLines) self = g_new0(CxpHostLines, 1);
+    self->findings = findings;
+    self->flow = cxp_findings_decode_host(findings, instance);
+    self->copies = g_array_new(false, false, sizeof(CxpCopy));
+    g_array_set_clear_func(self->copies, clear_copy);
+    self->statements = g_array_new(false, false, sizeof(CxpStatement));
+    self->positions = g_new0(CxpPosition, self->flow->count + 1);
+    self->innermost = g_new0(uint32_t, self->flow->count + 1);
+
+    if (instance->has_die) {
+        Dwarf_Die host = instance->host_die;
+        add_copies_under(self, &host, add_copy(self, &host, CXP_NO_COPY), 0);
+        mark_innermost(self);
+    } else {
+        CxpCopy whole = {.parent = CXP_NO_COPY, .ranges = g_array_ref(instance->ranges), .instance = instance};
+        g_array_append_val(self->copies, whole);
+    }
+    g_autoptr(GArray) ranges = cxp_flow_ranges(self->flow);
+    for (guint i = 0; i < ranges->len; i++)
+        if (!add_rows(self, g_array_index(ranges, CxpRange, i), error))
+            return NULL;
+    return g_steal_pointer(&self);
+}
+
+void cxp_host_lines_free(CxpHostLines *self)
+{
+    if (!self)
+        return;
+    cxp_flow_free(self->flow);
+    g_array_unref(self->copies);
+    g_array_unref(self->statements);
+    g_free(self->positions);
+    g_free(self->innermost);
+    g_free(self);
+}
+
+const CxpInstance *cxp_host_lines_instance(CxpHostLines *self, uint32_t copy)
+{
+    CxpCopy *wanted = cxp_host_lines_copy(self, copy);
+    if (!wanted->instance)
+        wanted->instance = cxp_findings_instance_of(self->findings, &cxp_host_lines_copy(self, 0)->die, &wanted->die);
+    return wanted->instance;
+}
+
+bool cxp_line_set_has(const CxpLineSet *self, const char *file, uint32_t line)
+{
+    return file == self->file && line && line >= self->first && line <= self->last &&
+           (!self->only || g_hash_table_contains(self->only, GUINT_TO_POINTER(line)));
+}
+
+static bool may_hold(const CxpCopy *copy, CxpPosition position)
+{
+    return copy->declared.file == position.file && copy->declared.line <= position.line;
+}
+
+/* The ranges of an inlined copy can take in an instruction whose row is the caller's. */
+static uint32_t copy_of_instruction(const CxpHostLines *self, uint32_t index)
+{
+    for (uint32_t copy = self->innermost[index]; copy != CXP_NO_COPY; copy = cxp_host_lines_copy(self, copy)->parent)
+        if (may_hold(cxp_host_lines_copy(self, copy), self->positions[index]))
+            return copy;
+    return self->innermost[index];
+}
+
+static void add_instructions(const CxpHostLines *self, const CxpLineSet *lines, GArray *pieces)
+{
+    for (uint32_t i = 0; i < self->flow->count; i++) {
+        CxpPosition position = self->positions[i];
+        for (uint32_t copy = copy_of_instruction(self, i); copy != CXP_NO_COPY;) {
+            CxpPiece piece = {position.line, copy, i, UINT32_MAX};
+            if (cxp_line_set_has(lines, position.file, position.line))
+                g_array_append_val(pieces, piece);
+            position = cxp_host_lines_copy(self, copy)->called_at;
+            copy = cxp_host_lines_copy(self, copy)->parent;
+        }
+    }
+}
+
+/* How surely a statement at @addr is in @copy. It need not be at an instruction of the copy's own. */
+static unsigned nearness(const CxpCopy *copy, uint64_t addr)
+{
+    if (copy->entry == addr)
+        return 3;
+    if (cxp_ranges_hold(copy->ranges, addr))
+        return 2;
+    return cxp_ranges_hold(copy->ranges, addr - 1);
+}
+
+typedef struct Claim {
+    bool has_code, is_near;
+    uint64_t declared;
+    unsigned nearness;
+    uint64_t entry;
+} Claim;
+
+static bool is_stronger(const Claim *a, const Claim *b)
+{
+    if (a->has_code != b->has_code)
+        return a->has_code;
+    if (a->is_near != b->is_near)
+        return a->is_near;
+    if (a->declared != b->declared)
+        return a->declared > b->declared;
+    return a->nearness != b->nearness ? a->nearness > b->nearness : a->entry > b->entry;
+}
+
+/* No function's last line is recorded. So a line is taken for that of a function that has code of it (@coded holds
+ * line << 32 | the line of such a function), and of several for the one that is declared last before it. */
+static uint32_t copy_of_statement(const CxpHostLines *self, const CxpStatement *statement, const GArray *candidates,
+                                  GHashTable *coded)
+{
+    uint64_t addr = self->flow->instructions[statement->instruction].addr;
+    CxpPosition at = statement->position;
+    uint32_t best = CXP_NO_COPY;
+    Claim strongest = {0};
+    for (guint i = 0; i < candidates->len; i++) {
+        uint32_t index = g_array_index(candidates, uint32_t, i);
+        const CxpCopy *copy = cxp_host_lines_copy(self, index);
+        CxpPosition declared = copy->declared;
+        if (!may_hold(copy, at) || (declared.line == at.line && at.column && declared.column > at.column))
+            continue;
+        uint64_t key = (uint64_t)at.line << 32 | declared.line;
+        unsigned near = nearness(copy, addr);
+        if (near == 3 && cxp_entry_view(&copy->die) != CXP_NO_VIEW && cxp_entry_view(&copy->die) > statement->view)
+            near = 0;
+        Claim claim = {declared.line == at.line || g_hash_table_contains(coded, &key), near > 0,
+                       (uint64_t)declared.line << 32 | declared.column, near, copy->entry <= addr ? copy->entry : 0};
+        if (best == CXP_NO_COPY || is_stronger(&claim, &strongest)) {
+            best = index;
+            strongest = claim;
+        }
+    }
+    return best == CXP_NO_COPY ? self->innermost[statement->instruction] : best;
+}
+
+static void add_statements(const CxpHostLines *self, const CxpLineSet *lines, GArray *pieces)
+{
+    g_autoptr(GHashTable) coded = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    for (guint i = 0; i < pieces->len; i++) {
+        const CxpPiece *piece = &g_array_index(pieces, CxpPiece, i);
+        uint64_t key = (uint64_t)piece->line << 32 | cxp_host_lines_copy(self, piece->copy)->declared.line;
+        if (!g_hash_table_contains(coded, &key))
+            g_hash_table_add(coded, g_memdup2(&key, sizeof key));
+    }
+    g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(uint32_t));
+    for (uint32_t i = 0; i < self->copies->len; i++)
+        if (may_hold(cxp_host_lines_copy(self, i), (CxpPosition){lines->file, lines->last, 0}))
+            g_array_append_val(candidates, i);
+    for (uint32_t i = 0; i < self->statements->len; i++) {
+        const CxpStatement *statement = &g_array_index(self->statements, CxpStatement, i);
+        if (!cxp_line_set_has(lines, statement->position.file, statement->position.line))
+            continue;
+        CxpPiece piece = {statement->position.line, copy_of_statement(self, statement, candidates, coded),
+                          statement->instruction, i};
+        g_array_append_val(pieces, piece);
+    }
+}
+
+static int compare_pieces(const void *first, const void *second)
+{
+    const CxpPiece *a = first, *b = second;
+    if (a->line != b->line)
+        return cxp_compare(a->line, b->line);
+    return a->copy != b->copy ? cxp_compare(a->copy, b->copy) : cxp_compare(a->instruction, b->instruction);
+}
+
+GArray *cxp_host_lines_pieces(const CxpHostLines *self, const CxpLineSet *lines)
+{
+    GArray *pieces = g_array_new(false, false, sizeof(CxpPiece));
+    add_instructions(self, lines, pieces);
+    if (self->marks_statements)
+        add_statements(self, lines, pieces);
+    g_array_sort(pieces, compare_pieces);
+    return pieces;
+}

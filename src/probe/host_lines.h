@@ -1,0 +1,64 @@
+/* Which source line, of which copy of which function, each instruction of one out-of-line function belongs to. */
+#pragma once
+#include "probe/findings.h"
+
+#define CXP_NO_COPY UINT32_MAX
+
+/* The host itself, which is the first, or a function inlined into it. */
+typedef struct CxpCopy {
+    Dwarf_Die die;
+    uint32_t parent;
+    GArray *ranges;
+    uint64_t entry; /* 0 if it has none */
+    CxpPosition declared, called_at;
+    const CxpInstance *instance; /* made on first use */
+} CxpCopy;
+
+/* A row of the line table that is marked as the start of a statement. */
+typedef struct CxpStatement {
+    uint32_t instruction, view;
+    CxpPosition position;
+} CxpStatement;
+
+typedef struct CxpHostLines {
+    CxpFindings *findings;
+    CxpFlow *flow;
+    GArray *copies;     /* CxpCopy, each after its parent */
+    GArray *statements; /* CxpStatement, in the order of their instructions and views */
+    /* Optimising GCC has a row for the start of each statement, and of each copy of it, wherever its code went.
+     * For others a statement is merely where the line number changes. */
+    bool marks_statements;
+    /* By instruction. */
+    CxpPosition *positions;
+    uint32_t *innermost;
+} CxpHostLines;
+
+/* @instance is the host or any copy in it. */
+CxpHostLines *cxp_host_lines_new(CxpFindings *findings, const CxpInstance *instance, GError **error);
+void cxp_host_lines_free(CxpHostLines *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpHostLines, cxp_host_lines_free)
+
+static inline CxpCopy *cxp_host_lines_copy(const CxpHostLines *self, uint32_t copy)
+{
+    return &g_array_index(self->copies, CxpCopy, copy);
+}
+
+const CxpInstance *cxp_host_lines_instance(CxpHostLines *self, uint32_t copy);
+
+/* Lines of one file. */
+typedef struct CxpLineSet {
+    const char *file; /* as in CxpPosition */
+    uint32_t first, last;
+    GHashTable *only; /* if not NULL, the line numbers among those */
+} CxpLineSet;
+
+bool cxp_line_set_has(const CxpLineSet *self, const char *file, uint32_t line);
+
+/* An instruction that belongs to a line, be it through a function that is inlined there; or a statement of the line. */
+typedef struct CxpPiece {
+    uint32_t line, copy, instruction;
+    uint32_t statement; /* its index, or UINT32_MAX for an instruction */
+} CxpPiece;
+
+/* As CxpPiece, by line, copy and instruction. There are statements only if the host marks them. */
+GArray *cxp_host_lines_pieces(const CxpHostLines *self, const CxpLineSet *lines);

@@ -1,0 +1,25 @@
+/* Finds the out-of-line functions that hold code of given source lines. */
+#pragma once
+#include "probe/host_lines.h"
+
+/* The uses of the files whose path ends in @suffix, as CxpSourceUse, by path. None is an error. */
+GArray *cxp_line_hosts_find_files(CxpProgram *program, const char *suffix, GError **error);
+
+/* Called for an address that has code of @line, or of a function that is inlined at it. */
+typedef bool (*CxpLineVisitor)(void *data, uint32_t line, uint64_t addr, GError **error);
+/* Goes through the units in @uses that know the file of @lines. */
+bool cxp_line_hosts_visit(CxpProgram *program, const GArray *uses, const CxpLineSet *lines, CxpLineVisitor visit,
+                          void *data, GError **error);
+
+/* The hosts of those addresses, as CxpInstance. They belong to @findings. */
+GPtrArray *cxp_line_hosts_of_lines(CxpFindings *findings, const GArray *uses, const CxpLineSet *lines, GError **error);
+
+/* One function as written, and an instance in each host that has a copy or a part of it. */
+typedef struct CxpWritten {
+    const CxpFunction *function;
+    CxpPosition defined; /* .file is NULL if there is no debug info for it */
+    GPtrArray *hosts;
+} CxpWritten;
+
+/* As CxpWritten, by file and line. They borrow from @matches. */
+GArray *cxp_line_hosts_of_functions(CxpProgram *program, const CxpMatches *matches);

@@ -1,0 +1,263 @@
+#include "probe/line_sites.h"
+#include "base/error.h"
+#include "name/glob.h"
+#include "name/qualified.h"
+#include "probe/entry.h"
+#include "probe/line_hosts.h"
+#include "probe/line_starts.h"
+#include "probe/placement.h"
+#include "probe/source_text.h"
+
+/* How far below a function's name its first line with code is looked for. */
+enum {
+    HEAD_LINES = 24
+};
+
+typedef struct Search {
+    CxpFindings *findings;
+    const CxpSpec *spec;
+    CxpLineSet lines;
+    const char *source_id; /* of the one function that the lines must be of, or NULL */
+    GPtrArray *heads;      /* CxpInstance: copies of functions that are declared on one of the lines */
+    bool has_text;         /* some line of the source matches the pattern */
+} Search;
+
+static bool is_wanted(const Search *search, CxpHostLines *host, uint32_t copy)
+{
+    if (copy != 0 && search->findings->options->no_inlines)
+        return false;
+    return !search->source_id ||
+           strcmp(cxp_host_lines_instance(host, copy)->function->source_id, search->source_id) == 0;
+}
+
+static void place(const Search *search, CxpHostLines *host, uint32_t line, const CxpLineStart *start)
+{
+    const CxpInstance *instance = cxp_host_lines_instance(host, start->copy);
+    CxpFlow *flow = host->flow;
+    CxpSite site = cxp_site_meant(CXP_SITE_LINE, instance, flow->instructions[start->instruction].addr);
+    site.position = (CxpPosition){search->lines.file, line, 0};
+    site.view = start->view;
+    site.caveat = start->caveat;
+    /* There the line may have run, but not yet the prologue. */
+    site.at_entry = start->copy == 0 && start->instruction == flow->entry && !host->marks_statements;
+    if (!cxp_place(search->findings, flow, start->instruction, site))
+        cxp_findings_miss(search->findings, (CxpMiss){instance, site.meant_addr, .is_tolerable = start->copy != 0},
+                          "line %u starts with %s, which cannot be probed, and no other runs just as often", line,
+                          cxp_flow_hazard(flow, start->instruction));
+}
+
+static int by_function(const void *first, const void *second, void *host)
+{
+    const CxpPiece *a = first, *b = second;
+    if (a->line != b->line)
+        return cxp_compare(a->line, b->line);
+    int order = cxp_compare(cxp_host_lines_copy(host, a->copy)->declared.line,
+                            cxp_host_lines_copy(host, b->copy)->declared.line);
+    return order ? order : (a->statement == UINT32_MAX) - (b->statement == UINT32_MAX);
+}
+
+/* @pieces are of one line in one function: its statements, and then the instructions of each copy. */
+static void find_starts(const CxpHostLines *host, const CxpPiece *pieces, size_t count, GArray *starts)
+{
+    size_t statements = 0;
+    while (statements < count && pieces[statements].statement != UINT32_MAX)
+        statements++;
+    if (statements) {
+        cxp_line_starts_by_statements(host, pieces, statements, starts);
+        return;
+    }
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && pieces[end].copy == pieces[first].copy)
+            end++;
+        cxp_line_starts_by_code(host, &pieces[first], end - first, starts);
+    }
+}
+
+static void add_lines(const Search *search, CxpHostLines *host)
+{
+    g_autoptr(GArray) sorted = cxp_host_lines_pieces(host, &search->lines);
+    g_array_sort_with_data(sorted, by_function, host);
+    const CxpPiece *pieces = (const CxpPiece *)sorted->data;
+    for (size_t first = 0, end = 0; first < sorted->len; first = end) {
+        uint32_t line = pieces[first].line;
+        CxpPosition declared = cxp_host_lines_copy(host, pieces[first].copy)->declared;
+        while (end < sorted->len && pieces[end].line == line &&
+               cxp_host_lines_copy(host, pieces[end].copy)->declared.line == declared.line)
+            end++;
+        if (declared.line == line && declared.file == search->lines.file)
+            continue;
+        g_autoptr(GArray) starts = g_array_new(false, false, sizeof(CxpLineStart));
+        find_starts(host, &pieces[first], end - first, starts);
+        for (guint i = 0; i < starts->len; i++)
+            if (is_wanted(search, host, g_array_index(starts, CxpLineStart, i).copy))
+                place(search, host, line, &g_array_index(starts, CxpLineStart, i));
+    }
+}
+
+static void add_heads(const Search *search, CxpHostLines *host)
+{
+    for (uint32_t i = 0; i < host->copies->len; i++) {
+        const CxpCopy *copy = cxp_host_lines_copy(host, i);
+        if (cxp_line_set_has(&search->lines, copy->declared.file, copy->declared.line) && is_wanted(search, host, i))
+            g_ptr_array_add(search->heads, (void *)cxp_host_lines_instance(host, i));
+    }
+}
+
+static bool search_hosts(const Search *search, const GPtrArray *hosts, GError **error)
+{
+    for (guint i = 0; i < hosts->len; i++) {
+        g_autoptr(CxpHostLines) host = cxp_host_lines_new(search->findings, hosts->pdata[i], error);
+        if (!host)
+            return false;
+        add_lines(search, host);
+        add_heads(search, host);
+    }
+    return true;
+}
+
+static char *without_space(const char *text)
+{
+    GString *kept = g_string_new(NULL);
+    for (; *text; text++)
+        if (!g_ascii_isspace(*text))
+            g_string_append_c(kept, *text);
+    return g_string_free(kept, false);
+}
+
+/* Narrows the lines to those that match the spec's pattern. */
+static bool match_text(Search *search, GHashTable *only, GError **error)
+{
+    CxpFindings *findings = search->findings;
+    g_autoptr(CxpSourceText) text =
+        cxp_source_text_read(findings->program, search->lines.file, findings->options->source_dir, error);
+    if (!text)
+        return false;
+    g_autofree char *pattern = without_space(search->spec->line_pattern);
+    for (uint32_t line = MAX(search->lines.first, 1); line <= text->lines->len; line++) {
+        g_autofree char *bare = without_space(text->lines->pdata[line - 1]);
+        if (cxp_glob_matches(pattern, bare))
+            g_hash_table_add(only, GUINT_TO_POINTER(line));
+    }
+    search->lines.last = text->lines->len;
+    search->lines.only = only;
+    search->has_text |= g_hash_table_size(only) > 0;
+    return true;
+}
+
+static bool search_function(Search *search, const CxpWritten *written, GError **error)
+{
+    uint32_t line = written->defined.line + MIN(search->spec->line, UINT32_MAX - written->defined.line);
+    search->lines = (CxpLineSet){written->defined.file, line, line, NULL};
+    search->source_id = written->function->source_id;
+    g_autoptr(GHashTable) only = g_hash_table_new(NULL, NULL);
+    return (!search->spec->line_pattern || match_text(search, only, error)) &&
+           search_hosts(search, written->hosts, error);
+}
+
+static bool search_functions(Search *search, const CxpMatches *matches, GError **error)
+{
+    g_autoptr(GArray) all = cxp_line_hosts_of_functions(search->findings->program, matches);
+    bool has_lines = false;
+    for (guint i = 0; i < all->len; i++) {
+        const CxpWritten *written = &g_array_index(all, CxpWritten, i);
+        has_lines |= written->defined.file != NULL;
+        if (written->defined.file && !search_function(search, written, error))
+            return false;
+    }
+    if (has_lines)
+        return true;
+    g_autofree char *advice = cxp_binary_debug_advice(cxp_program_binary(search->findings->program));
+    return cxp_fail(error, CXXPROBE_ERROR_ABSENT, "Source lines need debug info, and there is none for %s. %s",
+                    cxp_pattern_text(search->spec->function), advice);
+}
+
+/* The line that has a function's name often has no code. Its first statement is a way to the function. */
+static bool search_below(Search *search, const GArray *uses, GError **error)
+{
+    CxpLineSet below = search->lines;
+    below.last += MIN(HEAD_LINES, UINT32_MAX - below.last);
+    g_autoptr(GPtrArray) hosts = cxp_line_hosts_of_lines(search->findings, uses, &below, error);
+    if (!hosts)
+        return false;
+    for (guint i = 0; i < hosts->len && search->heads->len == 0; i++) {
+        g_autoptr(CxpHostLines) host = cxp_host_lines_new(search->findings, hosts->pdata[i], error);
+        if (!host)
+            return false;
+        add_heads(search, host);
+    }
+    return true;
+}
+
+static bool search_file(Search *search, const GArray *uses, const char *file, GError **error)
+{
+    search->lines = (CxpLineSet){file, search->spec->line, search->spec->line, NULL};
+    g_autoptr(GHashTable) only = g_hash_table_new(NULL, NULL);
+    if (search->spec->line_pattern && !match_text(search, only, error))
+        return false;
+    g_autoptr(GPtrArray) hosts = cxp_line_hosts_of_lines(search->findings, uses, &search->lines, error);
+    return hosts && search_hosts(search, hosts, error) &&
+           (hosts->len || search->spec->line_pattern || search_below(search, uses, error));
+}
+
+static bool search_files(Search *search, GError **error)
+{
+    g_autoptr(GArray) uses = cxp_line_hosts_find_files(search->findings->program, search->spec->source, error);
+    if (!uses)
+        return false;
+    const CxpSourceUse *all = (const CxpSourceUse *)uses->data;
+    for (guint i = 0; i < uses->len; i++)
+        if ((i == 0 || all[i].path != all[i - 1].path) && !search_file(search, uses, all[i].path, error))
+            return false;
+    return true;
+}
+
+/* A function's first line runs once for each call, so it has the function's entries. */
+static bool add_entries(CxpFindings *findings, const CxpInstance *head, GError **error)
+{
+    g_autofree char *name = cxp_name_without_templates(head->function->name);
+    g_autoptr(CxpPattern) pattern = cxp_pattern_new(name, error);
+    const CxpMatches *matches = pattern ? cxp_findings_match(findings, pattern, NULL, error) : NULL;
+    if (!matches)
+        return false;
+    g_autoptr(GPtrArray) instances = g_ptr_array_new();
+    for (guint i = 0; i < matches->instances->len; i++) {
+        CxpInstance *instance = matches->instances->pdata[i];
+        if (strcmp(instance->function->source_id, head->function->source_id) == 0)
+            g_ptr_array_add(instances, instance);
+    }
+    guint first = findings->sites->len;
+    cxp_entries_find(findings, instances);
+    for (guint i = first; i < findings->sites->len; i++)
+        g_array_index(findings->sites, CxpSite, i).kind = CXP_SITE_LINE;
+    return true;
+}
+
+static bool fail_no_code(const Search *search, GError **error)
+{
+    const CxpSpec *spec = search->spec;
+    if (spec->line_pattern && !search->has_text)
+        return cxp_fail(error, CXXPROBE_ERROR_ABSENT,
+                        "Probe point '%s' not found: no line matches. The pattern must match a whole line, so put * "
+                        "around a part of one.",
+                        spec->point);
+    return cxp_fail(error, CXXPROBE_ERROR_ABSENT,
+                    "Probe point '%s' not found: the %s has no code for %s. -L %s numbers the lines that have some.",
+                    spec->point, spec->function ? "function" : "program",
+                    spec->line_pattern ? "a line that matches" : "that line",
+                    spec->function ? cxp_pattern_text(spec->function) : spec->source);
+}
+
+bool cxp_line_sites_find(CxpFindings *findings, const CxpSpec *spec, const CxpMatches *matches, GError **error)
+{
+    g_autoptr(GPtrArray) heads = g_ptr_array_new();
+    Search search = {.findings = findings, .spec = spec, .heads = heads};
+    if (!(matches ? search_functions(&search, matches, error) : search_files(&search, error)))
+        return false;
+    g_autoptr(GHashTable) done = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < heads->len; i++) {
+        const CxpInstance *head = heads->pdata[i];
+        if (g_hash_table_add(done, (void *)head->function->source_id) && !add_entries(findings, head, error))
+            return false;
+    }
+    return findings->sites->len || findings->misses->len || fail_no_code(&search, error);
+}

@@ -1,0 +1,127 @@
+/* A statement of the line starts a run if the statement before it was another of the same function. */
+#include "probe/line_starts.h"
+
+typedef enum __attribute__((packed)) Event {
+    NONE,
+    SAME_LINE,
+    OTHER_LINE,
+} Event;
+
+typedef struct Search {
+    const CxpHostLines *host;
+    CxpPosition at;
+    uint32_t first_line, end_line; /* of the function */
+    Event *first, *last;           /* by instruction: among the statements that start there */
+    bool *is_start;
+    bool met_same, met_other;
+} Search;
+
+/* Statements of the functions that are inlined into the line's own are no events. */
+static Event event_of(const Search *search, const CxpStatement *statement)
+{
+    CxpPosition position = statement->position;
+    if (position.file != search->at.file || position.line < search->first_line || position.line >= search->end_line)
+        return NONE;
+    return position.line == search->at.line ? SAME_LINE : OTHER_LINE;
+}
+
+static void find_events(Search *search)
+{
+    const CxpHostLines *host = search->host;
+    for (uint32_t i = 0; i < host->copies->len; i++) {
+        CxpPosition declared = cxp_host_lines_copy(host, i)->declared;
+        if (declared.file == search->at.file && declared.line > search->at.line)
+            search->end_line = MIN(search->end_line, declared.line);
+    }
+    for (guint i = 0; i < host->statements->len; i++) {
+        const CxpStatement *statement = &g_array_index(host->statements, CxpStatement, i);
+        Event event = event_of(search, statement);
+        if (event == NONE)
+            continue;
+        if (search->first[statement->instruction] == NONE)
+            search->first[statement->instruction] = event;
+        search->last[statement->instruction] = event;
+    }
+}
+
+static bool look_back(void *data, uint32_t index)
+{
+    Search *search = data;
+    Event event = search->last[index];
+    search->met_same |= event == SAME_LINE;
+    search->met_other |= event == OTHER_LINE || (event == NONE && cxp_flow_is_root(search->host->flow, index));
+    return event == NONE;
+}
+
+/* Sets met_same and met_other by what can come last before a statement. */
+static void find_previous(Search *search, uint32_t number)
+{
+    const CxpStatement *all = (const CxpStatement *)search->host->statements->data;
+    uint32_t instruction = all[number].instruction;
+    Event event = NONE;
+    while (event == NONE && number > 0 && all[number - 1].instruction == instruction)
+        event = event_of(search, &all[--number]);
+    search->met_same = event == SAME_LINE;
+    search->met_other = event == OTHER_LINE || (event == NONE && cxp_flow_is_root(search->host->flow, instruction));
+    if (event == NONE)
+        cxp_flow_walk(search->host->flow, instruction, CXP_BACKWARD, look_back, search);
+}
+
+static bool look_ahead(void *data, uint32_t index)
+{
+    Search *search = data;
+    if (search->first[index] == SAME_LINE && search->is_start[index]) {
+        search->met_same = true;
+        return false;
+    }
+    bool ends = search->first[index] == OTHER_LINE || search->last[index] == OTHER_LINE ||
+                cxp_flow_neighbours(search->host->flow, index, CXP_FORWARD).count == 0;
+    search->met_other |= ends;
+    return !ends;
+}
+
+/* Drops a start that always goes on to another without leaving the line, as the head of a loop does. */
+static bool settle(Search *search, CxpLineStart *start)
+{
+    search->met_same = search->met_other = false;
+    if (search->last[start->instruction] != SAME_LINE)
+        return true;
+    bool was_start = search->is_start[start->instruction];
+    search->is_start[start->instruction] = false;
+    cxp_flow_walk(search->host->flow, start->instruction, CXP_FORWARD, look_ahead, search);
+    if (search->met_same && !search->met_other)
+        return false;
+    search->is_start[start->instruction] = was_start;
+    if (search->met_same)
+        start->caveat = "some runs of the line pass two of its probes";
+    return true;
+}
+
+void cxp_line_starts_by_statements(const CxpHostLines *host, const CxpPiece *pieces, size_t count, GArray *starts)
+{
+    g_autofree Event *first = g_new0(Event, host->flow->count), *last = g_new0(Event, host->flow->count);
+    g_autofree bool *is_start = g_new0(bool, host->flow->count);
+    const CxpStatement *statements = (const CxpStatement *)host->statements->data;
+    CxpPosition at = statements[pieces->statement].position,
+                declared = cxp_host_lines_copy(host, pieces->copy)->declared;
+    Search search = {host,
+                     at,
+                     declared.file == at.file ? MIN(declared.line, at.line) : 0,
+                     UINT32_MAX,
+                     first,
+                     last,
+                     .is_start = is_start};
+    find_events(&search);
+
+    g_autoptr(GArray) found = g_array_new(false, false, sizeof(CxpLineStart));
+    for (const CxpPiece *piece = pieces; piece < pieces + count; piece++) {
+        find_previous(&search, piece->statement);
+        CxpLineStart start = {piece->copy, piece->instruction, statements[piece->statement].view, NULL};
+        if (search.met_other)
+            g_array_append_val(found, start);
+        is_start[piece->instruction] |= search.met_other && search.met_same;
+    }
+    for (guint i = 0; i < found->len; i++)
+        if (settle(&search, &g_array_index(found, CxpLineStart, i)))
+            g_array_append_val(starts, g_array_index(found, CxpLineStart, i));
+}

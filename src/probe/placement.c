@@ -1,0 +1,85 @@
+#include "probe/placement.h"
+
+/* How many instructions a probe may be moved over. Vector code has long runs that no probe can go on. */
+enum {
+    MAX_PASSED = 512
+};
+
+typedef struct StandIns {
+    uint32_t indexes[MAX_PASSED], count;
+    CxpSite site;
+} StandIns;
+
+void cxp_site_pass(CxpSite *site, const CxpFlow *flow, uint32_t index)
+{
+    CxpEffects effects = cxp_flow_effects(flow, index);
+    site->changed_registers |= effects.changed_registers;
+    site->changed_memory |= effects.changes_memory;
+}
+
+/* Whether each run of @far is one of @near too, if @far lies in @direction from it. */
+static bool is_tied(CxpFlow *flow, uint32_t near, uint32_t far, CxpDirection direction)
+{
+    uint32_t first = direction == CXP_FORWARD ? near : far, second = direction == CXP_FORWARD ? far : near;
+    return !cxp_flow_may_leave(flow, first) && !cxp_flow_is_root(flow, second) &&
+           cxp_flow_neighbours(flow, far, direction == CXP_FORWARD ? CXP_BACKWARD : CXP_FORWARD).count == 1;
+}
+
+/* Replaces each instruction that cannot be probed with all of its neighbours, which keeps the count. */
+static bool find_stand_ins(CxpFlow *flow, uint32_t index, CxpDirection direction, StandIns *found)
+{
+    uint32_t unsafe[MAX_PASSED], unsafe_count = 0, seen = 0;
+    unsafe[unsafe_count++] = index;
+    while (unsafe_count) {
+        uint32_t near = unsafe[--unsafe_count];
+        CxpNeighbours next = cxp_flow_neighbours(flow, near, direction);
+        seen += next.count;
+        if (next.count == 0 || seen > MAX_PASSED)
+            return false;
+        for (uint32_t i = 0; i < next.count; i++) {
+            uint32_t far = next.indexes[i];
+            if (!is_tied(flow, near, far, direction))
+                return false;
+            cxp_site_pass(&found->site, flow, direction == CXP_FORWARD ? near : far);
+            if (flow->instructions[far].probing == CXP_PROBING_UNSAFE)
+                unsafe[unsafe_count++] = far;
+            else
+                found->indexes[found->count++] = far;
+        }
+    }
+    return true;
+}
+
+/* How many values may be lost by the move. */
+static int loss(const StandIns *stand_ins)
+{
+    return __builtin_popcountll(stand_ins->site.changed_registers) + 4 * stand_ins->site.changed_memory;
+}
+
+static uint32_t cheapest_from(CxpFlow *flow, uint32_t index)
+{
+    for (uint32_t at = index; flow->instructions[at].probing != CXP_PROBING_EMULATED; at++) {
+        if (!flow->instructions[at].is_inert || at + 1 == flow->count || !is_tied(flow, at, at + 1, CXP_FORWARD))
+            return index;
+        if (flow->instructions[at + 1].probing == CXP_PROBING_EMULATED)
+            return at + 1;
+    }
+    return index;
+}
+
+bool cxp_place(CxpFindings *findings, CxpFlow *flow, uint32_t index, CxpSite site)
+{
+    if (flow->instructions[index].probing != CXP_PROBING_UNSAFE) {
+        cxp_findings_add(findings, flow, findings->options->prefer_cheap ? cheapest_from(flow, index) : index, site);
+        return true;
+    }
+    StandIns after = {.site = site}, before = {.site = site};
+    bool has_after = find_stand_ins(flow, index, CXP_FORWARD, &after);
+    bool has_before = find_stand_ins(flow, index, CXP_BACKWARD, &before);
+    if (!has_after && !has_before)
+        return false;
+    const StandIns *chosen = has_after && (!has_before || loss(&after) <= loss(&before)) ? &after : &before;
+    for (uint32_t i = 0; i < chosen->count; i++)
+        cxp_findings_add(findings, flow, chosen->indexes[i], chosen->site);
+    return true;
+}

@@ -1,0 +1,8 @@
+/* Puts a probe on an instruction, or where the kernel cannot take that, on others that run just as often. */
+#pragma once
+#include "probe/findings.h"
+
+/* Adds @site at @index, or copies of it at stand-ins. False if there are none. */
+bool cxp_place(CxpFindings *findings, CxpFlow *flow, uint32_t index, CxpSite site);
+/* Notes in @site what the instruction at @index changes. */
+void cxp_site_pass(CxpSite *site, const CxpFlow *flow, uint32_t index);
