@@ -7,6 +7,7 @@
 #include "program/frames_symbols.h"
 #include "samples/call_frames.h"
 #include "samples/name_list.h"
+#include "samples/stubs.h"
 
 struct CxpModule {
     const CxpOrigin *origin;
@@ -19,6 +20,7 @@ struct CxpModule {
     bool was_opened, was_opened_to_unwind, has_failed;
     CxpProgram *program;
     CxpNameList *names;
+    CxpSpans *stubs;
     CxpElfFile *unwind_file;
     GHashTable *frames[2]; /* CxpModuleFrames by address: sampled ones, and return addresses */
 };
@@ -51,6 +53,7 @@ void cxp_module_free(CxpModule *self)
     for (size_t i = 0; i < G_N_ELEMENTS(self->frames); i++)
         g_hash_table_unref(self->frames[i]);
     cxp_elf_file_free(self->unwind_file);
+    cxp_spans_free(self->stubs);
     cxp_name_list_free(self->names);
     cxp_program_free(self->program);
     g_string_chunk_free(self->strings);
@@ -99,6 +102,28 @@ Elf *cxp_module_unwind_elf(CxpModule *self)
     return self->unwind_file ? cxp_elf_file_elf(self->unwind_file) : NULL;
 }
 
+static const CxpSpan *stub_at(CxpModule *self, uint64_t addr)
+{
+    CxpBinary *binary = cxp_program_binary(self->program);
+    if (cxp_binary_is_code(binary, addr))
+        return NULL;
+    if (!self->stubs)
+        self->stubs = cxp_stubs_find(binary);
+    return cxp_spans_at(self->stubs, addr);
+}
+
+bool cxp_module_has_stub_at(CxpModule *self, uint64_t file_offset)
+{
+    uint64_t addr = 0;
+    return cxp_module_program(self) && cxp_binary_address_of(cxp_program_binary(self->program), file_offset, &addr) &&
+           stub_at(self, addr);
+}
+
+static char *demangle(const CxpModule *self, const char *name)
+{
+    return cxp_demangle_or_copy(name, self->origin->options.with_parameters ? CXP_NAME_SIGNATURE : CXP_NAME_SHORT);
+}
+
 /* @count frames of which nothing is known but the place. */
 static CxpModuleFrames *new_frames(const CxpModule *self, uint64_t addr, size_t count)
 {
@@ -123,8 +148,7 @@ static CxpModuleFrames *frames_from_list(CxpModule *self, uint64_t addr, bool is
     if (!self->names || !cxp_name_list_find(self->names, addr - is_return, &found))
         return result;
     CxxprobeStackFrame *frame = result->frames;
-    g_autofree char *readable =
-        cxp_demangle_or_copy(found.name, self->origin->options.with_parameters ? CXP_NAME_SIGNATURE : CXP_NAME_SHORT);
+    g_autofree char *readable = demangle(self, found.name);
     frame->function = keep(self, readable);
     frame->identity = found.name;
     frame->symbol_offset = addr - found.start;
@@ -157,14 +181,29 @@ static CxxprobeFrames look_up(const CxpModule *self, uint64_t addr, CxxprobeFram
     return (CxxprobeFrames){1, room};
 }
 
+static CxpModuleFrames *frames_of_stub(CxpModule *self, const CxpSpan *stub, uint64_t file_offset, uint64_t addr)
+{
+    CxpModuleFrames *result = new_frames(self, file_offset, 1);
+    g_autofree char *target = demangle(self, stub->owner);
+    g_autofree char *name = g_strconcat(target, "@plt", NULL);
+    result->frames->function = keep(self, name);
+    result->frames->identity = stub;
+    result->frames->symbol_offset = addr - stub->base;
+    return result;
+}
+
 static CxpModuleFrames *frames_from_program(CxpModule *self, uint64_t file_offset, bool is_return)
 {
     uint64_t addr = 0;
+    if (!cxp_binary_address_of(cxp_program_binary(self->program), file_offset - is_return, &addr))
+        return new_frames(self, file_offset, 1);
+    const CxpSpan *stub = stub_at(self, addr);
+    if (stub)
+        return frames_of_stub(self, stub, file_offset, addr + is_return);
+
     g_autoptr(GError) cause = NULL;
     CxxprobeFrame room;
-    CxxprobeFrames found = {0};
-    if (cxp_binary_address_of(cxp_program_binary(self->program), file_offset - is_return, &addr))
-        found = look_up(self, addr, &room, &cause);
+    CxxprobeFrames found = look_up(self, addr, &room, &cause);
     if (cause && !self->has_failed) {
         self->has_failed = true;
         warn_of_no_names(self, cause);

@@ -25,5 +25,7 @@ CxpModuleKind cxp_module_kind(const CxpModule *self);
 CxpProgram *cxp_module_program(CxpModule *self);
 /* Its call frame information, as samples/call_frames.h makes it. NULL likewise. */
 Elf *cxp_module_unwind_elf(CxpModule *self);
+/* Whether that is in a PLT stub, on the way to its jump. */
+bool cxp_module_has_stub_at(CxpModule *self, uint64_t file_offset);
 /* Innermost first. They belong to the module. A return address is looked up at the byte before it. */
 const CxpModuleFrames *cxp_module_frames(CxpModule *self, uint64_t addr, bool is_return);

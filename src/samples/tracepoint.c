@@ -82,6 +82,17 @@ static void list_field(Format *format, const char *name, const Field *field, boo
     g_array_append_val(format->listing, piece);
 }
 
+/* A probe's arrays have no length, as in "s32 values[]", so it follows from the type's name. */
+static uint64_t count_elements(const char *declaration, const char *bounds, uint32_t size)
+{
+    if (g_str_has_prefix(declaration, "__data_loc"))
+        return size / sizeof(uint32_t);
+    if (!bounds)
+        return 1;
+    uint64_t bits = g_ascii_strtoull(declaration + 1, NULL, 10);
+    return bits >= 8 ? size / (bits / 8) : g_ascii_strtoull(bounds + 1, NULL, 10);
+}
+
 /* field:char comm[16];	offset:8;	size:16;	signed:0; */
 static void read_field(Format *format, const char *line)
 {
@@ -97,10 +108,10 @@ static void read_field(Format *format, const char *line)
     if (!name++)
         return;
     char *bounds = strchr(name, '[');
-    if (bounds) {
+    uint64_t count = count_elements(declaration, bounds, field.size);
+    field.count = (uint32_t)CLAMP(count, 1, field.size);
+    if (bounds)
         *bounds = '\0';
-        field.count = (uint32_t)CLAMP(g_ascii_strtoull(bounds + 1, NULL, 10), 1, field.size);
-    }
     field.kind = g_str_has_prefix(declaration, "__data_loc")        ? FIELD_LOCATION
                  : g_str_has_prefix(declaration, "__rel_loc")       ? FIELD_RELATIVE
                  : bounds && g_str_has_prefix(declaration, "char ") ? FIELD_TEXT

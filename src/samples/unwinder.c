@@ -1,19 +1,21 @@
 #include "samples/unwinder.h"
 
+#include "arch/arch.h"
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 
 /* libdwfl wants an id for the process, and one for the thread. */
 #define THREAD_ID 1
+#define X86_64_PC_REGISTER 16
 
 struct CxpUnwinder {
     const CxpSpans *maps;
     Dwfl *dwfl;
     GHashTable *reported; /* the CxpSpans that libdwfl knows of */
-    bool is_attached;
+    const CxpArch *arch;  /* set once libdwfl is attached */
 
     /* The walk that is under way. */
-    const CxpUserState *state;
+    CxpUserState state;
     CxpUnwindVisitor visit;
     void *visitor_data;
     size_t depth; /* how many frames it has seen */
@@ -81,7 +83,11 @@ static pid_t next_thread(Dwfl *dwfl G_GNUC_UNUSED, void *data, void **thread_dat
 
 static bool set_registers(Dwfl_Thread *thread, void *data)
 {
-    const CxpUserState *state = ((CxpUnwinder *)data)->state;
+    const CxpUnwinder *self = data;
+    const CxpUserState *state = &self->state;
+    /* The rules for a PLT read the pc as a register. */
+    if (self->arch->machine == EM_X86_64)
+        dwfl_thread_state_registers(thread, X86_64_PC_REGISTER, 1, &state->pc);
     dwfl_thread_state_register_pc(thread, state->pc);
     return dwfl_thread_state_registers(thread, 0, state->register_count, state->registers);
 }
@@ -108,27 +114,27 @@ static bool find_register_saved_at(Dwarf_Frame *frame, const CxpUserState *state
  * every caller that keeps a frame pointer. */
 static bool read_popped_slot(const CxpUnwinder *self, uint64_t addr, uint64_t *value)
 {
-    Dwfl_Module *module = dwfl_addrmodule(self->dwfl, self->state->pc);
+    Dwfl_Module *module = dwfl_addrmodule(self->dwfl, self->state.pc);
     Dwarf_Addr bias = 0;
     Dwarf_CFI *table = dwfl_module_eh_cfi(module, &bias);
     g_autofree Dwarf_Frame *frame = NULL;
-    return dwarf_cfi_addrframe(table, self->state->pc - bias, &frame) == 0 &&
-           find_register_saved_at(frame, self->state, addr, value);
+    return dwarf_cfi_addrframe(table, self->state.pc - bias, &frame) == 0 &&
+           find_register_saved_at(frame, &self->state, addr, value);
 }
 
 static bool read_memory(Dwfl *dwfl G_GNUC_UNUSED, Dwarf_Addr addr, Dwarf_Word *value, void *data)
 {
     CxpUnwinder *self = data;
-    if (self->depth == 1 && addr < self->state->stack_address && read_popped_slot(self, addr, value))
+    if (self->depth == 1 && addr < self->state.stack_address && read_popped_slot(self, addr, value))
         return true;
-    CxpReader reader = cxp_reader_at(self->state->stack, addr - self->state->stack_address);
+    CxpReader reader = cxp_reader_at(self->state.stack, addr - self->state.stack_address);
     *value = cxp_reader_u64(&reader);
     self->is_cut |= reader.failed;
     return !reader.failed;
 }
 
 /* Any file of the process will do to tell libdwfl the architecture. */
-static bool attach(CxpUnwinder *self, uint64_t pc)
+static const CxpArch *attach(CxpUnwinder *self, uint64_t pc)
 {
     static const Dwfl_Thread_Callbacks callbacks = {
         .next_thread = next_thread,
@@ -139,7 +145,9 @@ static bool attach(CxpUnwinder *self, uint64_t pc)
     Elf *elf = span ? cxp_module_unwind_elf(span->owner) : NULL;
     for (uint64_t from = 0; !elf && (span = cxp_spans_from(self->maps, from)); from = span->range.end)
         elf = cxp_module_unwind_elf(span->owner);
-    return self->dwfl && elf && dwfl_attach_state(self->dwfl, elf, THREAD_ID, &callbacks, self);
+    GElf_Ehdr header;
+    const CxpArch *arch = gelf_getehdr(elf, &header) ? cxp_arch_for(header.e_machine, NULL) : NULL;
+    return arch && self->dwfl && dwfl_attach_state(self->dwfl, elf, THREAD_ID, &callbacks, self) ? arch : NULL;
 }
 
 static int visit_frame(Dwfl_Frame *frame, void *data)
@@ -163,11 +171,27 @@ static int visit_frame(Dwfl_Frame *frame, void *data)
     return self->visit(self->visitor_data, pc - !was_interrupted) ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
+/* A stub has no frame, so the call that entered it is undone by hand. */
+static CxpUserState leave_stub(const CxpArch *arch, CxpUserState state)
+{
+    CxpReader stack = cxp_reader_at(state.stack, 0);
+    state.pc =
+        (arch->link_register == CXP_NO_REGISTER ? cxp_reader_u64(&stack) : state.registers[arch->link_register]) - 1;
+    state.registers[arch->stack_pointer] += arch->entry_cfa_offset;
+    return state;
+}
+
 bool cxp_unwinder_walk(CxpUnwinder *self, const CxpUserState *state, CxpUnwindVisitor visit, void *data)
 {
-    if (!self->is_attached && !(self->is_attached = attach(self, state->pc)))
+    if (!self->arch && !(self->arch = attach(self, state->pc)))
         return false;
-    self->state = state;
+    self->state = *state;
+    const CxpSpan *span = cxp_spans_at(self->maps, state->pc);
+    if (span && cxp_module_has_stub_at(span->owner, state->pc - span->base)) {
+        self->state = leave_stub(self->arch, *state);
+        if (!cxp_spans_at(self->maps, self->state.pc) || !visit(data, self->state.pc))
+            return false;
+    }
     self->visit = visit;
     self->visitor_data = data;
     self->depth = 0;
