@@ -70,7 +70,7 @@ static void read_section(const CxpArch *arch, const CxpBinary *binary, CxpRange 
         if (name)
             cxp_spans_put(stubs, (CxpSpan){stub, stub.start, name});
         /* What lies between stubs is padding, or the jumps that lazy binding takes once. */
-        if (instruction.control != CXP_CONTROL_NONE || (instruction.is_inert && stub.start % STUB_ALIGNMENT))
+        if (instruction.control != CXP_CONTROL_NEXT || (instruction.is_inert && stub.start % STUB_ALIGNMENT))
             stub.start = stub.end;
     }
 }
