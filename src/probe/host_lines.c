@@ -124,6 +124,11 @@ const CxpInstance *cxp_host_lines_instance(CxpHostLines *self, uint32_t copy)
     return wanted->instance;
 }
 
+bool cxp_host_lines_is_of(CxpHostLines *self, uint32_t copy, const CxpFunction *function)
+{
+    return strcmp(cxp_host_lines_instance(self, copy)->function->source_id, function->source_id) == 0;
+}
+
 bool cxp_line_set_has(const CxpLineSet *self, const char *file, uint32_t line)
 {
     return file == self->file && line && line >= self->first && line <= self->last &&

@@ -44,6 +44,8 @@ static inline CxpCopy *cxp_host_lines_copy(const CxpHostLines *self, uint32_t co
 }
 
 const CxpInstance *cxp_host_lines_instance(CxpHostLines *self, uint32_t copy);
+/* Whether @copy comes from the same function in the source as @function. */
+bool cxp_host_lines_is_of(CxpHostLines *self, uint32_t copy, const CxpFunction *function);
 
 /* Lines of one file. */
 typedef struct CxpLineSet {
@@ -51,6 +53,12 @@ typedef struct CxpLineSet {
     uint32_t first, last;
     GHashTable *only; /* if not NULL, the line numbers among those */
 } CxpLineSet;
+
+/* The line @distance below @line, or the last that can have a number. */
+static inline uint32_t cxp_line_below(uint32_t line, uint32_t distance)
+{
+    return line + MIN(distance, CXP_LAST_LINE - line);
+}
 
 bool cxp_line_set_has(const CxpLineSet *self, const char *file, uint32_t line);
 

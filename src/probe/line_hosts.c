@@ -156,7 +156,7 @@ static void clear_written(void *written)
     g_ptr_array_unref(((CxpWritten *)written)->hosts);
 }
 
-GArray *cxp_line_hosts_of_functions(CxpProgram *program, const CxpMatches *matches)
+static GArray *group_by_function(CxpProgram *program, const CxpMatches *matches)
 {
     g_autoptr(GPtrArray) instances = g_ptr_array_new();
     g_ptr_array_extend(instances, matches->instances, NULL, NULL);
@@ -182,4 +182,21 @@ GArray *cxp_line_hosts_of_functions(CxpProgram *program, const CxpMatches *match
     }
     g_array_sort(all, by_definition);
     return all;
+}
+
+GArray *cxp_line_hosts_of_functions(CxpProgram *program, const CxpPattern *pattern, const CxpMatches *matches,
+                                    GError **error)
+{
+    g_autoptr(GArray) all = group_by_function(program, matches);
+    for (guint i = all->len; i-- > 0;) {
+        CxpPosition defined = g_array_index(all, CxpWritten, i).defined;
+        if (!defined.file || !defined.line)
+            g_array_remove_index(all, i);
+    }
+    if (all->len)
+        return g_steal_pointer(&all);
+    g_autofree char *advice = cxp_binary_debug_advice(cxp_program_binary(program));
+    cxp_error_set(error, CXXPROBE_ERROR_ABSENT, "Source lines need debug info, and there is none for %s. %s",
+                  cxp_pattern_text(pattern), advice);
+    return NULL;
 }

@@ -17,9 +17,11 @@ GPtrArray *cxp_line_hosts_of_lines(CxpFindings *findings, const GArray *uses, co
 /* One function as written, and an instance in each host that has a copy or a part of it. */
 typedef struct CxpWritten {
     const CxpFunction *function;
-    CxpPosition defined; /* .file is NULL if there is no debug info for it */
+    CxpPosition defined;
     GPtrArray *hosts;
 } CxpWritten;
 
-/* As CxpWritten, by file and line. They borrow from @matches. */
-GArray *cxp_line_hosts_of_functions(CxpProgram *program, const CxpMatches *matches);
+/* As CxpWritten, by file and line. They borrow from @matches, which are those of @pattern. Functions without debug info
+ * are left out, and it is an error if none is left. */
+GArray *cxp_line_hosts_of_functions(CxpProgram *program, const CxpPattern *pattern, const CxpMatches *matches,
+                                    GError **error);

@@ -17,17 +17,16 @@ typedef struct Search {
     CxpFindings *findings;
     const CxpSpec *spec;
     CxpLineSet lines;
-    const char *source_id; /* of the one function that the lines must be of, or NULL */
-    GPtrArray *heads;      /* CxpInstance: copies of functions that are declared on one of the lines */
-    bool has_text;         /* some line of the source matches the pattern */
+    const CxpFunction *function; /* the one that the lines must be of, or NULL */
+    GPtrArray *heads;            /* CxpInstance: copies of functions that are declared on one of the lines */
+    bool has_text;               /* some line of the source matches the pattern */
 } Search;
 
 static bool is_wanted(const Search *search, CxpHostLines *host, uint32_t copy)
 {
     if (copy != 0 && search->findings->options->no_inlines)
         return false;
-    return !search->source_id ||
-           strcmp(cxp_host_lines_instance(host, copy)->function->source_id, search->source_id) == 0;
+    return !search->function || cxp_host_lines_is_of(host, copy, search->function);
 }
 
 static void place(const Search *search, CxpHostLines *host, uint32_t line, const CxpLineStart *start)
@@ -146,9 +145,9 @@ static bool match_text(Search *search, GHashTable *only, GError **error)
 
 static bool search_function(Search *search, const CxpWritten *written, GError **error)
 {
-    uint32_t line = written->defined.line + MIN(search->spec->line, UINT32_MAX - written->defined.line);
+    uint32_t line = cxp_line_below(written->defined.line, search->spec->line);
     search->lines = (CxpLineSet){written->defined.file, line, line, NULL};
-    search->source_id = written->function->source_id;
+    search->function = written->function;
     g_autoptr(GHashTable) only = g_hash_table_new(NULL, NULL);
     return (!search->spec->line_pattern || match_text(search, only, error)) &&
            search_hosts(search, written->hosts, error);
@@ -156,26 +155,19 @@ static bool search_function(Search *search, const CxpWritten *written, GError **
 
 static bool search_functions(Search *search, const CxpMatches *matches, GError **error)
 {
-    g_autoptr(GArray) all = cxp_line_hosts_of_functions(search->findings->program, matches);
-    bool has_lines = false;
-    for (guint i = 0; i < all->len; i++) {
-        const CxpWritten *written = &g_array_index(all, CxpWritten, i);
-        has_lines |= written->defined.file != NULL;
-        if (written->defined.file && !search_function(search, written, error))
+    g_autoptr(GArray) all =
+        cxp_line_hosts_of_functions(search->findings->program, search->spec->function, matches, error);
+    for (guint i = 0; all && i < all->len; i++)
+        if (!search_function(search, &g_array_index(all, CxpWritten, i), error))
             return false;
-    }
-    if (has_lines)
-        return true;
-    g_autofree char *advice = cxp_binary_debug_advice(cxp_program_binary(search->findings->program));
-    return cxp_fail(error, CXXPROBE_ERROR_ABSENT, "Source lines need debug info, and there is none for %s. %s",
-                    cxp_pattern_text(search->spec->function), advice);
+    return all;
 }
 
 /* The line that has a function's name often has no code. Its first statement is a way to the function. */
 static bool search_below(Search *search, const GArray *uses, GError **error)
 {
     CxpLineSet below = search->lines;
-    below.last += MIN(HEAD_LINES, UINT32_MAX - below.last);
+    below.last = cxp_line_below(below.last, HEAD_LINES);
     g_autoptr(GPtrArray) hosts = cxp_line_hosts_of_lines(search->findings, uses, &below, error);
     if (!hosts)
         return false;

@@ -68,23 +68,68 @@ static CxpFlow *decode_around(const CxpFindings *findings, const CxpInstance *in
     return unnamed.host_entry ? cxp_findings_decode_host(findings, &unnamed) : NULL;
 }
 
-bool cxp_offsets_find_in_file(CxpFindings *findings, uint64_t file_offset, GError **error)
+static bool find_address(const CxpBinary *binary, uint64_t file_offset, uint64_t *addr, GError **error)
 {
-    uint64_t addr;
-    if (!cxp_binary_address_of(findings->binary, file_offset, &addr) || !cxp_binary_is_code(findings->binary, addr))
-        return cxp_fail(error, CXXPROBE_ERROR_INVALID,
-                        "0x%" PRIx64
-                        " is not in the code of a function. It must be an offset in the file, not an address",
-                        file_offset);
-    const CxpInstance *instance;
-    if (!cxp_findings_instance_at(findings, addr, true, &instance, error))
-        return false;
-    g_autoptr(CxpFlow) flow = decode_around(findings, instance, addr);
+    return (cxp_binary_address_of(binary, file_offset, addr) && cxp_binary_is_code(binary, *addr)) ||
+           cxp_fail(error, CXXPROBE_ERROR_INVALID,
+                    "0x%" PRIx64 " is not in the code of a function. It must be an offset in the file, not an address",
+                    file_offset);
+}
+
+/* @flow may be NULL. */
+static bool check_instruction(const CxpFlow *flow, uint64_t addr, uint64_t file_offset, GError **error)
+{
     g_autofree char *reason = flow ? objection(flow, addr, addr - file_offset)
                                    : g_strdup("no symbol or unwind table tells where its function starts, so no "
                                               "instruction is known to start there");
-    if (reason)
-        return cxp_fail(error, CXXPROBE_ERROR_INVALID, "cannot probe 0x%" PRIx64 ": %s", file_offset, reason);
+    return !reason || cxp_fail(error, CXXPROBE_ERROR_INVALID, "cannot probe 0x%" PRIx64 ": %s", file_offset, reason);
+}
+
+bool cxp_offsets_find_in_file(CxpFindings *findings, uint64_t file_offset, GError **error)
+{
+    uint64_t addr = 0;
+    const CxpInstance *instance;
+    if (!find_address(findings->binary, file_offset, &addr, error) ||
+        !cxp_findings_instance_at(findings, addr, true, &instance, error))
+        return false;
+    g_autoptr(CxpFlow) flow = decode_around(findings, instance, addr);
+    if (!check_instruction(flow, addr, file_offset, error))
+        return false;
     add_site(findings, flow, instance, addr);
     return true;
+}
+
+/* The kernel's return probe overwrites the top of the stack, so nothing may have been pushed yet. */
+static bool is_at_entry(const CxpFlow *flow, uint64_t addr)
+{
+    for (uint32_t i = flow->entry; i < flow->count; i++) {
+        if (flow->instructions[i].addr == addr)
+            return true;
+        CxpEffects effects = cxp_flow_effects(flow, i);
+        if (flow->instructions[i].control != CXP_CONTROL_NEXT ||
+            (effects.changed_registers & CXP_REGISTER_BIT(flow->arch->stack_pointer)))
+            return false;
+    }
+    return false;
+}
+
+bool cxp_offsets_check(CxpFindings *findings, uint64_t file_offset, bool is_entry, uint64_t *addr, GError **error)
+{
+    if (!find_address(findings->binary, file_offset, addr, error))
+        return false;
+    g_autoptr(CxpFlow) flow = decode_around(findings, NULL, *addr);
+    if (!flow) {
+        const CxpInstance *instance;
+        if (!cxp_findings_instance_at(findings, *addr, false, &instance, error))
+            return false;
+        flow = decode_around(findings, instance, *addr);
+    }
+    if (!check_instruction(flow, *addr, file_offset, error))
+        return false;
+    if (!is_entry || (is_at_entry(flow, *addr) &&
+                      cxp_unwind_info_frame_state(findings->program, findings->arch, *addr) != CXP_FRAME_UP))
+        return true;
+    return cxp_fail(error, CXXPROBE_ERROR_INVALID,
+                    "no function starts at 0x%" PRIx64 ", so the kernel's return probe would corrupt the stack",
+                    file_offset);
 }

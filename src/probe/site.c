@@ -90,6 +90,17 @@ CxpSites *cxp_sites_find_exits(CxpProgram *program, uint64_t addr, const CxpSite
     return cxp_verdict(&findings, instance->function->name, false, error) ? take_sites(&findings) : NULL;
 }
 
+bool cxp_site_check(CxpProgram *program, uint64_t file_offset, uint64_t semaphore_offset, bool is_uretprobe,
+                    GError **error)
+{
+    const CxpSiteOptions options = {0};
+    g_auto(CxpFindings) findings = {0};
+    uint64_t addr = 0;
+    return cxp_findings_init(&findings, program, &options, error) &&
+           cxp_offsets_check(&findings, file_offset, is_uretprobe, &addr, error) &&
+           (!semaphore_offset || cxp_usdt_check_semaphore(findings.binary, addr, semaphore_offset, error));
+}
+
 void cxp_sites_free(CxpSites *self)
 {
     if (!self)

@@ -71,5 +71,9 @@ CxpSites *cxp_sites_find(CxpProgram *program, const CxpSpec *spec, const CxpSite
 /* The exits of the out-of-line function that starts at @addr, for following a tail call. ABSENT if none starts there,
  * as in a PLT. */
 CxpSites *cxp_sites_find_exits(CxpProgram *program, uint64_t addr, const CxpSiteOptions *options, GError **error);
+/* Whether a site that was found elsewhere is safe here: it starts an instruction that can be probed, a semaphore is
+ * that of a marker there, and the kernel's return probe is at a function's entry. */
+bool cxp_site_check(CxpProgram *program, uint64_t file_offset, uint64_t semaphore_offset, bool is_uretprobe,
+                    GError **error);
 void cxp_sites_free(CxpSites *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpSites, cxp_sites_free)

@@ -113,3 +113,18 @@ bool cxp_usdt_find(CxpFindings *findings, const CxpSpec *spec, GError **error)
     }
     return findings->sites->len || findings->misses->len || fail_no_marker(spec, notes, error);
 }
+
+bool cxp_usdt_check_semaphore(const CxpBinary *binary, uint64_t addr, uint64_t file_offset, GError **error)
+{
+    g_autoptr(GArray) notes = cxp_sdt_notes_read(cxp_binary_file(binary), error);
+    if (!notes)
+        return false;
+    for (guint i = 0; i < notes->len; i++) {
+        const CxpSdtNote *note = &g_array_index(notes, CxpSdtNote, i);
+        uint64_t found = 0;
+        if (note->addr == addr && note->semaphore_addr && !find_semaphore(binary, note->semaphore_addr, &found) &&
+            found == file_offset)
+            return true;
+    }
+    return cxp_fail(error, CXXPROBE_ERROR_INVALID, "no marker there has a semaphore at offset 0x%" PRIx64, file_offset);
+}
