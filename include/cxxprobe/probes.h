@@ -78,7 +78,8 @@ typedef struct CxxprobeRequest {
 typedef struct CxxprobeResolveOptions {
     size_t size;
     CxxprobeListener listener;
-    size_t max_sites; /* for each spec; more is an error */
+    const char *source_dir; /* where ;PATTERN looks for sources */
+    size_t max_sites;       /* for each spec; more is an error */
     bool no_inlines;
     bool uretprobe;   /* %return uses the kernel's return probe, which aborts a program if an exception passes */
     bool split_sites; /* an event for each site */
@@ -94,12 +95,12 @@ CxxprobeEvents *cxxprobe_resolve(CxxprobeRequest *requests, size_t count, const 
 
 /* Events as text, for hosts without debug info. The result is for free(). Each program needs a build id. */
 char *cxxprobe_events_export(const CxxprobeEvents *events, CxxprobeError **error);
-/* Reads that text back, and checks it against the programs: their build ids, each offset and each field. Each of
- * @paths stands in for the exported program of the same build. */
-CxxprobeEvents *cxxprobe_events_import(const char *text, size_t length, const char *const *paths, size_t path_count,
-                                       const CxxprobeProgramOptions *options, CxxprobeError **error);
-/* Reads it without looking at any program. The events serve a CxxprobeSelection, and cannot be added. */
+/* Reads that text back, and looks at no program. The events can serve a CxxprobeSelection, but not yet be added. */
 CxxprobeEvents *cxxprobe_events_parse(const char *text, size_t length, CxxprobeError **error);
+/* Checks parsed events against this host's programs (build ids, each offset, each field), so that they can be added.
+ * Each of @programs stands in for the exported one of its build. The rest are opened at their exported paths. */
+bool cxxprobe_events_bind(CxxprobeEvents *events, CxxprobeProgram *const *programs, size_t count,
+                          CxxprobeError **error);
 
 /* The calls below need root, and mount tracefs if it is not mounted. Those that change the list wait for each other,
  * across processes. Set @size to sizeof(CxxprobeChangeOptions). Zero is the default of every other member. */

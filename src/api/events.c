@@ -79,15 +79,8 @@ CxxprobeEvents *cxxprobe_events_parse(const char *text, size_t length, CxxprobeE
     return events;
 }
 
-CxxprobeEvents *cxxprobe_events_import(const char *text, size_t length, const char *const *paths, size_t path_count,
-                                       const CxxprobeProgramOptions *options, CxxprobeError **error)
+bool cxxprobe_events_bind(CxxprobeEvents *events, CxxprobeProgram *const *programs, size_t count, CxxprobeError **error)
 {
-    CxxprobeProgramOptions known = {0};
-    cxp_options_import(&known, sizeof known, options);
     GError *cause = NULL;
-    CxpEvents *events = cxxprobe_events_parse(text, length, error);
-    if (events && !cxp_import_bind(events, paths, path_count, &known, &cause))
-        g_clear_pointer(&events, cxp_events_free);
-    cxp_error_export(cause, error);
-    return events;
+    return cxp_import_bind(events, programs, count, &cause) || cxp_error_export(cause, error);
 }

@@ -1,8 +1,7 @@
 #include "cli/commands.h"
+#include "cli/shrinking.h"
 #include <errno.h>
-#include <signal.h>
 #include <string.h>
-#include <unistd.h>
 
 typedef int (*Command)(int argc, char **argv);
 
@@ -14,20 +13,6 @@ static const struct {
     {"report", cli_report},
     {"script", cli_script},
 };
-
-/* Programs are mapped, and reading past the end of a file that has shrunk since raises SIGBUS. */
-static void report_shrunken_file(int number, siginfo_t *info, void *context G_GNUC_UNUSED)
-{
-    static const char message[] = "cxxprobe: a file was cut short, or its disk failed, while it was being read. "
-                                  "If a build was writing it, try again when that has finished.\n";
-    if (info->si_code != BUS_ADRERR) {
-        signal(number, SIG_DFL);
-        raise(number);
-        return;
-    }
-    G_GNUC_UNUSED ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
-    _exit(CLI_EXIT_INVALID);
-}
 
 static int run(int argc, char **argv)
 {
@@ -42,7 +27,7 @@ static int run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = report_shrunken_file, .sa_flags = SA_SIGINFO}, NULL);
+    cli_catch_shrinking_files(false);
     int status = run(argc, argv);
     errno = 0;
     if (fflush(stdout) == 0 && !ferror(stdout))

@@ -9,6 +9,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxxprobeError, cxxprobe_error_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxxprobeProgram, cxxprobe_program_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
 
+#define CLI_JSON_VERSION 1
 #define CLI_EXIT_USAGE 129
 #define CLI_EXIT_INVALID 234
 

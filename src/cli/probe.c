@@ -1,5 +1,6 @@
 /* The probe command: what each action does. */
 #include "cli/probe_requests.h"
+#include "cli/shrinking.h"
 #include <errno.h>
 #include <signal.h>
 #include <sys/stat.h>
@@ -240,6 +241,7 @@ int cli_probe(int argc, char **argv)
     if (options.action >= CLI_ACTION_HELP)
         return 0;
 
+    cli_catch_shrinking_files(options.json);
     g_autoptr(CliPrograms) programs = cli_programs_new(&options);
     Run run = {&options, .programs = programs};
     cli_account_init(&run.account, &options);

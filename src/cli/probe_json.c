@@ -1,8 +1,6 @@
 /* The document of --json. docs/json.md describes it. */
 #include "cli/probe_account.h"
 
-#define FORMAT_VERSION 1
-
 static void set_text(json_object *object, const char *key, const char *text)
 {
     json_object_object_add(object, key, cli_json_string(text));
@@ -128,7 +126,7 @@ void cli_print_document(const CliAccount *account, const CxxprobeEvents *events)
         [CLI_ACTION_VARIABLES] = "variables",
     };
     g_autoptr(json_object) action = cli_json_string(actions[account->options->action]);
-    printf("{\"version\":%d,\"action\":%s,\"ok\":%s,\"changed\":%s,\"events\":[", FORMAT_VERSION, text_of(action),
+    printf("{\"version\":%d,\"action\":%s,\"ok\":%s,\"changed\":%s,\"events\":[", CLI_JSON_VERSION, text_of(action),
            account->status ? "false" : "true", has_changed(account, events) ? "true" : "false");
     /* One at a time: as one tree, a million sites would take gigabytes. */
     for (size_t i = 0; events && i < cxxprobe_events_count(events); i++) {

@@ -218,7 +218,7 @@ static void take_setting(Parser *self, int option)
         options->pid = number_of(self, "-p");
         break;
     case 's':
-        options->show.source_dir = optarg;
+        options->resolve.source_dir = options->show.source_dir = optarg;
         break;
     case OPTION_TARGET_NS:
         options->namespace_pid = number_of(self, "--target-ns");
@@ -305,7 +305,9 @@ static void take_words(Parser *self)
             take_setting(self, option);
     }
     if (self->options->bare->len) {
-        set_action(self, CLI_ACTION_ADD);
+        /* As in -D --json SPEC. */
+        if (self->options->action != CLI_ACTION_DEFINITIONS || self->options->items->len)
+            set_action(self, CLI_ACTION_ADD);
         g_array_append_vals(self->options->items,
                             &(CliItem){CLI_ITEM_BARE, self->options->bare->str, self->bare_target}, 1);
     }

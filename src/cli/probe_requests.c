@@ -148,20 +148,58 @@ static void report_failures(const CliRequests *self, CliAccount *account)
     }
 }
 
-static CxxprobeEvents *import(CliPrograms *programs, const CliProbeOptions *options, const GString *text,
-                              CxxprobeError **error)
+/* In a process, the file of that build wherever it is; else the one at the exported path, as the process sees it. */
+static CxxprobeProgram *counterpart(CliPrograms *programs, const CliProbeOptions *options, const CxxprobeFile *file,
+                                    CxxprobeError **error)
 {
-    if (options->action == CLI_ACTION_DELETE)
-        return cxxprobe_events_parse(text->str, text->len, error);
-    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    const GPtrArray *found = cli_programs_of(programs, options->pid ? NULL : file->path, error);
+    for (guint i = 0; found && i < found->len; i++)
+        if (!g_strcmp0(cxxprobe_program_build_id(found->pdata[i]), file->build_id))
+            return found->pdata[i];
+    if (found && options->pid)
+        cli_fail(error, CXXPROBE_ERROR_INVALID,
+                 "Process %d has not mapped the build of %s that the probes were exported for (build id %s). Export "
+                 "them again from the build that it runs.",
+                 options->pid, file->path, file->build_id);
+    return found && !options->pid ? found->pdata[0] : NULL;
+}
+
+static bool add_counterparts(GPtrArray *stand_ins, CliPrograms *programs, const CliProbeOptions *options,
+                             const CxxprobeEvents *events, CxxprobeError **error)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < cxxprobe_events_count(events) && !*error; i++) {
+        const CxxprobeEvent *event = cxxprobe_events_at(events, i);
+        for (size_t j = 0; j < event->site_count && !*error; j++)
+            if (g_hash_table_add(seen, (gpointer)event->sites[j].file))
+                g_ptr_array_add(stand_ins, counterpart(programs, options, event->sites[j].file, error));
+    }
+    return !*error;
+}
+
+static bool bind_imported(CxxprobeEvents *events, CliPrograms *programs, const CliProbeOptions *options,
+                          CxxprobeError **error)
+{
+    g_autoptr(GPtrArray) stand_ins = g_ptr_array_new();
     for (guint i = 0; i < options->targets->len; i++) {
         const GPtrArray *opened = cli_programs_of(programs, options->targets->pdata[i], error);
         if (!opened)
-            return NULL;
-        g_ptr_array_add(paths, (gpointer)cxxprobe_program_path(opened->pdata[0]));
+            return false;
+        g_ptr_array_add(stand_ins, opened->pdata[0]);
     }
-    return cxxprobe_events_import(text->str, text->len, (const char *const *)paths->pdata, paths->len,
-                                  &options->program, error);
+    if (!stand_ins->len && (options->pid || options->namespace_pid) &&
+        !add_counterparts(stand_ins, programs, options, events, error))
+        return false;
+    return cxxprobe_events_bind(events, (CxxprobeProgram *const *)stand_ins->pdata, stand_ins->len, error);
+}
+
+static CxxprobeEvents *import(CliPrograms *programs, const CliProbeOptions *options, CxxprobeError **error)
+{
+    g_autoptr(GString) text = read_input(options->import_path, error);
+    g_autoptr(CxxprobeEvents) events = text ? cxxprobe_events_parse(text->str, text->len, error) : NULL;
+    if (events && options->action != CLI_ACTION_DELETE && !bind_imported(events, programs, options, error))
+        return NULL;
+    return g_steal_pointer(&events);
 }
 
 CxxprobeEvents *cli_requests_resolve(CliRequests *self, CliPrograms *programs, CliAccount *account)
@@ -172,8 +210,7 @@ CxxprobeEvents *cli_requests_resolve(CliRequests *self, CliPrograms *programs, C
     g_autoptr(CxxprobeEvents) events = NULL;
     if (options->import_path) {
         CxxprobeError *error = NULL;
-        g_autoptr(GString) text = read_input(options->import_path, &error);
-        if (!text || !(events = import(programs, options, text, &error)))
+        if (!(events = import(programs, options, &error)))
             cli_account_failure(account, error, (CliOrigin){name_of_input(options->import_path), 0}, NULL);
     } else {
         gather(self, programs, options);

@@ -1,4 +1,5 @@
 #include "probe/events.h"
+#include "base/error.h"
 #include "program/program.h"
 
 static void event_free(gpointer data)
@@ -93,6 +94,18 @@ CxpFileIdentity cxp_file_identity(const struct stat *status)
 {
     return (CxpFileIdentity){status->st_dev, status->st_ino, status->st_size,
                              (uint64_t)status->st_mtim.tv_sec * 1000000000 + status->st_mtim.tv_nsec};
+}
+
+bool cxp_file_check_unchanged(const char *path, CxpFileIdentity identity, GError **error)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return cxp_fail_errno(error, "%s has gone since it was read", path);
+    CxpFileIdentity now = cxp_file_identity(&status);
+    return memcmp(&now, &identity, sizeof now) == 0 ||
+           cxp_fail(error, CXXPROBE_ERROR_INVALID,
+                    "%s changed while it was being read. If a build was writing it, try again when that has finished.",
+                    path);
 }
 
 void cxp_event_file_set(CxpEventFile *self, CxpEvents *owner, const CxxprobeProgram *program)

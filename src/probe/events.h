@@ -58,6 +58,8 @@ char *cxp_event_full_name(const CxpEvent *self);
 GHashTable *cxp_event_set_new(const GPtrArray *events);
 
 CxpFileIdentity cxp_file_identity(const struct stat *status);
+/* Fails if the file at @path is no longer the one that was read as @identity, or has been written since. */
+bool cxp_file_check_unchanged(const char *path, CxpFileIdentity identity, GError **error);
 /* Makes @self stand for @program. */
 void cxp_event_file_set(CxpEventFile *self, CxpEvents *owner, const CxxprobeProgram *program);
 

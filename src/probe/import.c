@@ -22,24 +22,35 @@ static bool refuse_build(const CxpProgram *program, const CxpEventFile *file, GE
 /* Enters @program into @programs for each exported file of its build. */
 static bool stand_in(const CxpEvents *events, CxpProgram *program, GHashTable *programs, GError **error)
 {
-    guint count = g_hash_table_size(programs);
+    bool is_used = false;
     for (guint i = 0; i < events->files->len; i++) {
         const CxpEventFile *file = events->files->pdata[i];
         if (g_strcmp0(file->shown.build_id, build_id_of(program)) != 0)
             continue;
-        if (!g_hash_table_insert(programs, (gpointer)file, program))
+        const CxpProgram *earlier = g_hash_table_lookup(programs, file);
+        if (earlier && earlier != program)
             return cxp_fail(error, CXXPROBE_ERROR_AMBIGUOUS,
                             "Two targets have the build id %s. Import for one at a time.", file->shown.build_id);
+        g_hash_table_insert(programs, (gpointer)file, program);
+        is_used = true;
     }
-    return g_hash_table_size(programs) > count || !events->files->len ||
-           refuse_build(program, events->files->pdata[0], error);
+    return is_used || !events->files->len || refuse_build(program, events->files->pdata[0], error);
 }
 
-static CxpProgram *open_kept(GPtrArray *opened, const char *path, const CxxprobeProgramOptions *options, GError **error)
+static CxpProgram *open_exported(const CxpEventFile *file, GError **error)
 {
-    CxpProgram *program = cxp_program_open(path, options, error);
-    g_ptr_array_add(opened, program);
-    return program;
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(CxpProgram) program = cxp_program_open(file->shown.path, NULL, &failure);
+    if (!program) {
+        cxp_error_set(error, failure->code, "%s\nIf the program has another path here, name it with -x.",
+                      failure->message);
+        return NULL;
+    }
+    if (g_strcmp0(file->shown.build_id, build_id_of(program)) != 0) {
+        refuse_build(program, file, error);
+        return NULL;
+    }
+    return g_steal_pointer(&program);
 }
 
 static bool check_site(CxpProgram *program, const CxxprobeEvent *event, const CxxprobeSite *site, GError **error)
@@ -57,10 +68,35 @@ static bool check_site(CxpProgram *program, const CxxprobeEvent *event, const Cx
     return true;
 }
 
+/* The names and types of the fields, which the kernel wants to be the same at each site of an event. */
+static char *layout_of(const char *arguments)
+{
+    g_auto(GStrv) words = g_strsplit(arguments, " ", -1);
+    GString *layout = g_string_new(NULL);
+    for (char **word = words; *word; word++) {
+        const char *fetch = strchr(*word, '='), *type = strchr(*word, ':');
+        g_string_append_printf(layout, "%.*s%s ", fetch ? (int)(fetch - *word) : 0, *word, type ? type : "");
+    }
+    return g_string_free(layout, false);
+}
+
+static bool check_siblings(GHashTable *seen, const CxpProgram *program, const CxxprobeEvent *event,
+                           const CxxprobeSite *site, GError **error)
+{
+    if (!g_hash_table_add(
+            seen, g_strdup_printf("%p %" PRIx64 " %s", (const void *)program, site->file_offset, site->arguments)))
+        return cxp_fail(error, CXXPROBE_ERROR_MALFORMED, "the event has this site twice.");
+    g_autofree char *first = layout_of(event->sites->arguments), *own = layout_of(site->arguments);
+    return g_str_equal(first, own) ||
+           cxp_fail(error, CXXPROBE_ERROR_MALFORMED, "its fields are not those of the event's first site.");
+}
+
 static bool check_event(GHashTable *programs, const CxxprobeEvent *event, GError **error)
 {
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (const CxxprobeSite *site = event->sites; site < event->sites + event->site_count; site++) {
-        if (!check_site(g_hash_table_lookup(programs, site->file), event, site, error)) {
+        CxpProgram *program = g_hash_table_lookup(programs, site->file);
+        if (!check_site(program, event, site, error) || !check_siblings(seen, program, event, site, error)) {
             g_prefix_error(error, "%s:%s at offset 0x%" PRIx64 ": ", event->group, event->name, site->file_offset);
             return false;
         }
@@ -68,30 +104,28 @@ static bool check_event(GHashTable *programs, const CxxprobeEvent *event, GError
     return cxp_definition_check_length(event, error);
 }
 
-bool cxp_import_bind(CxpEvents *events, const char *const *paths, size_t path_count,
-                     const CxxprobeProgramOptions *options, GError **error)
+bool cxp_import_bind(CxpEvents *events, CxxprobeProgram *const *stand_ins, size_t count, GError **error)
 {
     g_autoptr(GPtrArray) opened = g_ptr_array_new_with_free_func((GDestroyNotify)cxp_program_free);
     g_autoptr(GHashTable) programs = g_hash_table_new(NULL, NULL);
-    for (size_t i = 0; i < path_count; i++) {
-        CxpProgram *program = open_kept(opened, paths[i], options, error);
-        if (!program || !stand_in(events, program, programs, error))
+    for (size_t i = 0; i < count; i++)
+        if (!stand_in(events, stand_ins[i], programs, error))
             return false;
-    }
     for (guint i = 0; i < events->files->len; i++) {
         CxpEventFile *file = events->files->pdata[i];
-        CxpProgram *program = g_hash_table_lookup(programs, file);
-        if (!program && !(program = open_kept(opened, file->shown.path, options, error))) {
-            g_prefix_error(error, "name the program with -x if its path differs here: ");
+        if (g_hash_table_contains(programs, file))
+            continue;
+        CxpProgram *program = open_exported(file, error);
+        if (!program)
             return false;
-        }
-        if (g_strcmp0(file->shown.build_id, build_id_of(program)) != 0)
-            return refuse_build(program, file, error);
+        g_ptr_array_add(opened, program);
         g_hash_table_insert(programs, file, program);
-        cxp_event_file_set(file, events, program);
     }
     for (guint i = 0; i < events->events->len; i++)
         if (!check_event(programs, events->events->pdata[i], error))
             return false;
+    /* Only now, since a file's identity is what lets its events be added. */
+    for (guint i = 0; i < events->files->len; i++)
+        cxp_event_file_set(events->files->pdata[i], events, g_hash_table_lookup(programs, events->files->pdata[i]));
     return true;
 }

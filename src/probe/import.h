@@ -2,6 +2,5 @@
 #pragma once
 #include "probe/events.h"
 
-/* @events are as cxp_record_read() gave them. Each of @paths stands in for the exported program of its build. */
-bool cxp_import_bind(CxpEvents *events, const char *const *paths, size_t path_count,
-                     const CxxprobeProgramOptions *options, GError **error);
+/* @events are as cxp_record_read() gave them. Each of @stand_ins is for the exported program of its build. */
+bool cxp_import_bind(CxpEvents *events, CxxprobeProgram *const *stand_ins, size_t count, GError **error);

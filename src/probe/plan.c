@@ -91,8 +91,9 @@ static CxpEvent *add_event(Plan *self, const CxxprobeRequest *request, const Cxp
         .group = cxp_events_keep(self->events, draft->group),
         .name = cxp_events_keep(self->events, name),
         .spec = cxp_events_keep(self->events, spec->text),
-        .target = cxp_events_keep(self->events,
-                                  request->target ? request->target : file_of(self, request->programs[0])->path),
+        .target =
+            cxp_events_keep(self->events, request->target ? request->target
+                                                          : cxp_binary_path(cxp_program_binary(request->programs[0]))),
         .arguments = cxp_events_keep(self->events, arguments),
         .is_uretprobe = draft->is_uretprobe,
     };
@@ -147,16 +148,30 @@ static void tell_cost(const Plan *self, const CxpSpec *spec, guint count)
              self->split_sites ? "without --split-sites, " : "", spec->point);
 }
 
+/* Programs are mapped, so what was read from one that is being written is a mixture. */
+static bool check_unchanged(Plan *self, const GPtrArray *answers, GError **error)
+{
+    for (guint i = 0; i < answers->len; i++) {
+        const CxpEventFile *file = (const CxpEventFile *)file_of(self, ((const CxpAnswer *)answers->pdata[i])->program);
+        if (!cxp_file_check_unchanged(file->shown.path, file->identity, error))
+            return false;
+    }
+    return true;
+}
+
 static bool add_question(Plan *self, const CxxprobeRequest *request, const CxpQuestion *question, GError **error)
 {
     const CxxprobeResolveOptions *given = self->options;
     CxpResolveOptions options = {
-        .sites = {.no_inlines = given->no_inlines, .uretprobe = given->uretprobe, .max_sites = given->max_sites},
+        .sites = {.no_inlines = given->no_inlines,
+                  .source_dir = given->source_dir,
+                  .uretprobe = given->uretprobe,
+                  .max_sites = given->max_sites},
         .values = CXP_VALUES_FOR_TRACEFS,
     };
     g_autoptr(GPtrArray) answers = cxp_resolve(question, &options, error);
     g_autoptr(GPtrArray) drafts = answers ? cxp_drafts_new(answers, self->split_sites, error) : NULL;
-    if (!drafts || !check_claims(self, question->spec, drafts, error))
+    if (!drafts || !check_unchanged(self, answers, error) || !check_claims(self, question->spec, drafts, error))
         return false;
     guint first = self->events->events->len;
     for (guint i = 0; i < drafts->len; i++) {

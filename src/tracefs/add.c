@@ -117,7 +117,22 @@ static void keep(Addition *self, CxpEvent *listed, CxpEvent *wanted)
     g_ptr_array_add(self->change.arrived, wanted);
 }
 
-static void compare_with_list(Addition *self)
+/* What another tool has put on another program is no earlier state of ours, whatever its name. */
+static bool check_owner(const CxxprobeEvent *listed, const CxxprobeEvent *wanted, GError **error)
+{
+    const char *path = listed->sites->file->path;
+    if (listed->spec || !cxp_listing_path_is_usable(path))
+        return true;
+    for (size_t i = 0; i < wanted->site_count; i++)
+        if (g_str_equal(path, wanted->sites[i].file->path))
+            return true;
+    return cxp_fail(error, CXXPROBE_ERROR_EXISTS,
+                    "Error: event \"%s\" already exists: another tool has added it on %s.\n"
+                    " Hint: Remove it with -d %s:%s, or choose another name (EVENT=SPEC).",
+                    listed->name, path, listed->group, listed->name);
+}
+
+static bool compare_with_list(Addition *self, GError **error)
 {
     const GPtrArray *listed = self->change.listed->events;
     cxp_staleness_mark(self->change.listed);
@@ -128,6 +143,8 @@ static void compare_with_list(Addition *self)
         g_hash_table_add(origins, cxp_change_origin(event->shown.target, event->shown.spec));
         g_hash_table_remove(unmatched, event);
         event->shown.outcome = old ? CXXPROBE_OUTCOME_REPLACED : CXXPROBE_OUTCOME_ADDED;
+        if (old && !check_owner(&old->shown, &event->shown, error))
+            return false;
         if (old && is_same(self, &old->shown, &event->shown))
             keep(self, old, event);
         else if (old)
@@ -139,6 +156,7 @@ static void compare_with_list(Addition *self)
             g_ptr_array_add(self->dropped, listed->pdata[i]);
         }
     }
+    return true;
 }
 
 /* Writing */
@@ -155,13 +173,8 @@ static bool check_files(const Addition *self, GError **error)
         const CxpEventFile *file = self->wanted->files->pdata[i];
         if (!file->identity.inode)
             return cxp_fail(error, CXXPROBE_ERROR_INVALID, "The events were not checked against %s.", file->shown.path);
-        struct stat status;
-        if (stat(file->shown.path, &status) != 0)
-            return cxp_fail_errno(error, "%s has gone since it was read", file->shown.path);
-        CxpFileIdentity now = cxp_file_identity(&status);
-        if (memcmp(&now, &file->identity, sizeof now) != 0)
-            return cxp_fail(error, CXXPROBE_ERROR_INVALID, "%s has changed since it was read. Try again.",
-                            file->shown.path);
+        if (!cxp_file_check_unchanged(file->shown.path, file->identity, error))
+            return false;
     }
     return true;
 }
@@ -285,10 +298,8 @@ bool cxp_change_add(CxpEvents *wanted, const CxxprobeChangeOptions *options, GEr
     };
     if (!check_size(wanted, error) || !cxp_change_begin(&self.change, wanted, options, error))
         return false;
-    if (options->ensure)
-        compare_with_list(&self);
     g_autoptr(GError) cause = NULL;
-    if ((!options->ensure && !claim_names(&self, &cause)) || !write_all(&self, &cause))
+    if (!(options->ensure ? compare_with_list : claim_names)(&self, &cause) || !write_all(&self, &cause))
         return give_up(&self, cause, error);
     g_ptr_array_extend(self.change.arrived, self.written, NULL, NULL);
     for (guint i = 0; i < self.dropped->len; i++)

@@ -41,13 +41,21 @@ static bool chooser_init(Chooser *self, const CxxprobeSelection *selection, GErr
     return self->filter;
 }
 
+static bool is_same_function(const CxxprobeSite *a, const CxxprobeSite *b)
+{
+    return a->signature && b->signature ? g_str_equal(a->signature, b->signature) : a->file_offset == b->file_offset;
+}
+
 /* By its record where it has one, which outlives a rebuild; or by its name, which outlives an edit of the spec. */
 static bool is_named(const Chooser *self, const CxxprobeEvent *event)
 {
     if (cxp_change_came_from(event, self->origins))
         return true;
-    const CxxprobeEvent *named = g_hash_table_lookup(self->named, event);
-    return named && g_str_equal(named->sites->file->path, event->sites->file->path);
+    const CxpEvent *named = g_hash_table_lookup(self->named, event);
+    if (!named || !g_str_equal(named->shown.sites->file->path, event->sites->file->path))
+        return false;
+    /* A default name may just as well be that of another overload. */
+    return named->naming == CXP_NAMED_OUTRIGHT || is_same_function(named->shown.sites, event->sites);
 }
 
 static bool is_chosen(const Chooser *self, const CxpEvent *event)
