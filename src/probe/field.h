@@ -28,3 +28,9 @@ bool cxp_fields_unify(GPtrArray *lists, GError **error);
 
 /* Appends " NAME=FETCH:TYPE" for each. */
 void cxp_fields_append(const GPtrArray *fields, GString *definition);
+
+/* Whether @text, from a file that anybody may have written, is a field as cxp_fields_append() writes them. */
+bool cxp_field_check(CxpProgram *program, const char *text, GError **error);
+
+/* As a definition spells the register, without the %. NULL if a probe cannot read it. */
+const char *cxp_field_register_name(const CxpArch *arch, uint64_t number);

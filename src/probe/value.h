@@ -8,6 +8,10 @@
 #define CXP_MAX_ELEMENTS 64
 #define CXP_MAX_VALUE_NAME 32
 
+/* For CXP_OP_REGISTER: the two that a probe can read besides the general ones. Only %ip and %flags ask for them. */
+#define CXP_REGISTER_PC 1000
+#define CXP_REGISTER_FLAGS 1001
+
 /* How a value reads. */
 typedef enum CxpValueKind {
     CXP_VALUE_SIGNED,
@@ -53,6 +57,11 @@ typedef struct CxpValue {
     /* Nobody asked for it: it is a pointer on the way to another value, which is garbage if this is null. */
     bool is_guard;
 } CxpValue;
+
+/* Whether the kernel takes @name for a field. */
+bool cxp_value_name_is_valid(const char *name);
+/* A valid name as close to @wish as can be, that is not among the keys of @taken, and is added to them. */
+char *cxp_value_name_claim(GHashTable *taken, const char *wish);
 
 CxpValue *cxp_value_copy(const CxpValue *self);
 void cxp_value_free(CxpValue *self);
