@@ -95,3 +95,23 @@ const CxxprobeFrames *cxp_frames_at(CxpProgram *program, uint64_t addr, GError *
     g_hash_table_add(self->answers, answer);
     return &answer->public;
 }
+
+static int compare_addresses(const void *a, const void *b)
+{
+    return cxp_compare(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+/* Neighbours share their DIEs, rows and names, so in address order most reads hit the processor's cache. */
+bool cxp_frames_prepare(CxpProgram *program, const uint64_t *addrs, size_t count, GError **error)
+{
+    if (count == 0)
+        return true;
+    g_autofree uint64_t *sorted = g_memdup2(addrs, count * sizeof *addrs);
+    qsort(sorted, count, sizeof *sorted, compare_addresses);
+    if (!cxp_frames_scan_ahead(program, sorted, count, error))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!cxp_frames_at(program, sorted[i], error))
+            return false;
+    return true;
+}

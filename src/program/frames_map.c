@@ -16,7 +16,7 @@ typedef struct Node {
 
 typedef struct UnitCode {
     CxpUnit *unit;       /* the one with the DIEs; NULL if that is missing */
-    CxpLineTable *table; /* set once cxp_frames_prepare() has taken the unit on */
+    CxpLineTable *table; /* set once cxp_frames_scan_ahead() has taken the unit on */
     Node *nodes;         /* NULL until scanned */
     GPtrArray *maps;
     GError *damage;
@@ -134,7 +134,7 @@ static bool prepare_unit(void *data, size_t index, unsigned worker G_GNUC_UNUSED
 }
 
 /* Whatever is damaged is left for the question that meets it, so that answers and warnings stay the same. */
-bool cxp_frames_prepare(CxpProgram *program, const uint64_t *addrs, size_t count, GError **error)
+bool cxp_frames_scan_ahead(CxpProgram *program, const uint64_t *addrs, size_t count, GError **error)
 {
     CxpDwarf *dwarf = NULL;
     if (!cxp_program_dwarf(program, &dwarf, error))

@@ -23,14 +23,56 @@ static void read_note(void *data G_GNUC_UNUSED, CxxprobeNoteLevel level G_GNUC_U
     fuzz_read_text(text);
 }
 
-CxxprobeProgram *fuzz_open_program(const uint8_t *data, size_t size)
+CxxprobeProgram *fuzz_open_path(const char *path)
 {
     CxxprobeProgramOptions options = {
         .size = sizeof options,
         .listener = {.note = read_note, .wants_trace = true},
         .no_cache = true,
     };
-    return cxxprobe_program_open(fuzz_write_input(data, size), &options, NULL);
+    return cxxprobe_program_open(path, &options, NULL);
+}
+
+CxxprobeProgram *fuzz_open_program(const uint8_t *data, size_t size)
+{
+    return fuzz_open_path(fuzz_write_input(data, size));
+}
+
+static void read_sites(CxxprobeProgram *program, const CxxprobeEvent *event)
+{
+    for (size_t i = 0; i < event->site_count; i++) {
+        free(cxxprobe_site_definition(event, &event->sites[i], NULL));
+        fuzz_read_text(event->sites[i].signature);
+        fuzz_read_text(event->sites[i].source);
+        const CxxprobeFrames *answer = cxxprobe_frames_at(program, event->sites[i].address, NULL);
+        for (size_t k = 0; answer && k < answer->count && answer->frames[k].symbol; k++)
+            fuzz_read_text(cxxprobe_symbol_name(program, answer->frames[k].symbol, CXXPROBE_NAME_SIGNATURE));
+    }
+}
+
+void fuzz_question_program(CxxprobeProgram *program)
+{
+    CxxprobeRequest requests[] = {
+        {.spec = "twice value"},
+        {.spec = "Point::area this->next->name:string this->cells[1] this->flags this->colour scale"},
+        {.spec = "pick%return $retval"},
+        {.spec = "visit:4 $vars"},
+        {.spec = "tiny.cpp:41 sum i"},
+        {.spec = "%sdt_tiny:visit"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(requests); i++) {
+        requests[i].programs = &program;
+        requests[i].program_count = 1;
+    }
+    CxxprobeResolveOptions options = {.size = sizeof options, .keep_going = true, .portable = true};
+    CxxprobeEvents *events = cxxprobe_resolve(requests, G_N_ELEMENTS(requests), &options, NULL);
+    for (size_t i = 0; events && i < cxxprobe_events_count(events); i++)
+        read_sites(program, cxxprobe_events_at(events, i));
+    cxxprobe_events_free(events);
+    for (size_t i = 0; i < G_N_ELEMENTS(requests); i++)
+        cxxprobe_error_free(requests[i].error);
+    CxxprobeFunctionOptions listing = {.size = sizeof listing, .details = true};
+    cxxprobe_function_list_free(cxxprobe_functions_list(program, &listing, NULL));
 }
 
 size_t fuzz_mutate_in_place(uint8_t *data, size_t size, unsigned seed)

@@ -11,8 +11,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxxprobeProgram, cxxprobe_program_free)
 
 /* Writes the input to a file of this process's own, and returns its path. */
 const char *fuzz_write_input(const uint8_t *data, size_t size);
-/* The input as a program, without the index cache; NULL if it is refused. */
+/* The input, or a file, as a program without the index cache; NULL if it is refused. */
 CxxprobeProgram *fuzz_open_program(const uint8_t *data, size_t size);
+CxxprobeProgram *fuzz_open_path(const char *path);
+/* Asks what a user might ask of fixtures/fuzz/tiny.cpp: probes with arguments, their frames, and a listing. */
+void fuzz_question_program(CxxprobeProgram *program);
 
 /* A free mutation mostly shifts a file's parts away from their headers, and gets no further than opening it. These
  * move nothing, and return @size. The second keeps to the ELF sections that match one of @globs, which ends in NULL. */

@@ -1,0 +1,36 @@
+/* Split DWARF. The input stands beside two programs of the seeds, as their .dwp and as their .dwo. */
+#include "support/support.h"
+#include <err.h>
+#include <unistd.h>
+
+static void link_seed(const char *name, const char *input)
+{
+    g_autofree char *seed = g_build_filename(g_getenv("FUZZ_SEEDS"), "skeletons", name, NULL);
+    g_autofree char *package = g_strconcat(name, ".dwp", NULL);
+    g_autofree char *object = g_strconcat(name, ".dwo", NULL);
+    g_autofree char *bytes = NULL;
+    gsize size = 0;
+    if (!g_file_get_contents(seed, &bytes, &size, NULL) || !g_file_set_contents(name, bytes, (gssize)size, NULL) ||
+        symlink(input, package) != 0 || symlink(input, object) != 0)
+        err(2, "%s", seed);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const char *const skeletons[] = {"gcc4", "clang5"};
+    const char *input = fuzz_write_input(data, size);
+    for (size_t i = 0; i < G_N_ELEMENTS(skeletons); i++) {
+        if (access(skeletons[i], F_OK) != 0)
+            link_seed(skeletons[i], input);
+        g_autoptr(CxxprobeProgram) program = fuzz_open_path(skeletons[i]);
+        g_assert(program);
+        fuzz_question_program(program);
+    }
+    return 0;
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size G_GNUC_UNUSED, unsigned seed)
+{
+    static const char *const sections[] = {".debug_*", NULL};
+    return seed % 8 ? fuzz_mutate_section(data, size, seed / 8, sections) : fuzz_mutate_in_place(data, size, seed / 8);
+}
