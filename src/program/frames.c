@@ -9,8 +9,14 @@ typedef struct Answer {
     CxxprobeFrame frames[];
 } Answer;
 
+typedef struct Call {
+    const CxxprobeSymbol *callee;
+    CxpPosition position;
+} Call;
+
 typedef struct Cache {
     GHashTable *answers;
+    GHashTable *calls;    /* Call, by the bytes of the inlined copy's DIE */
     GHashTable *warnings; /* those given so far */
 } Cache;
 
@@ -18,6 +24,7 @@ static void *cache_new(CxpProgram *program G_GNUC_UNUSED)
 {
     Cache *self = g_new0(Cache, 1);
     self->answers = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    self->calls = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     self->warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return self;
 }
@@ -26,6 +33,7 @@ static void cache_free(void *data)
 {
     Cache *self = data;
     g_hash_table_unref(self->answers);
+    g_hash_table_unref(self->calls);
     g_hash_table_unref(self->warnings);
     g_free(self);
 }
@@ -57,6 +65,17 @@ static CxxprobeFrame innermost_frame(Cache *self, CxpProgram *program, uint64_t 
     return frame;
 }
 
+static const Call *call_of(Cache *self, CxpProgram *program, Dwarf_Die *copy)
+{
+    Call *call = g_hash_table_lookup(self->calls, copy->addr);
+    if (call)
+        return call;
+    call = g_new(Call, 1);
+    *call = (Call){cxp_frames_inlined_symbol(program, copy), cxp_lines_called_at(cxp_program_lines(program), copy)};
+    g_hash_table_insert(self->calls, copy->addr, call);
+    return call;
+}
+
 static Answer *answer_new(Cache *self, CxpProgram *program, CxpSymbols *symbols, uint64_t addr)
 {
     CxxprobeFrame frame = innermost_frame(self, program, addr);
@@ -69,11 +88,11 @@ static Answer *answer_new(Cache *self, CxpProgram *program, CxpSymbols *symbols,
     Answer *answer = g_malloc(sizeof *answer + MAX(depth, 1) * sizeof frame);
     *answer = (Answer){addr, {.frames = answer->frames}};
     for (guint i = depth; i > 1; i--) {
-        Dwarf_Die *copy = &g_array_index(dies, Dwarf_Die, i - 1);
-        frame.symbol = cxp_frames_inlined_symbol(program, copy);
+        const Call *call = call_of(self, program, &g_array_index(dies, Dwarf_Die, i - 1));
+        frame.symbol = call->callee;
         answer->frames[answer->public.count++] = frame;
         frame = (CxxprobeFrame){0};
-        place(&frame, cxp_lines_called_at(cxp_program_lines(program), copy));
+        place(&frame, call->position);
     }
     frame.symbol = cxp_frames_real_symbol(program, cxp_symbols_function_holding(symbols, addr),
                                           depth ? &g_array_index(dies, Dwarf_Die, 0) : NULL);

@@ -3,8 +3,8 @@
 #include "base/note.h"
 #include "base/workers.h"
 #include "program/range_map.h"
+#include "scan/ranges.h"
 #include <dwarf.h>
-#include <inttypes.h>
 
 /* Both maps give offsets in .debug_info. Several units claim a function that the linker kept one copy of, and it is
  * the first unit's. */
@@ -36,14 +36,10 @@ static void add_if_code(const CxpBinary *binary, CxpMapped entry, GArray *entrie
         g_array_append_val(entries, entry);
 }
 
-bool cxp_frames_add_ranges(const CxpBinary *binary, Dwarf_Die *die, uint64_t value, GArray *entries, GError **error)
+void cxp_frames_add_ranges(const CxpBinary *binary, const GArray *ranges, uint64_t value, GArray *entries)
 {
-    Dwarf_Addr base, start, end;
-    ptrdiff_t next = 0;
-    while ((next = dwarf_ranges(die, next, &base, &start, &end)) > 0)
-        add_if_code(binary, (CxpMapped){{start, end}, value}, entries);
-    return next == 0 || cxp_fail(error, CXXPROBE_ERROR_MALFORMED, "the addresses of DIE 0x%" PRIx64 " are damaged: %s",
-                                 dwarf_dieoffset(die), dwarf_errmsg(-1));
+    for (guint i = 0; i < ranges->len; i++)
+        add_if_code(binary, (CxpMapped){g_array_index(ranges, CxpRange, i), value}, entries);
 }
 
 /* One unit's part of .debug_aranges (DWARF 5, section 6.1.2). */
@@ -87,21 +83,32 @@ static bool read_listed(Units *self, CxpBinary *binary, GError **error)
     return true;
 }
 
+/* All heads count against one limit of entries, so @reader goes from each to the next. */
+static bool read_head(CxpRangeReader *reader, CxpUnit *unit, GArray *ranges, GError **error)
+{
+    uint64_t entries_read = reader->entries_read;
+    bool is_ready = (unit->is_hole || cxp_unit_load(unit, error)) && cxp_range_reader_init(reader, unit, error);
+    reader->entries_read = entries_read;
+    return is_ready && cxp_range_reader_read(reader, unit->first_die, ranges, error);
+}
+
 static bool read_others(Units *self, CxpProgram *program, CxpDwarf *dwarf, GError **error)
 {
     const GPtrArray *units = cxp_dwarf_units(dwarf, error);
     if (!units)
         return false;
     g_autoptr(GArray) entries = g_array_new(false, false, sizeof(CxpMapped));
+    g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(CxpRange));
+    CxpRangeReader reader = {0};
     for (guint i = 0; i < units->len; i++) {
         CxpUnit *unit = units->pdata[i];
         if ((unit->type != DW_UT_compile && unit->type != DW_UT_skeleton) ||
             g_hash_table_contains(self->listed_units, GSIZE_TO_POINTER(unit->offset)))
             continue;
         g_autoptr(GError) damage = NULL;
-        Dwarf_Die head;
-        if (!cxp_dwarf_unit_head(dwarf, unit, &head, &damage) ||
-            !cxp_frames_add_ranges(cxp_program_binary(program), &head, unit->offset, entries, &damage))
+        if (read_head(&reader, unit, ranges, &damage))
+            cxp_frames_add_ranges(cxp_program_binary(program), ranges, unit->offset, entries);
+        else
             cxp_note(cxp_program_listener(program), CXXPROBE_NOTE_WARNING, "%s; that unit's code gets no lines",
                      damage->message);
     }

@@ -10,5 +10,5 @@ void cxp_frames_inflate_for(CxpProgram *program, const uint64_t *addrs, size_t c
 /* The program's DWARF, for callers that hold one of its units or DIEs. */
 CxpDwarf *cxp_frames_dwarf(CxpProgram *program);
 
-/* Appends the ranges of @die that are code to @entries, as CxpMapped. */
-bool cxp_frames_add_ranges(const CxpBinary *binary, Dwarf_Die *die, uint64_t value, GArray *entries, GError **error);
+/* Appends those of @ranges that are code to @entries, as CxpMapped. */
+void cxp_frames_add_ranges(const CxpBinary *binary, const GArray *ranges, uint64_t value, GArray *entries);

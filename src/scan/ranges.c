@@ -1,0 +1,185 @@
+#include "scan/ranges.h"
+
+#include "scan/entry.h"
+#include <dwarf.h>
+
+/* The attributes of one DIE that tell of addresses. One that it lacks has form 0. */
+typedef struct Extent {
+    CxpAttribute low, high, list;
+    CxpAttribute addresses_base, lists_base;
+} Extent;
+
+/* The ranges of one DIE, as they are gathered. */
+typedef struct List {
+    CxpRangeReader *source;
+    CxpReader reader;
+    uint64_t base_address;
+    GArray *ranges;
+} List;
+
+static bool read_extent(const CxpUnit *unit, uint32_t die_offset, Extent *extent, GError **error)
+{
+    *extent = (Extent){0};
+    CxpAttributes attributes;
+    CxpAttribute attribute;
+    if (!cxp_attributes_init(&attributes, unit, die_offset, error))
+        return false;
+    while (cxp_attributes_next(&attributes, &attribute)) {
+        if (attribute.name == DW_AT_low_pc)
+            extent->low = attribute;
+        else if (attribute.name == DW_AT_high_pc)
+            extent->high = attribute;
+        else if (attribute.name == DW_AT_ranges)
+            extent->list = attribute;
+        else if (attribute.name == DW_AT_addr_base || attribute.name == DW_AT_GNU_addr_base)
+            extent->addresses_base = attribute;
+        else if (attribute.name == DW_AT_rnglists_base || attribute.name == DW_AT_GNU_ranges_base)
+            extent->lists_base = attribute;
+    }
+    return cxp_attributes_finish(&attributes, error);
+}
+
+/* An entry of a table of numbers. If there is none, @user fails. */
+static uint64_t table_entry(CxpBytes section, uint64_t base, uint64_t index, size_t size, CxpReader *user)
+{
+    CxpReader table = cxp_reader_at(section, base);
+    cxp_reader_take(&table, MIN(index, section.size) * size);
+    uint64_t value = cxp_reader_uint(&table, size);
+    if (table.failed)
+        cxp_reader_fail(user);
+    return value;
+}
+
+static uint64_t indexed_address(List *self, uint64_t index)
+{
+    const CxpRangeReader *source = self->source;
+    return table_entry(source->addresses, source->addresses_base, index, source->unit->address_size, &self->reader);
+}
+
+static bool is_address_index(unsigned form)
+{
+    return form == DW_FORM_addrx || form == DW_FORM_GNU_addr_index ||
+           (form >= DW_FORM_addrx1 && form <= DW_FORM_addrx4);
+}
+
+static uint64_t address_of(List *self, CxpAttribute attribute)
+{
+    return is_address_index(attribute.form) ? indexed_address(self, attribute.value) : attribute.value;
+}
+
+static uint64_t read_address(List *self)
+{
+    return cxp_reader_uint(&self->reader, self->source->unit->address_size);
+}
+
+static void add_range(List *self, uint64_t start, uint64_t end)
+{
+    CxpRange range = {start, end};
+    if (start < end)
+        g_array_append_val(self->ranges, range);
+}
+
+/* These two are false at the end of the list. */
+static bool read_old_entry(List *self)
+{
+    uint64_t start = read_address(self), end = read_address(self);
+    if (start == (self->source->unit->address_size == 8 ? UINT64_MAX : UINT32_MAX))
+        self->base_address = end;
+    else
+        add_range(self, self->base_address + start, self->base_address + end);
+    return start || end;
+}
+
+static bool read_entry(List *self)
+{
+    CxpReader *reader = &self->reader;
+    uint64_t start = 0;
+    switch (cxp_reader_u8(reader)) {
+    case DW_RLE_end_of_list:
+        return false;
+    case DW_RLE_base_addressx:
+        self->base_address = indexed_address(self, cxp_reader_uleb(reader));
+        break;
+    case DW_RLE_base_address:
+        self->base_address = read_address(self);
+        break;
+    case DW_RLE_startx_endx:
+        start = indexed_address(self, cxp_reader_uleb(reader));
+        add_range(self, start, indexed_address(self, cxp_reader_uleb(reader)));
+        break;
+    case DW_RLE_startx_length:
+        start = indexed_address(self, cxp_reader_uleb(reader));
+        add_range(self, start, start + cxp_reader_uleb(reader));
+        break;
+    case DW_RLE_offset_pair:
+        start = self->base_address + cxp_reader_uleb(reader);
+        add_range(self, start, self->base_address + cxp_reader_uleb(reader));
+        break;
+    case DW_RLE_start_end:
+        start = read_address(self);
+        add_range(self, start, read_address(self));
+        break;
+    case DW_RLE_start_length:
+        start = read_address(self);
+        add_range(self, start, start + cxp_reader_uleb(reader));
+        break;
+    default:
+        cxp_reader_fail(reader);
+    }
+    return true;
+}
+
+static void read_list(List *self, CxpAttribute attribute)
+{
+    CxpRangeReader *source = self->source;
+    const CxpUnit *unit = source->unit;
+    uint64_t offset = attribute.value;
+    if (attribute.form == DW_FORM_rnglistx)
+        offset = table_entry(source->lists, source->lists_base, offset, unit->offset_size, &self->reader);
+    /* DW_AT_GNU_ranges_base counts for the split unit, and not for the skeleton that has it. */
+    if (attribute.form == DW_FORM_rnglistx || (unit->version < 5 && unit->skeleton))
+        offset += source->lists_base;
+    cxp_reader_take(&self->reader, offset);
+    while (source->entries_read++ < CXP_MAX_RANGE_ENTRIES &&
+           (unit->version < 5 ? read_old_entry(self) : read_entry(self)))
+        ;
+}
+
+bool cxp_range_reader_read(CxpRangeReader *self, uint32_t die_offset, GArray *ranges, GError **error)
+{
+    Extent extent;
+    if (!read_extent(self->unit, die_offset, &extent, error))
+        return false;
+    List list = {self, cxp_reader_at(self->lists, 0), self->base_address, g_array_set_size(ranges, 0)};
+    if (extent.low.form && extent.high.form) {
+        uint64_t low = address_of(&list, extent.low);
+        bool is_length = extent.high.form != DW_FORM_addr && !is_address_index(extent.high.form);
+        add_range(&list, low, is_length ? low + extent.high.value : address_of(&list, extent.high));
+    } else if (extent.list.form) {
+        read_list(&list, extent.list);
+    }
+    if (self->entries_read > CXP_MAX_RANGE_ENTRIES)
+        return cxp_unit_fail(self->unit, die_offset,
+                             "there are more address ranges than the limit of " G_STRINGIFY(CXP_MAX_RANGE_ENTRIES),
+                             error);
+    return !list.reader.failed || cxp_unit_fail(self->unit, die_offset, "an entry's addresses cannot be read", error);
+}
+
+bool cxp_range_reader_init(CxpRangeReader *self, const CxpUnit *unit, GError **error)
+{
+    *self = (CxpRangeReader){.unit = unit};
+    const CxpUnit *linked = unit->skeleton ?: unit;
+    bool is_old = unit->version < 5;
+    Extent root;
+    if (!read_extent(linked, linked->first_die, &root, error) ||
+        !cxp_unit_section(linked, CXP_DEBUG_ADDR, UINT64_MAX, &self->addresses, error) ||
+        !cxp_unit_section(is_old ? linked : unit, is_old ? CXP_DEBUG_RANGES : CXP_DEBUG_RNGLISTS, UINT64_MAX,
+                          &self->lists, error))
+        return false;
+    self->addresses_base = root.addresses_base.value;
+    /* A split unit's offsets follow the header of its own lists: a length, then 8 bytes. */
+    self->lists_base = unit->skeleton && !is_old ? (unit->offset_size == 8 ? 12 : 4) + 8 : root.lists_base.value;
+    List list = {.source = self};
+    self->base_address = address_of(&list, root.low);
+    return !list.reader.failed || cxp_unit_fail(linked, linked->first_die, "a unit's address cannot be read", error);
+}
