@@ -3,7 +3,7 @@
 /* Set @size to sizeof(CxxprobeFunctionOptions). Zero is the default of every other member. */
 typedef struct CxxprobeFunctionOptions {
     size_t size;
-    /* Globs joined by !, &, | and parentheses. Each is tried against the name, with its scopes and without.
+    /* Globs joined by !, &, | and parentheses. Each matches the whole name, or as a probe point does.
      * NULL is "!_*" on the whole name, or with @no_demangle everything but reserved names that are not mangled. */
     const char *filter;
     bool no_demangle; /* give and filter names as the symbol table has them */
@@ -27,7 +27,7 @@ typedef struct CxxprobeFunctionList {
 } CxxprobeFunctionList;
 
 /* The functions that have code, also those that exist only inlined. None is no error, but a program with neither
- * symbols nor debug info is. @options may be NULL. */
+ * symbols nor debug info is. The strings last as long as both the list and @program. @options may be NULL. */
 CxxprobeFunctionList *cxxprobe_functions_list(CxxprobeProgram *program, const CxxprobeFunctionOptions *options,
                                               CxxprobeError **error);
 void cxxprobe_function_list_free(CxxprobeFunctionList *list);

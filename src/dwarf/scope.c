@@ -2,6 +2,7 @@
 
 #include "dwarf/die.h"
 #include <dwarf.h>
+#include <inttypes.h>
 
 /* Local classes can name their function as a scope, and damage can make that a circle. */
 #define MAX_SCOPES 64
@@ -71,22 +72,38 @@ static bool enclosing_scope(CxpDwarf *dwarf, Dwarf_Die *die, Dwarf_Die *scope)
     return false;
 }
 
-static const char *name_in_scope(CxpDwarf *dwarf, Dwarf_Die *die)
+static bool is_closure(CxpDwarf *dwarf, Dwarf_Die *type)
+{
+    Dwarf_Die member;
+    for (int end = dwarf_child(type, &member); !end; end = dwarf_siblingof(&member, &member)) {
+        const char *name = dwarf_hasattr(&member, DW_AT_artificial) ? cxp_die_name(dwarf, &member) : NULL;
+        if (name && (g_str_has_prefix(name, "operator()") || g_str_has_suffix(name, "<lambda>")))
+            return true;
+    }
+    return false;
+}
+
+/* The DWARF lacks the number that an unnamed class has in mangled names, so its position tells it from the others. */
+static void prepend_name(CxpDwarf *dwarf, Dwarf_Die *die, GString *out)
 {
     const char *name = cxp_die_name(dwarf, die);
-    if (name)
-        return name;
-    return dwarf_tag(die) == DW_TAG_namespace ? "(anonymous namespace)" : "{unnamed type}";
+    if (name || dwarf_tag(die) == DW_TAG_namespace) {
+        g_string_prepend(out, name ? name : "(anonymous namespace)");
+        return;
+    }
+    g_autofree char *made_up = g_strdup_printf(
+        "{%s at %" PRIu64 ":%" PRIu64 "}", is_closure(dwarf, die) ? "lambda" : "unnamed type",
+        cxp_die_number(dwarf, die, DW_AT_decl_line, 0), cxp_die_number(dwarf, die, DW_AT_decl_column, 0));
+    g_string_prepend(out, made_up);
 }
 
 char *cxp_scope_qualified_name(CxpDwarf *dwarf, Dwarf_Die *die)
 {
-    GString *name = g_string_new(name_in_scope(dwarf, die));
+    GString *name = g_string_new(NULL);
+    prepend_name(dwarf, die, name);
     Dwarf_Die scope = *die;
-    for (unsigned depth = 0; depth < MAX_SCOPES && enclosing_scope(dwarf, &scope, &scope); depth++) {
-        g_string_prepend(name, "::");
-        g_string_prepend(name, name_in_scope(dwarf, &scope));
-    }
+    for (unsigned depth = 0; depth < MAX_SCOPES && enclosing_scope(dwarf, &scope, &scope); depth++)
+        prepend_name(dwarf, &scope, g_string_prepend(name, "::"));
     return g_string_free(name, false);
 }
 

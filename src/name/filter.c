@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "name/demangle.h"
 #include "name/glob.h"
+#include "name/pattern.h"
 #include "name/token.h"
 
 #define MAX_NESTING 64
@@ -16,6 +17,7 @@ struct CxpFilter {
     FilterKind kind;
     bool is_negated;
     char *glob;
+    CxpPattern *pattern; /* the glob as a probe point, if it is one */
     char *clue;          /* see cxp_demangle_clue() */
     GPtrArray *operands; /* CxpFilter */
 };
@@ -27,6 +29,7 @@ void cxp_filter_free(CxpFilter *self)
     if (!self)
         return;
     g_free(self->glob);
+    cxp_pattern_free(self->pattern);
     g_free(self->clue);
     g_clear_pointer(&self->operands, g_ptr_array_unref);
     g_free(self);
@@ -66,7 +69,9 @@ static CxpFilter *take_glob(CxpSlice *text, GError **error)
     text->at = rest.at;
     CxpFilter *self = g_new0(CxpFilter, 1);
     self->glob = cxp_slice_copy(glob);
-    self->clue = cxp_slice_copy(cxp_demangle_clue(glob));
+    self->pattern = cxp_pattern_new(self->glob, NULL);
+    /* The types in brackets may be spelled in other ways. */
+    self->clue = cxp_slice_copy(cxp_demangle_clue((CxpSlice){self->glob, self->glob + strcspn(self->glob, "<( ")}));
     return self;
 }
 
@@ -131,20 +136,38 @@ static bool glob_matches(const char *glob, const char *name)
     return name && (cxp_glob_matches(glob, name) || strcmp(glob, name) == 0);
 }
 
-static bool matches_before_negation(const CxpFilter *self, const char *name, const char *other_name)
+typedef bool (*GlobTest)(const CxpFilter *glob, const char *name, const char *other_name);
+
+static bool evaluate(const CxpFilter *self, GlobTest test, const char *name, const char *other_name)
 {
     if (self->kind == FILTER_GLOB)
-        return glob_matches(self->glob, name) || glob_matches(self->glob, other_name);
+        return test(self, name, other_name) != self->is_negated;
     bool decisive = self->kind == FILTER_ANY;
     for (guint i = 0; i < self->operands->len; i++)
-        if (cxp_filter_matches(self->operands->pdata[i], name, other_name) == decisive)
-            return decisive;
-    return !decisive;
+        if (evaluate(self->operands->pdata[i], test, name, other_name) == decisive)
+            return decisive != self->is_negated;
+    return decisive == self->is_negated;
+}
+
+static bool matches_either(const CxpFilter *glob, const char *name, const char *other_name)
+{
+    return glob_matches(glob->glob, name) || glob_matches(glob->glob, other_name);
 }
 
 bool cxp_filter_matches(const CxpFilter *self, const char *name, const char *other_name)
 {
-    return matches_before_negation(self, name, other_name) != self->is_negated;
+    return evaluate(self, matches_either, name, other_name);
+}
+
+static bool matches_function(const CxpFilter *glob, const char *name, const char *other_name G_GNUC_UNUSED)
+{
+    return strstr(name, glob->clue) &&
+           (glob_matches(glob->glob, name) || (glob->pattern && cxp_pattern_matches_signature(glob->pattern, name)));
+}
+
+bool cxp_filter_matches_function(const CxpFilter *self, const char *name)
+{
+    return evaluate(self, matches_function, name, NULL);
 }
 
 bool cxp_filter_may_match_symbol(const CxpFilter *self, const char *symbol)
@@ -152,7 +175,7 @@ bool cxp_filter_may_match_symbol(const CxpFilter *self, const char *symbol)
     if (self->is_negated)
         return true;
     if (self->kind == FILTER_GLOB)
-        return strstr(symbol, self->clue) || strcmp(symbol, self->glob) == 0;
+        return strstr(symbol, self->clue);
     bool decisive = self->kind == FILTER_ANY;
     for (guint i = 0; i < self->operands->len; i++)
         if (cxp_filter_may_match_symbol(self->operands->pdata[i], symbol) == decisive)

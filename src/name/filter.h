@@ -12,5 +12,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpFilter, cxp_filter_free)
 
 /* Each glob is tried against @name and, unless it is NULL, @other_name: "GROUP:EVENT" and "EVENT", say. */
 bool cxp_filter_matches(const CxpFilter *self, const char *name, const char *other_name);
-/* False only if the filter can match no demangled form of @symbol. It does not demangle. */
+/* For a function's qualified name. A glob also matches what it would as a probe point. */
+bool cxp_filter_matches_function(const CxpFilter *self, const char *name);
+/* False only if that can be true of no demangled form of @symbol, which may be demangled already. It is quick. */
 bool cxp_filter_may_match_symbol(const CxpFilter *self, const char *symbol);

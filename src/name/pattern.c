@@ -23,6 +23,7 @@ struct CxpPattern {
     char *clue;        /* what a matching symbol contains; NULL if nothing is certain */
     bool has_key;
     uint32_t key;
+    GHashTable *members; /* if it is a set of names */
 };
 
 uint32_t cxp_name_key(const char *name)
@@ -190,10 +191,25 @@ CxpPattern *cxp_pattern_new(const char *text, GError **error)
     return g_steal_pointer(&self);
 }
 
+CxpPattern *cxp_pattern_new_set(const GPtrArray *names)
+{
+    CxpPattern *self = g_new0(CxpPattern, 1);
+    self->is_glob = true;
+    self->members = g_hash_table_new(g_str_hash, g_str_equal);
+    /* Answers are remembered by a pattern's text. */
+    g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_MD5);
+    for (guint i = 0; i < names->len; i++)
+        if (g_hash_table_add(self->members, names->pdata[i]))
+            g_checksum_update(sum, names->pdata[i], (gssize)strlen(names->pdata[i]) + 1);
+    self->text = g_strdup_printf("{set %s}", g_checksum_get_string(sum));
+    return self;
+}
+
 void cxp_pattern_free(CxpPattern *self)
 {
     if (!self)
         return;
+    g_clear_pointer(&self->members, g_hash_table_unref);
     cxp_outline_clear(&self->outline);
     g_free(self->clue);
     g_free(self->text);
@@ -232,8 +248,17 @@ static bool has_clue(const CxpPattern *self, const char *text)
     return text && (!self->clue || strstr(text, self->clue));
 }
 
+static bool has_member(const CxpPattern *self, const char *symbol)
+{
+    size_t length = cxp_symbol_stem_length(symbol);
+    g_autofree char *stem = symbol[length] ? g_strndup(symbol, length) : NULL;
+    return g_hash_table_contains(self->members, stem ? stem : symbol);
+}
+
 bool cxp_pattern_may_match(const CxpPattern *self, const char *name, const char *linkage)
 {
+    if (self->members)
+        return (linkage || name) && has_member(self, linkage ? linkage : name);
     if (has_clue(self, linkage) || (!self->is_mangled && has_clue(self, name)))
         return true;
     /* Without a mangled name, the scopes are unknown, and the clue may be among them. */
@@ -294,6 +319,8 @@ static bool matches_demangled(const CxpPattern *self, const char *symbol, CxpNam
 
 static bool symbol_matches(const CxpPattern *self, const char *symbol, const char *const *inline_namespaces)
 {
+    if (self->members)
+        return has_member(self, symbol);
     if (!has_clue(self, symbol))
         return false;
     CxpSlice stem = {symbol, symbol + cxp_symbol_stem_length(symbol)};
@@ -325,6 +352,8 @@ bool cxp_pattern_matches_symbol(const CxpPattern *self, const char *symbol)
 
 bool cxp_pattern_matches_name(const CxpPattern *self, const char *name)
 {
+    if (self->members)
+        return has_member(self, name);
     if (matches_text(self, cxp_slice(name)) && (self->is_one_word || !self->has_outline))
         return true;
     return self->is_one_word && matches_readable(self, name, NULL);

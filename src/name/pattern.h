@@ -11,6 +11,8 @@ typedef struct CxpPattern CxpPattern;
 
 /* @text has had its quotes and escapes removed. */
 CxpPattern *cxp_pattern_new(const char *text, GError **error);
+/* Means just the symbols, linkage names and DW_AT_names in @names, which it borrows. It counts as a glob. */
+CxpPattern *cxp_pattern_new_set(const GPtrArray *names);
 void cxp_pattern_free(CxpPattern *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpPattern, cxp_pattern_free)
 
@@ -26,7 +28,7 @@ uint32_t cxp_name_key(const char *name);
 /* True if a function can match only by having *@key as the key of its DW_AT_name, or as that of its unmangled
  * linkage name. */
 bool cxp_pattern_key(const CxpPattern *self, uint32_t *key);
-/* For patterns without a key. Either name may be NULL. It does not demangle. */
+/* Either name may be NULL. It does not demangle. */
 bool cxp_pattern_may_match(const CxpPattern *self, const char *name, const char *linkage);
 /* Text that every matching symbol contains as it stands in the file; NULL if nothing is certain. */
 const char *cxp_pattern_symbol_text(const CxpPattern *self);

@@ -113,15 +113,15 @@ static void *flag_new(CxpProgram *program G_GNUC_UNUSED)
     return g_new0(bool, 1);
 }
 
-static void warn_of_symbols_only(const CxpSearch *self)
+void cxp_warn_of_symbols_only(CxpProgram *program)
 {
-    bool *was_said = cxp_program_attachment(self->program, flag_new, g_free);
-    if (self->dwarf || *was_said || !self->matches->instances->len || self->query->no_inlines)
+    bool *was_said = cxp_program_attachment(program, flag_new, g_free);
+    if (*was_said)
         return;
     *was_said = true;
-    CxpBinary *binary = cxp_program_binary(self->program);
+    CxpBinary *binary = cxp_program_binary(program);
     g_autofree char *advice = cxp_binary_debug_advice(binary);
-    cxp_note(cxp_program_listener(self->program), CXXPROBE_NOTE_WARNING,
+    cxp_note(cxp_program_listener(program), CXXPROBE_NOTE_WARNING,
              "%s has symbols but no debug info, so inlined copies cannot be seen. %s", cxp_binary_path(binary), advice);
 }
 
@@ -142,7 +142,8 @@ static bool run(CxpSearch *self, GError **error)
     if (!cxp_search_check_folding(self, error))
         return false;
     settle(self);
-    warn_of_symbols_only(self);
+    if (!self->dwarf && self->matches->instances->len && !self->query->no_inlines)
+        cxp_warn_of_symbols_only(self->program);
     return true;
 }
 

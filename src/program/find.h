@@ -16,10 +16,10 @@ typedef struct CxpMatches {
      * but it holds lines and exits of theirs. */
     GPtrArray *parts;
     /* For saying why there is no instance. */
-    unsigned without_code;   /* definitions that matched, but were optimised out or dropped by the linker */
-    unsigned only_inlined;   /* copies left out by @no_inlines */
-    unsigned other_source;   /* functions left out by @source */
-    unsigned missing_units;  /* split units whose .dwo is gone */
+    unsigned without_code;  /* definitions that matched, but were optimised out or dropped by the linker */
+    unsigned only_inlined;  /* copies left out by @no_inlines */
+    unsigned other_source;  /* functions left out by @source */
+    unsigned missing_units; /* split units whose .dwo is gone */
 } CxpMatches;
 
 /* Tells of questions to come, so that one pass over the DWARF serves them all. Keeps no pointer. */
@@ -29,3 +29,6 @@ bool cxp_find_prepare(CxpProgram *program, const CxpPattern *const *patterns, si
 CxpMatches *cxp_find(CxpProgram *program, const CxpQuery *query, GError **error);
 void cxp_matches_free(CxpMatches *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpMatches, cxp_matches_free)
+
+/* Says that inlined copies cannot be seen, once for each program. */
+void cxp_warn_of_symbols_only(CxpProgram *program);

@@ -47,7 +47,8 @@ static const char *examine_host(Host *host, CxpBinary *binary, Dwarf_Die *die)
     if (!cxp_die_entry(die, &host->entry))
         return "it has no address";
     if (!cxp_binary_is_code(binary, host->entry))
-        return host->entry ? "its entry is outside the code: the linker dropped it" : "its entry is 0: the linker dropped it";
+        return host->entry ? "its entry is outside the code: the linker dropped it"
+                           : "its entry is 0: the linker dropped it";
     CxpSymbols *symbols = cxp_binary_symbols(binary, NULL);
     g_autoptr(GPtrArray) names = symbols ? cxp_symbols_starting_at(symbols, host->entry) : g_ptr_array_new();
     /* gold leaves a dropped function at 0 plus its offset in its section, which may be in the middle of a live one. */
@@ -71,18 +72,27 @@ static const Host *host_of(CxpProgram *program, Dwarf_Die *die)
     return host;
 }
 
-CxpInstance *cxp_instance_of_die(CxpProgram *program, Dwarf_Die *die, Dwarf_Die *host_die, const char **why_not)
+const char *cxp_instance_check(CxpProgram *program, Dwarf_Die *die, Dwarf_Die *host_die, uint64_t *entry)
 {
     const Host *host = host_of(program, host_die);
-    bool is_inlined = die->addr != host_die->addr;
-    uint64_t entry = host->entry;
-    *why_not = host->why_not;
-    if (!*why_not && is_inlined && !cxp_die_entry(die, &entry))
-        *why_not = "it has no address";
-    else if (!*why_not && is_inlined && !cxp_ranges_hold(host->ranges, entry))
-        *why_not = entry ? "its entry is outside the function that holds it" : "its entry is 0";
+    *entry = host->entry;
+    if (host->why_not || die->addr == host_die->addr)
+        return host->why_not;
+    if (!cxp_die_entry(die, entry))
+        return "it has no address";
+    if (!cxp_ranges_hold(host->ranges, *entry))
+        return *entry ? "its entry is outside the function that holds it" : "its entry is 0";
+    return NULL;
+}
+
+CxpInstance *cxp_instance_of_die(CxpProgram *program, Dwarf_Die *die, Dwarf_Die *host_die, const char **why_not)
+{
+    uint64_t entry = 0;
+    *why_not = cxp_instance_check(program, die, host_die, &entry);
     if (*why_not)
         return NULL;
+    const Host *host = host_of(program, host_die);
+    bool is_inlined = die->addr != host_die->addr;
     CxpInstance *self = g_new(CxpInstance, 1);
     *self = (CxpInstance){
         .function = cxp_function_of_die(program, die),
@@ -107,7 +117,8 @@ CxpInstance *cxp_instance_of_die(CxpProgram *program, Dwarf_Die *die, Dwarf_Die 
 static void *cold_parts_new(CxpProgram *program)
 {
     GHashTable *parts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
-    g_autoptr(GPtrArray) symbols = cxp_symbols_containing(cxp_binary_symbols(cxp_program_binary(program), NULL), ".cold");
+    g_autoptr(GPtrArray) symbols =
+        cxp_symbols_containing(cxp_binary_symbols(cxp_program_binary(program), NULL), ".cold");
     for (guint i = 0; i < symbols->len; i++) {
         const CxpSymbol *symbol = symbols->pdata[i];
         g_autofree char *owner = g_strndup(symbol->name, (size_t)(strstr(symbol->name, ".cold") - symbol->name));
@@ -147,7 +158,8 @@ CxpInstance *cxp_instance_at(CxpProgram *program, const CxpFunction *function, u
     if (symbol && symbol->size) {
         CxpRange range = {entry, entry + symbol->size};
         g_array_append_val(ranges, range);
-        g_autoptr(GPtrArray) names = cxp_symbols_starting_at(cxp_binary_symbols(cxp_program_binary(program), NULL), entry);
+        g_autoptr(GPtrArray) names =
+            cxp_symbols_starting_at(cxp_binary_symbols(cxp_program_binary(program), NULL), entry);
         for (guint i = 0; i < names->len && ranges->len == 1; i++)
             add_cold_parts(program, names->pdata[i], ranges);
     }

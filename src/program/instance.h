@@ -3,8 +3,8 @@
 #include "program/function.h"
 
 typedef enum CxpInstanceKind {
-    CXP_INSTANCE_BODY,    /* out of line, and called as the ABI says */
-    CXP_INSTANCE_CLONE,   /* out of line, with parameters that the compiler may have changed: .isra, .constprop */
+    CXP_INSTANCE_BODY,  /* out of line, and called as the ABI says */
+    CXP_INSTANCE_CLONE, /* out of line, with parameters that the compiler may have changed: .isra, .constprop */
     CXP_INSTANCE_INLINED,
 } CxpInstanceKind;
 
@@ -29,6 +29,8 @@ typedef struct CxpInstance {
 
 /* From a subprogram, or from an inlined copy in the subprogram @host. NULL, and why, if it never runs. */
 CxpInstance *cxp_instance_of_die(CxpProgram *program, Dwarf_Die *die, Dwarf_Die *host, const char **why_not);
+/* Just that reason, or NULL and the entry. It is much the cheaper. */
+const char *cxp_instance_check(CxpProgram *program, Dwarf_Die *die, Dwarf_Die *host, uint64_t *entry);
 /* Code at @entry that the DWARF does not describe. @symbol, which may be NULL, gives its extent. */
 CxpInstance *cxp_instance_at(CxpProgram *program, const CxpFunction *function, uint64_t entry, const CxpSymbol *symbol);
 void cxp_instance_free(CxpInstance *self);

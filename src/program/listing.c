@@ -4,192 +4,227 @@
 #include "base/workers.h"
 #include "dwarf/scope.h"
 #include "name/demangle.h"
-#include "name/qualified.h"
 #include "name/symbol.h"
-#include "program/catalog.h"
 #include "program/instance.h"
 
 #define BATCH_SIZE 1024
 
+/* A symbol or a linkage name. */
 typedef struct Candidate {
-    CxpListed listed; /* .name stays NULL if the filter rejects it */
+    const char *symbol;
+    const char *name; /* NULL until the filter has passed it */
     bool has_code;
 } Candidate;
 
 typedef struct Lister {
     CxpProgram *program;
     CxpDwarf *dwarf;
+    CxpSymbols *symbols;
     const CxpFilter *filter;
     bool no_demangle;
+    CxpListing *listing;
     GArray *candidates;
-    GHashTable *numbers; /* for each identity, its candidate's index plus 1 */
-    GStringChunk *texts[CXP_MAX_WORKERS];
+    GHashTable *numbers; /* for each symbol, its candidate's index plus 1 */
 } Lister;
 
-static const char *keep(Lister *self, unsigned worker, const char *text, size_t length)
+static const char *keep(const Lister *self, unsigned worker, const char *text, size_t length)
 {
-    if (!self->texts[worker])
-        self->texts[worker] = g_string_chunk_new(1 << 16);
-    return g_string_chunk_insert_len(self->texts[worker], text, (gssize)length);
+    return g_string_chunk_insert_len(self->listing->texts->pdata[worker], text, (gssize)length);
 }
 
 static bool is_wanted(const Lister *self, const char *name)
 {
     if (!self->filter)
         return name[0] != '_' || (self->no_demangle && cxp_symbol_is_mangled(name));
-    g_autofree char *last_part = self->no_demangle ? NULL : cxp_name_last_part(name);
-    return cxp_filter_matches(self->filter, name, last_part);
+    return self->no_demangle ? cxp_filter_matches(self->filter, name, NULL)
+                             : cxp_filter_matches_function(self->filter, name);
 }
 
-static Candidate *find_candidate(const Lister *self, const char *identity)
+static bool is_entered_by_calls(const char *symbol)
 {
-    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(self->numbers, identity));
-    return number ? &g_array_index(self->candidates, Candidate, number - 1) : NULL;
+    return cxp_symbol_role(symbol) <= CXP_ROLE_THUNK;
 }
 
-static void add_candidate(Lister *self, const char *identity, bool has_code)
+/* Returns the candidate's number, or 0 if @symbol is not to be listed. */
+static guint add_candidate(Lister *self, const char *symbol, bool has_code)
 {
-    if ((self->filter && !cxp_filter_may_match_symbol(self->filter, identity)) || find_candidate(self, identity))
-        return;
-    Candidate candidate = {.listed.identity = identity, .has_code = has_code};
-    g_array_append_val(self->candidates, candidate);
-    g_hash_table_insert(self->numbers, (gpointer)identity, GUINT_TO_POINTER(self->candidates->len));
+    if ((self->filter && !cxp_filter_may_match_symbol(self->filter, symbol)) || !is_entered_by_calls(symbol))
+        return 0;
+    size_t length = cxp_symbol_stem_length(symbol);
+    Candidate candidate = {.symbol = symbol[length] ? keep(self, 0, symbol, length) : symbol, .has_code = has_code};
+    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(self->numbers, candidate.symbol));
+    if (!number) {
+        number = g_array_append_val(self->candidates, candidate)->len;
+        g_hash_table_insert(self->numbers, (gpointer)candidate.symbol, GUINT_TO_POINTER(number));
+    }
+    return number;
 }
 
 static bool add_symbols(Lister *self, GError **error)
 {
     CxpBinary *binary = cxp_program_binary(self->program);
-    CxpSymbols *table = cxp_binary_symbols(binary, error);
-    if (!table)
-        return false;
-    g_autoptr(GPtrArray) symbols = cxp_symbols_containing(table, NULL);
-    bool has_functions = self->dwarf;
+    g_autoptr(GPtrArray) symbols = cxp_symbols_containing(self->symbols, NULL);
+    bool has_functions = false;
     for (guint i = 0; i < symbols->len; i++) {
         const CxpSymbol *symbol = symbols->pdata[i];
-        if ((symbol->kind != CXP_SYMBOL_FUNCTION && symbol->kind != CXP_SYMBOL_IFUNC) ||
-            !cxp_binary_is_code(binary, symbol->addr) || cxp_symbol_role(symbol->name) > CXP_ROLE_THUNK)
-            continue;
-        size_t length = cxp_symbol_stem_length(symbol->name);
-        add_candidate(self, symbol->name[length] ? keep(self, 0, symbol->name, length) : symbol->name, true);
-        has_functions = true;
+        if ((symbol->kind == CXP_SYMBOL_FUNCTION || symbol->kind == CXP_SYMBOL_IFUNC) &&
+            cxp_binary_is_code(binary, symbol->addr)) {
+            add_candidate(self, symbol->name, true);
+            has_functions = true;
+        }
     }
-    if (has_functions)
+    if (has_functions || self->dwarf)
         return true;
     g_autofree char *advice = cxp_binary_debug_advice(binary);
     return cxp_fail(error, CXXPROBE_ERROR_ABSENT, "%s has no symbols for its functions, and no debug info. %s",
                     cxp_binary_path(binary), advice);
 }
 
+/* Returns each record's candidate's number. */
+static guint *add_linkage_names(Lister *self, const GArray *records)
+{
+    guint *numbers = g_new0(guint, records->len);
+    /* The linker merges strings, so most names have been seen at the same address, which is quicker to hash. */
+    g_autoptr(GHashTable) by_address = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < records->len; i++) {
+        const CxpRecord *record = &g_array_index(records, CxpRecord, i);
+        gpointer number = NULL;
+        if (!record->linkage || record->last_body == CXP_NO_BODY)
+            continue;
+        if (!g_hash_table_lookup_extended(by_address, record->linkage, NULL, &number)) {
+            number = GUINT_TO_POINTER(add_candidate(self, record->linkage, false));
+            g_hash_table_insert(by_address, (gpointer)record->linkage, number);
+        }
+        numbers[i] = GPOINTER_TO_UINT(number);
+    }
+    return numbers;
+}
+
 static bool name_batch(void *data, size_t batch, unsigned worker)
 {
-    Lister *self = data;
+    const Lister *self = data;
     g_autoptr(GString) name = g_string_new(NULL);
     for (size_t i = batch * BATCH_SIZE; i < MIN((batch + 1) * BATCH_SIZE, self->candidates->len); i++) {
-        CxpListed *listed = &g_array_index(self->candidates, Candidate, i).listed;
+        Candidate *candidate = &g_array_index(self->candidates, Candidate, i);
         bool is_demangled =
-            !self->no_demangle && cxp_demangle_append(g_string_truncate(name, 0), listed->identity, CXP_NAME_SHORT);
-        if (is_wanted(self, is_demangled ? name->str : listed->identity))
-            listed->name = is_demangled ? keep(self, worker, name->str, name->len) : listed->identity;
+            !self->no_demangle && cxp_demangle_append(g_string_truncate(name, 0), candidate->symbol, CXP_NAME_SHORT);
+        if (is_wanted(self, is_demangled ? name->str : candidate->symbol))
+            candidate->name = is_demangled ? keep(self, worker, name->str, name->len) : candidate->symbol;
     }
     return true;
 }
 
-static bool check_code(const Lister *self, const CxpRecord *record, bool *has_code, GError **error)
+/* Sets *@entry to that of a body that can run, or to 0. */
+static bool check_body(const Lister *self, const CxpRecord *record, uint32_t number, uint64_t *entry, GError **error)
 {
-    for (uint32_t at = record->last_body; at != CXP_NO_BODY && !*has_code; at = record->bodies[at].previous) {
-        Dwarf_Die die, host;
-        if (!cxp_dwarf_die(self->dwarf, record->unit, record->bodies[at].die_offset, &die, error) ||
-            !cxp_dwarf_die(self->dwarf, record->unit, record->bodies[at].host_offset, &host, error))
+    Dwarf_Die die, host;
+    if (!cxp_dwarf_die(self->dwarf, record->unit, record->bodies[number].die_offset, &die, error) ||
+        !cxp_dwarf_die(self->dwarf, record->unit, record->bodies[number].host_offset, &host, error))
+        return false;
+    if (cxp_instance_check(self->program, &die, &host, entry))
+        *entry = 0;
+    return true;
+}
+
+static bool confirm_candidate(const Lister *self, Candidate *candidate, const CxpRecord *record, GError **error)
+{
+    for (uint32_t at = record->last_body; candidate->name && !candidate->has_code && at != CXP_NO_BODY;
+         at = record->bodies[at].previous) {
+        uint64_t entry = 0;
+        if (!check_body(self, record, at, &entry, error))
             return false;
-        const char *why_not = NULL;
-        g_autoptr(CxpInstance) instance = cxp_instance_of_die(self->program, &die, &host, &why_not);
-        *has_code = instance;
+        candidate->has_code = entry != 0;
+    }
+    return true;
+}
+
+/* Whether the function has code, and yet no symbol that lists it. */
+static bool needs_own_name(const Lister *self, const CxpRecord *record, bool *needs, GError **error)
+{
+    for (uint32_t at = record->last_body; at != CXP_NO_BODY; at = record->bodies[at].previous) {
+        bool is_inlined = record->bodies[at].die_offset != record->bodies[at].host_offset;
+        uint64_t entry = 0;
+        if (!(is_inlined && *needs) && !check_body(self, record, at, &entry, error))
+            return false;
+        g_autoptr(GPtrArray) names = entry && !is_inlined ? cxp_symbols_starting_at(self->symbols, entry) : NULL;
+        if (!names || !names->len) {
+            *needs |= entry != 0;
+        } else if (is_entered_by_calls(((const CxpSymbol *)names->pdata[0])->name)) {
+            *needs = false;
+            break;
+        }
     }
     return true;
 }
 
 /* GCC gives no linkage name to a function that other units cannot call, so its name comes from its scopes. */
-static bool add_by_scopes(Lister *self, const CxpRecord *record, GError **error)
+static bool add_by_scopes(const Lister *self, const CxpRecord *record, GError **error)
 {
+    bool is_needed = false;
     Dwarf_Die die;
+    if (!needs_own_name(self, record, &is_needed, error))
+        return false;
+    if (!is_needed)
+        return true;
     if (!cxp_dwarf_die(self->dwarf, record->unit, record->die_offset, &die, error))
         return false;
     g_autofree char *name = self->no_demangle ? g_strdup(record->name) : cxp_scope_qualified_name(self->dwarf, &die);
-    if (!is_wanted(self, name))
-        return true;
-    Candidate candidate = {0};
-    if (!check_code(self, record, &candidate.has_code, error))
-        return false;
-    candidate.listed =
-        (CxpListed){keep(self, 0, name, strlen(name)), cxp_function_of_die(self->program, &die)->signature};
-    g_array_append_val(self->candidates, candidate);
+    if (is_wanted(self, name)) {
+        CxpListed listed = {.name = keep(self, 0, name, strlen(name)), .record = record};
+        g_array_append_val(self->listing->functions, listed);
+    }
     return true;
-}
-
-static bool confirm_record(Lister *self, const CxpRecord *record, GError **error)
-{
-    if (!record->linkage)
-        return !record->name || add_by_scopes(self, record, error);
-    Candidate *candidate = find_candidate(self, record->linkage);
-    return !candidate || !candidate->listed.name || check_code(self, record, &candidate->has_code, error);
 }
 
 static bool gather(Lister *self, GError **error)
 {
-    if (!cxp_program_dwarf(self->program, &self->dwarf, error) || !add_symbols(self, error))
+    if (!cxp_program_dwarf(self->program, &self->dwarf, error) ||
+        !(self->symbols = cxp_binary_symbols(cxp_program_binary(self->program), error)) || !add_symbols(self, error))
         return false;
-    g_autoptr(GArray) records = cxp_catalog_all(self->program, error);
+    const GArray *records = self->listing->records = cxp_catalog_all(self->program, error);
     if (!records)
         return false;
-    const CxpRecord *all = (const CxpRecord *)records->data;
-    for (guint i = 0; i < records->len; i++)
-        if (all[i].last_body != CXP_NO_BODY && all[i].linkage)
-            add_candidate(self, all[i].linkage, false);
+    g_autofree guint *numbers = add_linkage_names(self, records);
     cxp_workers_run((self->candidates->len + BATCH_SIZE - 1) / BATCH_SIZE, name_batch, self);
-    for (guint i = 0; i < records->len; i++)
-        if (all[i].last_body != CXP_NO_BODY && !confirm_record(self, &all[i], error))
+    Candidate *candidates = (Candidate *)self->candidates->data;
+    for (guint i = 0; i < records->len; i++) {
+        const CxpRecord *record = &g_array_index(records, CxpRecord, i);
+        if ((numbers[i] && !confirm_candidate(self, &candidates[numbers[i] - 1], record, error)) ||
+            (!record->linkage && record->name && !add_by_scopes(self, record, error)))
             return false;
+    }
+    for (guint i = 0; i < self->candidates->len; i++) {
+        CxpListed listed = {.name = candidates[i].name, .symbol = candidates[i].symbol};
+        if (listed.name && candidates[i].has_code)
+            g_array_append_val(self->listing->functions, listed);
+    }
     return true;
 }
 
 static int compare_listed(gconstpointer left, gconstpointer right)
 {
-    const CxpListed *a = left, *b = right;
-    int order = strcmp(a->name, b->name);
-    return order ? order : strcmp(a->identity, b->identity);
-}
-
-static GArray *sorted_functions(const GArray *candidates)
-{
-    GArray *functions = g_array_new(false, false, sizeof(CxpListed));
-    for (guint i = 0; i < candidates->len; i++) {
-        const Candidate *candidate = &g_array_index(candidates, Candidate, i);
-        if (candidate->has_code && candidate->listed.name)
-            g_array_append_val(functions, candidate->listed);
-    }
-    g_array_sort(functions, compare_listed);
-    CxpListed *all = (CxpListed *)functions->data;
-    guint kept = 0;
-    for (guint i = 0; i < functions->len; i++)
-        if (!kept || compare_listed(&all[kept - 1], &all[i]) != 0)
-            all[kept++] = all[i];
-    return g_array_set_size(functions, kept);
+    return strcmp(((const CxpListed *)left)->name, ((const CxpListed *)right)->name);
 }
 
 CxpListing *cxp_listing_new(CxpProgram *program, const CxpFilter *filter, bool no_demangle, GError **error)
 {
-    g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(Candidate));
-    g_autoptr(GHashTable) numbers = g_hash_table_new(g_str_hash, g_str_equal);
-    Lister lister = {
-        .program = program, .filter = filter, .no_demangle = no_demangle, .candidates = candidates, .numbers = numbers};
-    bool succeeded = gather(&lister, error);
     g_autoptr(CxpListing) self = g_new0(CxpListing, 1);
-    self->functions = sorted_functions(candidates);
+    self->functions = g_array_new(false, false, sizeof(CxpListed));
     self->texts = g_ptr_array_new_with_free_func((GDestroyNotify)g_string_chunk_free);
     for (size_t i = 0; i < CXP_MAX_WORKERS; i++)
-        if (lister.texts[i])
-            g_ptr_array_add(self->texts, lister.texts[i]);
-    return succeeded ? g_steal_pointer(&self) : NULL;
+        g_ptr_array_add(self->texts, g_string_chunk_new(1 << 16));
+    g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(Candidate));
+    g_autoptr(GHashTable) numbers = g_hash_table_new(g_str_hash, g_str_equal);
+    Lister lister = {.program = program,
+                     .filter = filter,
+                     .no_demangle = no_demangle,
+                     .listing = self,
+                     .candidates = candidates,
+                     .numbers = numbers};
+    if (!gather(&lister, error))
+        return NULL;
+    g_array_sort(self->functions, compare_listed);
+    return g_steal_pointer(&self);
 }
 
 void cxp_listing_free(CxpListing *self)
@@ -197,6 +232,7 @@ void cxp_listing_free(CxpListing *self)
     if (!self)
         return;
     g_array_unref(self->functions);
+    g_clear_pointer(&self->records, g_array_unref);
     g_ptr_array_unref(self->texts);
     g_free(self);
 }

@@ -1,0 +1,101 @@
+#include "program/nearest.h"
+
+#include "base/workers.h"
+#include "name/compare.h"
+#include "name/distance.h"
+#include "name/qualified.h"
+#include "program/listing.h"
+
+#define BATCH_SIZE 1024
+#define MAX_TYPOS 3
+#define LETTERS_PER_TYPO 3
+/* A shorter word is inside too many others. */
+#define MIN_FRAGMENT_BYTES 5
+#define FAR UINT_MAX
+
+typedef struct Ranked {
+    const char *name;
+    unsigned distance;
+} Ranked;
+
+typedef struct Ranking {
+    const CxpOutline *typed;
+    GArray *ranked;
+} Ranking;
+
+static unsigned word_distance(CxpSlice typed, CxpSlice actual)
+{
+    size_t length = cxp_slice_length(typed);
+    unsigned limit = (unsigned)MIN(length / LETTERS_PER_TYPO, MAX_TYPOS);
+    unsigned distance = cxp_name_distance(typed, actual, limit);
+    if (distance <= limit)
+        return distance;
+    return length >= MIN_FRAGMENT_BYTES && memmem(actual.at, cxp_slice_length(actual), typed.at, length) ? MAX_TYPOS + 1
+                                                                                                         : FAR;
+}
+
+/* Each typed scope counts by the actual one that is most like it, so one that was left out costs nothing. */
+static unsigned distance_to(const CxpOutline *typed, const CxpOutline *actual)
+{
+    unsigned total = word_distance(cxp_outline_last(typed)->word, cxp_outline_last(actual)->word);
+    for (guint i = 0; total != FAR && i + 1 < typed->parts->len; i++) {
+        unsigned least = MAX_TYPOS + 1;
+        for (guint k = 0; k + 1 < actual->parts->len; k++) {
+            unsigned distance = word_distance(cxp_outline_part(typed, i)->word, cxp_outline_part(actual, k)->word);
+            least = MIN(least, distance);
+        }
+        total += least;
+    }
+    return total;
+}
+
+static bool rank_batch(void *data, size_t batch, unsigned worker G_GNUC_UNUSED)
+{
+    const Ranking *self = data;
+    for (size_t i = batch * BATCH_SIZE; i < MIN((batch + 1) * BATCH_SIZE, self->ranked->len); i++) {
+        Ranked *ranked = &g_array_index(self->ranked, Ranked, i);
+        g_auto(CxpOutline) actual = {0};
+        if (cxp_outline_read(&actual, ranked->name) && !actual.special)
+            ranked->distance = distance_to(self->typed, &actual);
+    }
+    return true;
+}
+
+static int compare_ranked(gconstpointer left, gconstpointer right)
+{
+    return cxp_compare(((const Ranked *)left)->distance, ((const Ranked *)right)->distance);
+}
+
+static void add_nearest(GPtrArray *names, GArray *ranked, unsigned count)
+{
+    g_array_sort(ranked, compare_ranked);
+    const Ranked *all = (const Ranked *)ranked->data;
+    /* Beside a near name, much farther ones are noise. */
+    for (guint i = 0;
+         i < ranked->len && names->len < count && all[i].distance != FAR && all[i].distance <= all[0].distance + 1;
+         i++) {
+        g_autofree char *name = cxp_name_without_templates(all[i].name);
+        if (!g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
+            g_ptr_array_add(names, g_steal_pointer(&name));
+    }
+}
+
+GPtrArray *cxp_nearest_names(CxpProgram *program, const char *typed, unsigned count, GError **error)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    g_auto(CxpOutline) outline = {0};
+    if (strlen(typed) > CXP_MAX_DISTANCE_BYTES || !cxp_outline_read(&outline, typed))
+        return g_steal_pointer(&names);
+    g_autoptr(CxpFilter) everything = cxp_filter_new("*", NULL);
+    g_autoptr(CxpListing) listing = cxp_listing_new(program, everything, false, error);
+    if (!listing)
+        return NULL;
+    g_autoptr(GArray) ranked = g_array_new(false, false, sizeof(Ranked));
+    for (guint i = 0; i < listing->functions->len; i++) {
+        Ranked unranked = {g_array_index(listing->functions, CxpListed, i).name, FAR};
+        g_array_append_val(ranked, unranked);
+    }
+    cxp_workers_run((ranked->len + BATCH_SIZE - 1) / BATCH_SIZE, rank_batch, &(Ranking){&outline, ranked});
+    add_nearest(names, ranked, count);
+    return g_steal_pointer(&names);
+}
