@@ -5,7 +5,9 @@ LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 DATADIR ?= $(PREFIX)/share
 ZSHDIR ?= $(DATADIR)/zsh/site-functions
+DEB_FOLDER ?= $(BUILD)
 OBJCOPY ?= objcopy
+LDCONFIG ?= /sbin/ldconfig
 
 SONAME := libcxxprobe.so.0
 SHARED_LIBRARY := libcxxprobe.so.$(VERSION)
@@ -37,7 +39,7 @@ $(call $(1),644,packaging/cxxprobe.bash,$(DATADIR)/bash-completion/completions/c
 $(call $(1),644,packaging/cxxprobe.zsh,$(ZSHDIR)/_cxxprobe)
 $(foreach file,$(wildcard include/*.h include/*/*.h),$(call $(1),644,$(file),$(file:include/%=$(INCLUDEDIR)/%)))
 $(foreach file,$(wildcard man/*),$(call $(1),644,$(file),$(DATADIR)/man/man$(subst .,,$(suffix $(file)))/$(notdir $(file))))
-$(foreach file,$(wildcard README.md CHANGELOG.md docs/*.md examples/*.c),$(call $(1),644,$(file),$(DATADIR)/doc/cxxprobe/$(file)))
+$(foreach file,$(wildcard README.md CHANGELOG.md docs/* examples/*.c),$(call $(1),644,$(file),$(DATADIR)/doc/cxxprobe/$(file)))
 endef
 
 define install_file
@@ -50,7 +52,7 @@ define remove_file
 
 endef
 
-REFRESH_LINKER_CACHE = $(if $(DESTDIR),,$(if $(filter 0,$(shell id -u)),ldconfig))
+REFRESH_LINKER_CACHE = $(if $(DESTDIR),,$(if $(filter 0,$(shell id -u)),$(LDCONFIG)))
 
 install: $(BUILD)/cxxprobe libraries
 	$(call each_installed_file,install_file)
@@ -68,10 +70,10 @@ uninstall:
 		test ! -d "$$folder" || find "$$folder" -type d -empty -delete; done
 	$(REFRESH_LINKER_CACHE)
 
-DEB_TREE = $(abspath $(BUILD))/deb/debian/cxxprobe
+DEB_TREE = $(abspath $(DEB_FOLDER))/deb/debian/cxxprobe
 
 deb: $(BUILD)/cxxprobe libraries
-	rm -rf $(BUILD)/deb
+	rm -rf $(DEB_FOLDER)/deb
 	$(MAKE) -s install DESTDIR=$(DEB_TREE) PREFIX=/usr LIBDIR=/usr/lib/$(shell $(CC) -print-multiarch) \
 		ZSHDIR=/usr/share/zsh/vendor-completions >/dev/null
-	packaging/make-deb $(DEB_TREE) $(VERSION) $(BUILD)
+	packaging/make-deb $(DEB_TREE) $(VERSION) $(DEB_FOLDER)

@@ -4,6 +4,7 @@
 #include "base/note.h"
 #include "elf/debug_files.h"
 #include "elf/debuginfod.h"
+#include "elf/identity.h"
 #include "elf/package.h"
 #include "elf/root.h"
 #include <unistd.h>
@@ -32,12 +33,40 @@ static void copy_options(CxpBinary *self, const CxxprobeProgramOptions *options)
     self->options.root = keep_option(self, self->options.root);
 }
 
+static bool check_symfs(const char *symfs, GError **error)
+{
+    return !symfs || g_file_test(symfs, G_FILE_TEST_IS_DIR) ||
+           cxp_fail(error, CXXPROBE_ERROR_NO_FILE, "%s is not a folder. Give --symfs the one that holds the debug files.",
+                    symfs);
+}
+
+/* What people take for a program or a library, though it is not ELF. */
+static bool refuse_lookalike(int fd, const char *path, GError **error)
+{
+    char start[128] = "";
+    if (pread(fd, start, sizeof start - 1, 0) <= 0)
+        return true;
+    if (g_str_has_prefix(start, "#!"))
+        return cxp_fail(error, CXXPROBE_ERROR_MALFORMED,
+                        "%s is not an ELF file, but a script for '%.*s'. Name the compiled program that it runs, or "
+                        "give -p PID while it runs.",
+                        path, (int)strcspn(start + 2, "\r\n"), start + 2);
+    if (g_str_has_prefix(start, "!<arch>\n"))
+        return cxp_fail(error, CXXPROBE_ERROR_MALFORMED,
+                        "%s is not an ELF file, but a static library. Name the program that it is linked into.", path);
+    return true;
+}
+
 static bool open_program(CxpBinary *self, const char *path, GError **error)
 {
     g_autofree char *resolved = NULL;
     int fd = cxp_root_open(NULL, path, &resolved, error);
     if (fd < 0)
         return false;
+    if (!refuse_lookalike(fd, resolved, error)) {
+        close(fd);
+        return false;
+    }
     g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
     g_autofree char *shown = g_str_has_prefix(resolved, "/proc/") ? g_file_read_link(link, NULL) : NULL;
     self->program.root = self->options.root;
@@ -50,7 +79,7 @@ CxpBinary *cxp_binary_open(const char *path, const CxxprobeProgramOptions *optio
 {
     g_autoptr(CxpBinary) self = g_new0(CxpBinary, 1);
     copy_options(self, options);
-    if (!open_program(self, path, error))
+    if (!check_symfs(self->options.symfs, error) || !open_program(self, path, error))
         return NULL;
     self->layout = cxp_layout_new(self->program.file, error);
     if (!self->layout)
@@ -152,13 +181,21 @@ CxpElfFile *cxp_binary_open_companion(const CxpBinary *self, const char *path, G
     return cxp_root_open_elf(self->options.root, path, NULL, error);
 }
 
-char *cxp_binary_debug_advice(const CxpBinary *self)
+static char *say_where_debug_info_is(const CxpBinary *self)
 {
     g_autofree char *package = cxp_package_owning(self->options.root, self->program.path);
+    if (package)
+        return g_strdup_printf("Install its debug package (%s-dbgsym or %s-dbg)", package, package);
+    const char *link = cxp_debug_link_read(self->program.file).name;
+    if (link)
+        return g_strdup_printf("Install its debug package, put this build's %s beside it", link);
+    return g_strdup("Build it with -g and do not strip it");
+}
+
+char *cxp_binary_debug_advice(const CxpBinary *self)
+{
     bool may_download = cxp_elf_file_build_id(self->program.file) && !cxp_debuginfod_is_configured();
-    g_autofree char *first = package
-                                 ? g_strdup_printf("Install its debug package (%s-dbgsym or %s-dbg)", package, package)
-                                 : g_strdup("Build it with -g and do not strip it");
+    g_autofree char *first = say_where_debug_info_is(self);
     return g_strdup_printf("%s, %sor name its debug file with --debug-file.", first,
                            may_download ? "set DEBUGINFOD_URLS, " : "");
 }

@@ -81,11 +81,31 @@ static CxpKinship compare_sections(const CxpElfFile *program, const CxpElfFile *
     }
 }
 
+static bool find_text(const CxpElfFile *file, GElf_Shdr *header)
+{
+    Elf *elf = cxp_elf_file_elf(file);
+    size_t names = 0;
+    elf_getshdrstrndx(elf, &names);
+    for (Elf_Scn *section = NULL; (section = next_loaded_section(elf, section, header));)
+        if (g_strcmp0(elf_strptr(elf, names, header->sh_name), ".text") == 0)
+            return true;
+    return false;
+}
+
+/* A build id can be set by hand, and so be the same in two builds. Only .text is compared, since patchelf and its like
+ * move other sections of the same build. */
+static bool text_differs(const CxpElfFile *program, const CxpElfFile *candidate)
+{
+    GElf_Shdr ours, theirs;
+    return find_text(program, &ours) && find_text(candidate, &theirs) &&
+           (ours.sh_addr != theirs.sh_addr || ours.sh_size != theirs.sh_size);
+}
+
 CxpKinship cxp_debug_file_kinship(const CxpElfFile *program, const CxpElfFile *candidate)
 {
     const char *our_id = cxp_elf_file_build_id(program), *their_id = cxp_elf_file_build_id(candidate);
     if (our_id && their_id)
-        return strcmp(our_id, their_id) == 0 ? CXP_SAME_BUILD : CXP_OTHER_BUILD;
+        return strcmp(our_id, their_id) == 0 && !text_differs(program, candidate) ? CXP_SAME_BUILD : CXP_OTHER_BUILD;
     CxpDebugLink link = cxp_debug_link_read(program);
     CxpBytes bytes = cxp_elf_file_bytes(candidate);
     if (link.name && lzma_crc32(bytes.data, bytes.size, 0) == link.crc)

@@ -13,13 +13,28 @@ static int compare_ranges(const void *a, const void *b)
     return cxp_compare(((const CxpRange *)a)->start, ((const CxpRange *)b)->start);
 }
 
+/* A .dwo, a .dwp or dwz's supplementary file, which unlike an object file has no symbols. */
+static bool holds_only_dwarf(const CxpElfFile *file)
+{
+    return cxp_elf_file_section(file, ".debug_info.dwo") ||
+           (cxp_elf_file_section(file, ".debug_str") && !cxp_elf_file_section(file, ".symtab"));
+}
+
 static bool read_header(CxpLayout *self, const CxpElfFile *file, GError **error)
 {
     GElf_Ehdr header = {0};
     gelf_getehdr(cxp_elf_file_elf(file), &header);
-    self->machine = header.e_machine;
+    /* x32 and aarch64's ILP32 share the number of a 64-bit machine, but not its pointers. */
+    bool is_ilp32 = header.e_ident[EI_CLASS] == ELFCLASS32 &&
+                    (header.e_machine == EM_X86_64 || header.e_machine == EM_AARCH64);
+    self->machine = is_ilp32 ? EM_NONE : header.e_machine;
     if (header.e_type == ET_EXEC || header.e_type == ET_DYN)
         return true;
+    if (holds_only_dwarf(file))
+        return cxp_fail(error, CXXPROBE_ERROR_MALFORMED,
+                        "%s is a debug file that holds part of a program's DWARF. Name the program; it says where "
+                        "this file is.",
+                        cxp_elf_file_path(file));
     const char *what = "of an unknown ELF type";
     if (header.e_type == ET_CORE)
         what = "a core dump";

@@ -147,6 +147,9 @@ int cxp_root_open(const char *root, const char *path, char **resolved, GError **
     if (errno == EISDIR || errno == ENXIO)
         cxp_error_set(error, CXXPROBE_ERROR_MALFORMED, "%s is %s. Name a program or a shared library.", shown,
                       errno == EISDIR ? "a folder" : "not a regular file");
+    else if (errno == EACCES)
+        cxp_error_set(error, CXXPROBE_ERROR_PERMISSION, "%s: %s. Run as root, or as a user who may read it.", shown,
+                      g_strerror(EACCES));
     else
         cxp_error_set_errno(error, "%s", shown);
     return -1;

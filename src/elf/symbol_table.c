@@ -126,8 +126,28 @@ const CxpSymbol *cxp_symbol_table_get(CxpSymbolTable *self, uint32_t index)
     symbol->addr = symbol->kind == CXP_SYMBOL_IMPORT ? 0 : entry.st_value;
     symbol->size = entry.st_size;
     symbol->is_local = GELF_ST_BIND(entry.st_info) == STB_LOCAL;
+    symbol->is_weak = GELF_ST_BIND(entry.st_info) == STB_WEAK;
     read_version(self, index, symbol);
     return symbol;
+}
+
+GArray *cxp_symbol_table_local_labels(const CxpSymbolTable *self)
+{
+    GArray *labels = g_array_new(false, false, sizeof(CxpSymbol));
+    for (uint32_t i = 0; i < self->count; i++) {
+        GElf_Sym entry = cxp_symbol_table_entry(self, i);
+        if (entry.st_info != GELF_ST_INFO(STB_LOCAL, STT_NOTYPE) || entry.st_name >= self->strings.size ||
+            !cxp_layout_code_at(self->layout, entry.st_value))
+            continue;
+        CxpSymbol label = {.name = (const char *)self->strings.data + entry.st_name,
+                           .addr = entry.st_value,
+                           .kind = CXP_SYMBOL_FUNCTION,
+                           .is_local = true};
+        /* Not Arm's mapping symbols ($x), nor the assembler's and annobin's own (.L3). */
+        if (g_ascii_isalpha(label.name[0]) || label.name[0] == '_')
+            g_array_append_val(labels, label);
+    }
+    return labels;
 }
 
 /* The offsets at which a name that contains @text can start. Linkers let names share their tails, so that is

@@ -42,5 +42,7 @@ static inline bool cxp_symbol_entry_is_callable(const GElf_Sym *entry)
 
 /* NULL for an entry of no use: a file, a section, a local label. */
 const CxpSymbol *cxp_symbol_table_get(CxpSymbolTable *self, uint32_t index);
+/* An array of CxpSymbol: the untyped local labels in code. */
+GArray *cxp_symbol_table_local_labels(const CxpSymbolTable *self);
 /* Appends to @found the symbols whose name contains @text. */
 void cxp_symbol_table_search(CxpSymbolTable *self, const char *text, GPtrArray *found);

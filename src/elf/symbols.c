@@ -30,6 +30,7 @@ struct CxpSymbols {
     CxpElfFile *mini_debug;
     CxpSymbolTable *tables[TABLE_COUNT];
     AddressIndex index;
+    GArray *labels; /* CxpSymbol, by address; read when first needed */
 };
 
 static uint64_t symtab_size(const CxpElfFile *file)
@@ -62,6 +63,7 @@ void cxp_symbols_free(CxpSymbols *self)
     for (unsigned i = 0; i < TABLE_COUNT; i++)
         cxp_symbol_table_free(self->tables[i]);
     cxp_elf_file_free(self->mini_debug);
+    g_clear_pointer(&self->labels, g_array_unref);
     g_free(self->index.buckets);
     g_free(self->index.members);
     g_free(self);
@@ -75,11 +77,15 @@ static int compare_symbols(const void *left, const void *right)
         return cxp_compare(a->addr, b->addr);
     if (!a->size != !b->size)
         return a->size ? -1 : 1;
+    /* An IFUNC's name is that of what the resolver returns, not of the resolver. */
+    if (a->kind != b->kind)
+        return cxp_compare(a->kind, b->kind);
     if (a->is_local != b->is_local)
         return a->is_local ? 1 : -1;
     if (a->is_old_version != b->is_old_version)
         return a->is_old_version ? 1 : -1;
     int order = cxp_compare(strspn(a->name, "_"), strspn(b->name, "_"));
+    order = order ? order : cxp_compare(a->is_weak, b->is_weak);
     order = order ? order : strcmp(a->name, b->name);
     return order ? order : g_strcmp0(b->version, a->version);
 }
@@ -228,6 +234,30 @@ static uint64_t nearest_start(CxpSymbols *self, uint64_t addr)
     return nearest;
 }
 
+static int compare_labels(const void *a, const void *b)
+{
+    return compare_symbols(&a, &b);
+}
+
+/* The last one in @range, or NULL. */
+static const CxpSymbol *last_label_in(CxpSymbols *self, CxpRange range)
+{
+    if (!self->labels) {
+        self->labels = cxp_symbol_table_local_labels(self->tables[FULL_TABLE]);
+        g_array_sort(self->labels, compare_labels);
+    }
+    guint low = 0;
+    for (guint high = self->labels->len; low < high;) {
+        guint middle = low + (high - low) / 2;
+        if (g_array_index(self->labels, CxpSymbol, middle).addr < range.end)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const CxpSymbol *label = low ? &g_array_index(self->labels, CxpSymbol, low - 1) : NULL;
+    return label && label->addr >= range.start ? label : NULL;
+}
+
 const CxpSymbol *cxp_symbols_function_holding(CxpSymbols *self, uint64_t addr)
 {
     const CxpRange *code = cxp_layout_code_at(self->layout, addr);
@@ -238,9 +268,9 @@ const CxpSymbol *cxp_symbols_function_holding(CxpSymbols *self, uint64_t addr)
         return sized;
     /* Among the exported symbols alone, the next function may well be one that has no name. */
     uint64_t start = self->tables[FULL_TABLE]->count ? nearest_start(self, addr) : addr;
-    if (start < code->start)
-        return NULL;
     g_autoptr(GPtrArray) names = cxp_symbols_starting_at(self, start);
-    const CxpSymbol *best = names->len ? names->pdata[0] : NULL;
-    return best && best->size == 0 ? best : NULL;
+    const CxpSymbol *before = start >= code->start && names->len ? names->pdata[0] : NULL;
+    if (before && before->size == 0)
+        return before;
+    return last_label_in(self, (CxpRange){before ? before->addr + before->size : code->start, addr + 1});
 }

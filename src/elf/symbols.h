@@ -17,7 +17,7 @@ typedef struct CxpSymbol {
     const char *version; /* or NULL */
     uint64_t addr, size;
     CxpSymbolKind kind;
-    bool is_local;
+    bool is_local, is_weak;
     bool is_old_version; /* name@VERSION, which new programs do not bind to */
 } CxpSymbol;
 
@@ -34,5 +34,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpSymbols, cxp_symbols_free)
 GPtrArray *cxp_symbols_containing(CxpSymbols *self, const char *text);
 /* The functions and IFUNCs that start at @addr, the best name first. */
 GPtrArray *cxp_symbols_starting_at(CxpSymbols *self, uint64_t addr);
-/* The best-named function that holds @addr, or NULL. One without a size reaches to the next function. */
+/* The best-named function that holds @addr, or NULL. One without a size reaches to the next function, and
+ * where there is no function, a local label of assembly code stands in. */
 const CxpSymbol *cxp_symbols_function_holding(CxpSymbols *self, uint64_t addr);
