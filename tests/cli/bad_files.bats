@@ -72,13 +72,13 @@ assert_unusable() {
 @test "a stripped program of one's own" {
     copy_queue
     strip queue
-    assert_unusable ./queue "debug info" "Build it with -g"
+    assert_refused "no debug info. Build it with -g" cxxprobe -x queue -D note
     assert_contains "$stderr" DEBUGINFOD_URLS
 }
 
 @test "a stripped program of Debian's names the package to install" {
-    assert_unusable /usr/bin/xz "debug info" "xz-utils-dbgsym"
-    assert_unusable /usr/bin/sed "debug info" "sed-dbgsym"
+    assert_refused "Install its debug package (xz-utils-dbgsym" cxxprobe -x /usr/bin/xz -D coder_run
+    assert_refused "Install its debug package (sed-dbgsym" cxxprobe -x /usr/bin/sed -D process_files
 }
 
 @test "a file that may not be read" {

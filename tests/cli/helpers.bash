@@ -119,6 +119,6 @@ assert_hits() {
 # usage: assert_refused PART COMMAND...   It must fail, not by a signal, and say PART on standard error.
 assert_refused() {
     run --separate-stderr "${@:2}"
-    ((status != 0 && (status < 126 || status > 192))) || fail "exit status $status: ${*:2}" "$output" "$stderr" || return
+    is_refusal "$status" || fail "exit status $status: ${*:2}" "$output" "$stderr" || return
     assert_contains "$stderr" "$1"
 }

@@ -4,6 +4,11 @@
 
 TRACEFS=/sys/kernel/tracing
 
+# Whether an exit status is a failure, but not that of a crash, a timeout or a missing command. 129 is bad usage.
+is_refusal() {
+    (($1 > 0 && $1 < 124 || $1 == 129 || $1 == 130 || $1 >= 160))
+}
+
 # Reads definitions, as -D prints them, and gives them to the kernel under $GROUP.
 install_definitions() {
     local head rest
