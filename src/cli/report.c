@@ -114,14 +114,23 @@ static bool parse_graph_word(Report *self, const char *word)
 static bool parse_graph(Report *self, const char *list)
 {
     g_auto(GStrv) words = g_strsplit(list, ",", -1);
-    for (char **word = words; *word; word++)
-        if (!parse_graph_word(self, g_strstrip(*word))) {
+    unsigned numbers = 0;
+    for (char **word = words; *word; word++) {
+        numbers += g_ascii_isdigit(*g_strstrip(*word));
+        if (numbers > 1) {
+            cli_message(
+                "cxxprobe: -g: a limit on the number of branches, '%s', is not supported. Raise the percentage.",
+                *word);
+            return false;
+        }
+        if (!parse_graph_word(self, *word)) {
             cli_message(
                 "cxxprobe: -g: '%s' is none of graph, fractal, flat, folded, none; a percentage; caller, callee; "
                 "function, address; percent, period, count.",
                 *word);
             return false;
         }
+    }
     return true;
 }
 

@@ -29,9 +29,14 @@ void cxp_chain_start(CxpChain *self)
     g_ptr_array_set_size(self->frames, 0);
 }
 
+bool cxp_chain_is_full(const CxpChain *self)
+{
+    return self->depth == self->max_depth;
+}
+
 void cxp_chain_add_from(CxpChain *self, CxpModule *module, uint64_t module_addr, bool is_return)
 {
-    if (self->depth == self->max_depth) {
+    if (cxp_chain_is_full(self)) {
         self->is_cut = true;
         return;
     }

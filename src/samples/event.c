@@ -4,18 +4,39 @@
 
 /* Before Linux 6.0's headers. */
 #define FORMAT_LOST (1U << 4)
+#define FORMAT_TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
+
+typedef struct Counter {
+    uint64_t id;
+    int32_t tid; /* an inherited event counts each thread apart; else 0 */
+    uint64_t value;
+} Counter;
 
 struct CxpRecordedEvents {
     GPtrArray *all;
     GHashTable *by_id;
     GStringChunk *names;
+    GHashTable *counters;
 };
+
+static guint hash_counter(const void *key)
+{
+    const Counter *counter = key;
+    return (guint)counter->id * 65599 + (guint)counter->tid;
+}
+
+static gboolean counters_equal(const void *a, const void *b)
+{
+    const Counter *one = a, *other = b;
+    return one->id == other->id && one->tid == other->tid;
+}
 
 CxpRecordedEvents *cxp_recorded_events_new(void)
 {
     CxpRecordedEvents *self = g_new(CxpRecordedEvents, 1);
-    *self = (CxpRecordedEvents){g_ptr_array_new_with_free_func(g_free), g_hash_table_new(NULL, NULL),
-                                g_string_chunk_new(256)};
+    *self =
+        (CxpRecordedEvents){g_ptr_array_new_with_free_func(g_free), g_hash_table_new(NULL, NULL),
+                            g_string_chunk_new(256), g_hash_table_new_full(hash_counter, counters_equal, g_free, NULL)};
     return self;
 }
 
@@ -26,6 +47,7 @@ void cxp_recorded_events_free(CxpRecordedEvents *self)
     g_ptr_array_unref(self->all);
     g_hash_table_unref(self->by_id);
     g_string_chunk_free(self->names);
+    g_hash_table_unref(self->counters);
     g_free(self);
 }
 
@@ -134,12 +156,16 @@ static CxpReader take_words(CxpReader *reader, uint64_t count, unsigned words_ea
     return cxp_reader_slice(reader, MIN(count, UINT32_MAX) * words_each * sizeof(uint64_t));
 }
 
-static void skip_counters(CxpReader *reader, uint64_t format)
+/* A group has its times once, before its counters. A lone counter has them after its value. */
+static CxpReader take_counters(CxpReader *reader, uint64_t format)
 {
-    uint64_t count = format & PERF_FORMAT_GROUP ? cxp_reader_u64(reader) : 1;
-    word_if(reader, format & PERF_FORMAT_TOTAL_TIME_ENABLED);
-    word_if(reader, format & PERF_FORMAT_TOTAL_TIME_RUNNING);
-    take_words(reader, count, 1 + __builtin_popcountll(format & (PERF_FORMAT_ID | FORMAT_LOST)));
+    unsigned times = __builtin_popcountll(format & FORMAT_TIMES);
+    unsigned words_each = 1 + __builtin_popcountll(format & (PERF_FORMAT_ID | FORMAT_LOST));
+    if (!(format & PERF_FORMAT_GROUP))
+        return take_words(reader, 1, words_each + times);
+    uint64_t count = cxp_reader_u64(reader);
+    take_words(reader, times, 1);
+    return take_words(reader, count, words_each);
 }
 
 static void skip_branches(CxpReader *reader, uint64_t branch_type)
@@ -178,12 +204,44 @@ bool cxp_recorded_events_parse(const CxpRecordedEvents *self, const CxpRecord *r
     word_if(&reader, parts & PERF_SAMPLE_STREAM_ID);
     sample->cpu = (uint32_t)word_if(&reader, parts & PERF_SAMPLE_CPU);
     sample->period = parts & PERF_SAMPLE_PERIOD ? cxp_reader_u64(&reader) : attr->freq ? 1 : attr->sample_period;
-    if (parts & PERF_SAMPLE_READ)
-        skip_counters(&reader, attr->read_format);
+    CxpReader counters = parts & PERF_SAMPLE_READ ? take_counters(&reader, attr->read_format) : (CxpReader){0};
+    if (attr->read_format & PERF_FORMAT_ID)
+        sample->counters = counters;
     sample->chain = take_words(&reader, word_if(&reader, parts & PERF_SAMPLE_CALLCHAIN), 1);
     sample->raw = cxp_reader_slice(&reader, parts & PERF_SAMPLE_RAW ? cxp_reader_u32(&reader) : 0);
     if (parts & PERF_SAMPLE_BRANCH_STACK)
         skip_branches(&reader, attr->branch_sample_type);
     read_user_state(&reader, attr, sample);
     return !reader.failed;
+}
+
+/* By how much the counter has grown. */
+static uint64_t advance(CxpRecordedEvents *self, Counter now)
+{
+    Counter *last = g_hash_table_lookup(self->counters, &now);
+    if (!last) {
+        g_hash_table_add(self->counters, g_memdup2(&now, sizeof now));
+        return now.value;
+    }
+    /* A smaller value is that of a new thread with an old one's id. */
+    uint64_t growth = now.value >= last->value ? now.value - last->value : now.value;
+    last->value = now.value;
+    return growth;
+}
+
+const CxpRecordedEvent *cxp_recorded_events_take_counter(CxpRecordedEvents *self, CxpRawSample *sample,
+                                                         uint64_t *period)
+{
+    for (CxpReader *reader = &sample->counters; cxp_reader_left(reader);) {
+        const struct perf_event_attr *attr = &sample->event->attr;
+        Counter now = {.tid = attr->inherit ? sample->tid : 0, .value = cxp_reader_u64(reader)};
+        if (!(attr->read_format & PERF_FORMAT_GROUP))
+            take_words(reader, __builtin_popcountll(attr->read_format & FORMAT_TIMES), 1);
+        now.id = cxp_reader_u64(reader);
+        word_if(reader, attr->read_format & FORMAT_LOST);
+        const CxpRecordedEvent *event = cxp_recorded_events_by_id(self, now.id);
+        if (event && (*period = advance(self, now)))
+            return event;
+    }
+    return NULL;
 }

@@ -14,7 +14,8 @@ typedef struct CxpRawSample {
     int32_t pid, tid;
     uint32_t cpu;
     uint64_t ip, time, data_address, period;
-    CxpReader chain; /* 64-bit addresses and context marks */
+    CxpReader counters; /* of perf record -e '{a,b}:S': for cxp_recorded_events_take_counter() */
+    CxpReader chain;    /* 64-bit addresses and context marks */
     CxpReader raw;
     uint64_t register_abi;
     CxpReader registers; /* 64 bits for each bit of the event's mask */
@@ -40,3 +41,7 @@ CxpRecordedEvent *cxp_recorded_events_by_id(const CxpRecordedEvents *self, uint6
 bool cxp_recorded_events_time_of(const CxpRecordedEvents *self, const CxpRecord *record, uint64_t *time);
 /* False if the record is damaged. */
 bool cxp_recorded_events_parse(const CxpRecordedEvents *self, const CxpRecord *record, CxpRawSample *sample);
+/* A sample with counters stands for one sample of each event that has moved since the last. Takes the next of those.
+ * NULL when there are no more. */
+const CxpRecordedEvent *cxp_recorded_events_take_counter(CxpRecordedEvents *self, CxpRawSample *sample,
+                                                         uint64_t *period);

@@ -17,7 +17,7 @@ struct CxpModule {
     CxpFileIdentity file;
     const char *name;
 
-    bool was_opened, was_opened_to_unwind, has_failed;
+    bool was_opened, was_opened_to_unwind, was_prepared, has_failed;
     CxpProgram *program;
     CxpNameList *names;
     CxpSpans *stubs;
@@ -43,6 +43,14 @@ CxpModule *cxp_module_new(const CxpOrigin *origin, CxpModuleKind kind, int32_t p
     }
     for (size_t i = 0; i < G_N_ELEMENTS(self->frames); i++)
         self->frames[i] = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return self;
+}
+
+CxpModule *cxp_module_new_bpf(const CxpOrigin *origin, const char *name, CxpRange range)
+{
+    CxpModule *self = cxp_module_new(origin, CXP_MODULE_KERNEL, 0, &(CxpFileIdentity){.path = CXP_BPF_NAME});
+    self->names = cxp_name_list_of_one(name, range);
+    self->was_opened = true;
     return self;
 }
 
@@ -169,9 +177,13 @@ static void name_frame(const CxpModule *self, CxxprobeStackFrame *frame, const C
 }
 
 /* With neither inlined frames nor lines wanted, the symbols will do and no DWARF is read. @room holds that answer. */
-static CxxprobeFrames look_up(const CxpModule *self, uint64_t addr, CxxprobeFrame *room, GError **error)
+static CxxprobeFrames look_up(CxpModule *self, uint64_t addr, CxxprobeFrame *room, GError **error)
 {
     if (!self->origin->options.no_inlines || !self->origin->options.no_lines) {
+        /* This inflates the debug sections side by side. */
+        if (!self->was_prepared)
+            cxp_frames_prepare(self->program, &addr, 1, NULL);
+        self->was_prepared = true;
         const CxxprobeFrames *found = cxp_frames_at(self->program, addr, error);
         return found ? *found : (CxxprobeFrames){0};
     }
@@ -192,11 +204,22 @@ static CxpModuleFrames *frames_of_stub(CxpModule *self, const CxpSpan *stub, uin
     return result;
 }
 
+/* A signal handler returns to the start of a function that never called it. */
+static bool starts_signal_return(const CxpModule *self, uint64_t addr)
+{
+    CxpSymbols *symbols = cxp_binary_symbols(cxp_program_binary(self->program), NULL);
+    const CxpSymbol *symbol = symbols ? cxp_symbols_function_holding(symbols, addr) : NULL;
+    return symbol && symbol->addr == addr &&
+           (strcmp(symbol->name, "__restore_rt") == 0 || strcmp(symbol->name, "__kernel_rt_sigreturn") == 0);
+}
+
 static CxpModuleFrames *frames_from_program(CxpModule *self, uint64_t file_offset, bool is_return)
 {
     uint64_t addr = 0;
     if (!cxp_binary_address_of(cxp_program_binary(self->program), file_offset - is_return, &addr))
         return new_frames(self, file_offset, 1);
+    if (is_return && starts_signal_return(self, addr + 1))
+        return frames_from_program(self, file_offset, false);
     const CxpSpan *stub = stub_at(self, addr);
     if (stub)
         return frames_of_stub(self, stub, file_offset, addr + is_return);

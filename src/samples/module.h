@@ -18,6 +18,7 @@ typedef struct CxpModuleFrames {
 
 /* Copies @file, and reads nothing yet. @origin must outlive it. */
 CxpModule *cxp_module_new(const CxpOrigin *origin, CxpModuleKind kind, int32_t pid, const CxpFileIdentity *file);
+CxpModule *cxp_module_new_bpf(const CxpOrigin *origin, const char *name, CxpRange range);
 void cxp_module_free(CxpModule *self);
 
 CxpModuleKind cxp_module_kind(const CxpModule *self);

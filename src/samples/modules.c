@@ -1,11 +1,14 @@
 #include "samples/modules.h"
 
+#include "samples/spans.h"
 #include <inttypes.h>
 
 struct CxpModules {
     CxpOrigin origin;
     GHashTable *mapped; /* CxpModule, by all that is known of its file */
     CxpModule *kernel, *nowhere;
+    GPtrArray *bpf_programs; /* CxpModule */
+    CxpSpans *bpf_places;
 };
 
 CxpModules *cxp_modules_new(const CxpModuleOptions *options)
@@ -15,6 +18,8 @@ CxpModules *cxp_modules_new(const CxpModuleOptions *options)
     self->mapped = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)cxp_module_free);
     self->kernel = cxp_module_new(&self->origin, CXP_MODULE_KERNEL, 0, &(CxpFileIdentity){.path = CXP_KERNEL_NAME});
     self->nowhere = cxp_module_new(&self->origin, CXP_MODULE_NAMELESS, 0, &(CxpFileIdentity){0});
+    self->bpf_programs = g_ptr_array_new_with_free_func((GDestroyNotify)cxp_module_free);
+    self->bpf_places = cxp_spans_new();
     return self;
 }
 
@@ -25,6 +30,8 @@ void cxp_modules_free(CxpModules *self)
     g_hash_table_unref(self->mapped);
     cxp_module_free(self->kernel);
     cxp_module_free(self->nowhere);
+    cxp_spans_free(self->bpf_places);
+    g_ptr_array_unref(self->bpf_programs);
     cxp_origin_clear(&self->origin);
     g_free(self);
 }
@@ -34,9 +41,17 @@ CxpOrigin *cxp_modules_origin(CxpModules *self)
     return &self->origin;
 }
 
-CxpModule *cxp_modules_kernel(CxpModules *self)
+void cxp_modules_add_bpf(CxpModules *self, const char *name, CxpRange range)
 {
-    return self->kernel;
+    CxpModule *module = cxp_module_new_bpf(&self->origin, name, range);
+    g_ptr_array_add(self->bpf_programs, module);
+    cxp_spans_put(self->bpf_places, (CxpSpan){.range = range, .owner = module});
+}
+
+CxpModule *cxp_modules_kernel(CxpModules *self, uint64_t addr)
+{
+    const CxpSpan *span = cxp_spans_at(self->bpf_places, addr);
+    return span ? span->owner : self->kernel;
 }
 
 CxpModule *cxp_modules_nowhere(CxpModules *self)

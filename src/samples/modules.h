@@ -13,8 +13,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpModules, cxp_modules_free)
 /* For a recording to fill in, before it asks about addresses. */
 CxpOrigin *cxp_modules_origin(CxpModules *self);
 
+/* Tells of a BPF program, in place of whatever was there. */
+void cxp_modules_add_bpf(CxpModules *self, const char *name, CxpRange range);
+
 /* The module of what process @pid has mapped. All of these are borrowed. */
 CxpModule *cxp_modules_mapped(CxpModules *self, int32_t pid, const CxpFileIdentity *file);
-CxpModule *cxp_modules_kernel(CxpModules *self);
+/* The kernel, or the BPF program at @addr. */
+CxpModule *cxp_modules_kernel(CxpModules *self, uint64_t addr);
 /* The one that stands for addresses where nothing is known to be mapped. */
 CxpModule *cxp_modules_nowhere(CxpModules *self);

@@ -11,8 +11,8 @@
 
 struct CxpNameList {
     GStringChunk *strings;
-    CxpSpans *jit;  /* owned by their names. A JIT reuses its memory, and the last line tells what is there */
-    GArray *kernel; /* CxpListedName by address; one without a name is not code */
+    CxpSpans *sized; /* owned by their names. A JIT reuses its memory, and the last line tells what is there */
+    GArray *kernel;  /* CxpListedName by address; one without a name is not code */
 };
 
 typedef void (*LineReader)(CxpNameList *self, char *line);
@@ -20,7 +20,7 @@ typedef void (*LineReader)(CxpNameList *self, char *line);
 static CxpNameList *name_list_new(void)
 {
     CxpNameList *self = g_new(CxpNameList, 1);
-    *self = (CxpNameList){g_string_chunk_new(1 << 16), cxp_spans_new(), g_array_new(0, 0, sizeof(CxpListedName))};
+    *self = (CxpNameList){g_string_chunk_new(4096), cxp_spans_new(), g_array_new(0, 0, sizeof(CxpListedName))};
     return self;
 }
 
@@ -29,7 +29,7 @@ void cxp_name_list_free(CxpNameList *self)
     if (!self)
         return;
     g_string_chunk_free(self->strings);
-    cxp_spans_free(self->jit);
+    cxp_spans_free(self->sized);
     g_array_unref(self->kernel);
     g_free(self);
 }
@@ -67,13 +67,24 @@ static bool take_hex(char **text, uint64_t *number)
     return blanks > 0;
 }
 
+static void add_sized(CxpNameList *self, const char *name, CxpRange range)
+{
+    cxp_spans_put(self->sized, (CxpSpan){range, range.start, g_string_chunk_insert_const(self->strings, name)});
+}
+
+CxpNameList *cxp_name_list_of_one(const char *name, CxpRange range)
+{
+    CxpNameList *self = name_list_new();
+    add_sized(self, name, range);
+    return self;
+}
+
 /* START SIZE NAME */
 static void read_jit_line(CxpNameList *self, char *line)
 {
     uint64_t start = 0, size = 0;
     if (take_hex(&line, &start) && take_hex(&line, &size))
-        cxp_spans_put(self->jit,
-                      (CxpSpan){{start, start + size}, start, g_string_chunk_insert_const(self->strings, line)});
+        add_sized(self, line, (CxpRange){start, start + size});
 }
 
 CxpNameList *cxp_name_list_of_jit(const CxpOrigin *origin, const char *path, GError **error)
@@ -95,7 +106,8 @@ static void read_kernel_line(CxpNameList *self, char *line)
         *module++ = '\0';
         entry.module = g_string_chunk_insert_const(self->strings, module);
     }
-    if (strchr("tTwW", line[0]))
+    /* BPF programs come and go, so only the recording can tell which was there. */
+    if (strchr("tTwW", line[0]) && g_strcmp0(module, CXP_BPF_NAME) != 0)
         entry.name = g_string_chunk_insert(self->strings, line + 2);
     g_array_append_val(self->kernel, entry);
 }
@@ -156,7 +168,7 @@ static bool find_in_kernel(const GArray *entries, uint64_t addr, CxpListedName *
 
 bool cxp_name_list_find(const CxpNameList *self, uint64_t addr, CxpListedName *found)
 {
-    const CxpSpan *span = cxp_spans_at(self->jit, addr);
+    const CxpSpan *span = cxp_spans_at(self->sized, addr);
     if (!span)
         return find_in_kernel(self->kernel, addr, found);
     *found = (CxpListedName){.name = span->owner, .start = span->base};

@@ -12,6 +12,7 @@ typedef struct CxpListedName {
 
 CxpNameList *cxp_name_list_of_kernel(const CxpOrigin *origin, GError **error);
 CxpNameList *cxp_name_list_of_jit(const CxpOrigin *origin, const char *path, GError **error);
+CxpNameList *cxp_name_list_of_one(const char *name, CxpRange range);
 void cxp_name_list_free(CxpNameList *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpNameList, cxp_name_list_free)
 

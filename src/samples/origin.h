@@ -3,6 +3,7 @@
 #include "program/program.h"
 
 #define CXP_KERNEL_NAME "[kernel.kallsyms]"
+#define CXP_BPF_NAME "[bpf]"
 
 typedef struct CxpModuleOptions {
     CxxprobeListener listener;

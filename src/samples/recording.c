@@ -11,6 +11,9 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+/* A few stacks are cut in any recording: during exec, say. */
+#define MIN_UNFINISHED_STACKS 20
+
 struct CxxprobeRecording {
     char *name, *symfs, *kallsyms;
     int own_fd;             /* or -1 */
@@ -24,9 +27,11 @@ struct CxxprobeRecording {
     uint64_t damaged_records;
     /* The kernel tells of a full buffer when there is room again, and newer perf adds up the same losses at the end. */
     uint64_t lost_records, lost_samples;
+    uint64_t unwound_stacks, unfinished_stacks;
 
     CxxprobeRecordingInfo info;
     GPtrArray *shown_events;
+    CxpRawSample raw;
     CxxprobeSample sample;
     GString *fields;
 };
@@ -163,6 +168,11 @@ static bool read_sample(CxpRecording *self, const CxpRecord *record)
         .has_returned = tracepoint && cxp_tracepoint_has_returned(tracepoint),
     };
     cxp_sample_chain(self->chain, &raw, &context);
+    if (cxp_reader_left(&raw.stack)) {
+        self->unwound_stacks++;
+        self->unfinished_stacks += cxp_chain_stack(self->chain).is_cut && !cxp_chain_is_full(self->chain);
+    }
+    self->raw = raw;
     self->sample = (CxxprobeSample){
         .event = &raw.event->shown,
         .thread = thread.name,
@@ -176,6 +186,19 @@ static bool read_sample(CxpRecording *self, const CxpRecord *record)
         .fields = print_fields(self, tracepoint, &raw),
         .stack = cxp_chain_stack(self->chain),
     };
+    return true;
+}
+
+/* Makes the last sample that of the next event in its group. */
+static bool take_counter(CxpRecording *self)
+{
+    const CxpRecordedEvent *event =
+        cxp_recorded_events_take_counter(self->header.events, &self->raw, &self->sample.period);
+    if (!event)
+        return false;
+    self->sample.event = &event->shown;
+    if (event != self->raw.event)
+        self->sample.fields = NULL;
     return true;
 }
 
@@ -203,18 +226,30 @@ static void finish(CxpRecording *self)
                  "%" PRIu64
                  " samples were lost while recording. Give perf record a larger buffer (-m), or sample less often.",
                  lost);
+    if (self->unfinished_stacks >= MIN_UNFINISHED_STACKS && self->unfinished_stacks * 10 >= self->unwound_stacks)
+        cxp_note(
+            listener, CXXPROBE_NOTE_WARNING,
+            "%" PRIu64 " of %" PRIu64 " stacks lack their outer callers: they are deeper than the part that was "
+            "recorded, or pass through code without call frame information. Try perf record --call-graph dwarf,65528.",
+            self->unfinished_stacks, self->unwound_stacks);
 }
 
 const CxxprobeSample *cxp_recording_next(CxpRecording *self)
 {
     if (!self->sources)
         return NULL;
+    if (take_counter(self))
+        return &self->sample;
     for (CxpBytes bytes; cxp_sources_next(self->sources, &bytes);) {
         CxpRecord record = cxp_record_parse(bytes);
-        if (record.type == PERF_RECORD_SAMPLE && read_sample(self, &record))
+        if (record.type != PERF_RECORD_SAMPLE) {
+            self->damaged_records += !cxp_tasks_apply(self->tasks, bytes);
+            count_losses(self, &record);
+        } else if (!read_sample(self, &record)) {
+            self->damaged_records++;
+        } else if (!cxp_reader_left(&self->raw.counters) || take_counter(self)) {
             return &self->sample;
-        self->damaged_records += record.type == PERF_RECORD_SAMPLE || !cxp_tasks_apply(self->tasks, bytes);
-        count_losses(self, &record);
+        }
     }
     finish(self);
     return NULL;

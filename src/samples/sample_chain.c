@@ -49,7 +49,7 @@ static void add(CxpChain *chain, const CxpSampleContext *context, unsigned mode,
     if (mode == PERF_RECORD_MISC_USER)
         cxp_chain_add(chain, context->process, addr, is_return);
     else if (mode == PERF_RECORD_MISC_KERNEL)
-        cxp_chain_add_from(chain, cxp_modules_kernel(context->modules), addr, is_return);
+        cxp_chain_add_from(chain, cxp_modules_kernel(context->modules, addr - is_return), addr, is_return);
     else
         cxp_chain_add_from(chain, cxp_modules_nowhere(context->modules), addr, false);
 }

@@ -6,6 +6,7 @@
 #include "samples/stream.h"
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <unistd.h>
 
 /* Two rounds of a large machine fit in the first. The files of a folder have no rounds, but they are read side by
@@ -125,6 +126,21 @@ static void accept_record(CxpSources *self, Source *source, CxpBytes bytes)
     }
 }
 
+static void end_source(CxpSources *self, Source *source, const GError *cause)
+{
+    uint64_t damaged_bytes = cxp_stream_damaged_bytes(source->stream);
+    if (damaged_bytes)
+        cxp_note(self->listener, CXXPROBE_NOTE_WARNING,
+                 "%s is damaged: %" PRIu64 " bytes are no records. The samples around them are shown.", source->name,
+                 damaged_bytes);
+    if (cause) {
+        cxp_note(self->listener, CXXPROBE_NOTE_WARNING, "%s %s. Only the samples before that are shown.", source->name,
+                 cause->message);
+        self->has_warned = true;
+    }
+    g_clear_pointer(&source->stream, cxp_stream_free);
+}
+
 static void read_record(CxpSources *self)
 {
     Source *source = furthest_behind(self);
@@ -141,12 +157,7 @@ static void read_record(CxpSources *self)
         accept_record(self, source, bytes);
         return;
     }
-    g_clear_pointer(&source->stream, cxp_stream_free);
-    if (cause) {
-        cxp_note(self->listener, CXXPROBE_NOTE_WARNING, "%s %s. Only the samples before that are shown.", source->name,
-                 cause->message);
-        self->has_warned = true;
-    }
+    end_source(self, source, cause);
 }
 
 CxpSources *cxp_sources_open(int fd, const char *name, const char *folder, CxpHeader *header, GError **error)

@@ -8,6 +8,8 @@
 
 #define CHUNK_BYTES (256 << 10)
 #define MAX_TRACING_DATA_BYTES (64 << 20)
+/* So many records in a row are not there by chance. */
+#define RECORDS_AFTER_DAMAGE 6
 
 typedef struct Buffer {
     GByteArray *bytes;
@@ -16,7 +18,8 @@ typedef struct Buffer {
 
 struct CxpStream {
     int fd;
-    uint64_t size, fetched;
+    uint64_t size, fetched, damaged_bytes;
+    bool has_ended;
     int read_errno;
     Buffer stored, inflated;
     ZSTD_DStream *zstd;   /* all compressed records are one zstd stream, cut anywhere */
@@ -75,17 +78,23 @@ uint64_t cxp_stream_position(const CxpStream *self)
     return self->fetched - unused(&self->stored).size;
 }
 
+uint64_t cxp_stream_damaged_bytes(const CxpStream *self)
+{
+    return self->damaged_bytes;
+}
+
 /* False if the input ends before @size unused bytes are there. */
 static bool fetch(CxpStream *self, size_t size)
 {
     while (unused(&self->stored).size < size) {
+        if (self->has_ended)
+            return false;
         uint8_t *room = make_room(&self->stored);
         ssize_t count = TEMP_FAILURE_RETRY(read(self->fd, room, MIN(CHUNK_BYTES, self->size - self->fetched)));
         self->read_errno = count < 0 ? errno : 0;
         grow(&self->stored, MAX(count, 0));
-        if (count <= 0)
-            return false;
-        self->fetched += count;
+        self->has_ended = count <= 0;
+        self->fetched += MAX(count, 0);
     }
     return true;
 }
@@ -120,8 +129,46 @@ static bool skip(CxpStream *self, uint64_t size, GError **error)
     return true;
 }
 
+/* Stricter than check_header(), which lets types from the future through. */
+static bool is_likely_record(const CxpRecord *record)
+{
+    if (record->type == CXP_RECORD_FINISHED_ROUND)
+        return record->size == CXP_RECORD_HEADER_BYTES;
+    return record->type >= PERF_RECORD_MMAP && record->type < PERF_RECORD_MAX &&
+           record->size > CXP_RECORD_HEADER_BYTES && record->size % sizeof(uint64_t) == 0;
+}
+
+/* Whether a row of records starts here, or a shorter one that ends with the input. */
+static bool is_at_records(CxpStream *self)
+{
+    size_t offset = 0;
+    for (unsigned count = 0; count < RECORDS_AFTER_DAMAGE; count++) {
+        if (!fetch(self, offset + CXP_RECORD_HEADER_BYTES))
+            return offset == unused(&self->stored).size;
+        CxpRecord record = cxp_record_parse(unused(&(Buffer){self->stored.bytes, self->stored.used + offset}));
+        if (!is_likely_record(&record))
+            return false;
+        offset += record.size;
+    }
+    return true;
+}
+
+/* A zstd stream cannot be taken up again after a gap. */
+static void pass_damage(CxpStream *self)
+{
+    if (self->zstd || !fetch(self, CXP_RECORD_HEADER_BYTES))
+        return;
+    CxpRecord record = cxp_record_parse(unused(&self->stored));
+    if (check_header(self, &record, NULL))
+        return;
+    do
+        self->damaged_bytes += take(&self->stored, 1).size;
+    while (!is_at_records(self));
+}
+
 static bool next_stored(CxpStream *self, CxpBytes *bytes, GError **error)
 {
+    pass_damage(self);
     if (!fetch(self, CXP_RECORD_HEADER_BYTES)) {
         bool is_whole = !self->read_errno && !unused(&self->stored).size && !unused(&self->inflated).size &&
                         (self->size == CXP_STREAM_UNBOUNDED || self->fetched == self->size);

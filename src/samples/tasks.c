@@ -186,6 +186,18 @@ static bool apply_mmap(CxpTasks *self, CxpRecord *record)
     return true;
 }
 
+static bool apply_kernel_symbol(CxpTasks *self, CxpRecord *record)
+{
+    uint64_t start = cxp_reader_u64(&record->body), size = cxp_reader_u32(&record->body);
+    uint16_t type = cxp_reader_u16(&record->body), flags = cxp_reader_u16(&record->body);
+    const char *name = cxp_reader_string(&record->body);
+    if (record->body.failed)
+        return false;
+    if (type == PERF_RECORD_KSYMBOL_TYPE_BPF && !(flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER))
+        cxp_modules_add_bpf(self->modules, name, (CxpRange){start, start + size});
+    return true;
+}
+
 bool cxp_tasks_apply(CxpTasks *self, CxpBytes bytes)
 {
     CxpRecord record = cxp_record_parse(bytes);
@@ -199,6 +211,8 @@ bool cxp_tasks_apply(CxpTasks *self, CxpBytes bytes)
         return apply_fork(self, &record);
     case PERF_RECORD_EXIT:
         return apply_exit(self, &record);
+    case PERF_RECORD_KSYMBOL:
+        return apply_kernel_symbol(self, &record);
     default:
         return !record.body.failed;
     }

@@ -124,7 +124,7 @@ static void read_field(Format *format, const char *line)
 /* Takes ", REC->NAME", ", REC->NAME[N]" or ", __get_str(NAME)" and the like from the start of *@text. */
 static bool read_argument(const Format *format, const char **text, Field *field)
 {
-    static const char *const openings[] = {", REC->", ", __get_str(", ", __get_rel_str("};
+    static const char *const openings[] = {", REC->", ", ((unsigned long)(REC->", ", __get_str(", ", __get_rel_str("};
     const char *at = NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(openings); i++)
         if (g_str_has_prefix(*text, openings[i]))
@@ -145,7 +145,7 @@ static bool read_argument(const Format *format, const char **text, Field *field)
         *field = element_of(found, (uint32_t)index);
         at = end + 1;
     }
-    *text = at + (*at == ')');
+    *text = at + strspn(at, ")");
     return true;
 }
 
