@@ -5,13 +5,14 @@ CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
 # What each folder of src/ may include. It is compiled against links to just these, so a stray include fails.
-FOLDERS := base name arch elf scan dwarf program probe tracefs samples live callgraph api cli
+FOLDERS := base name arch elf scan cache dwarf program probe tracefs samples live callgraph api cli
 USES_name := base
 USES_arch := base
 USES_elf := base
 USES_scan := base name elf
+USES_cache := base elf scan
 USES_dwarf := base name elf scan
-USES_program := base name arch elf scan dwarf
+USES_program := base name arch elf scan cache dwarf
 USES_probe := $(USES_program) program
 USES_tracefs := $(USES_probe) probe
 USES_samples := $(USES_program) program
@@ -49,6 +50,12 @@ $(BUILD)/src/%.o: src/%.c | $(VIEWS)
 	@mkdir -p $(@D)
 	@echo "CC $<"
 	@$(COMPILE) -iquote $(BUILD)/view/$(patsubst %/,%,$(dir $*)) -c -o $@ $<
+
+# The index cache ignores entries that other code made, even under the same version.
+LIB_SOURCES := $(filter-out src/cli/%,$(sort $(wildcard src/*/*.[ch])))
+LANGUAGE += -DCXP_SOURCE_DIGEST='"$(SOURCE_DIGEST)"'
+$(BUILD)/src/cache/cache.o: private SOURCE_DIGEST = $(shell cat $(LIB_SOURCES) | sha1sum)
+$(BUILD)/src/cache/cache.o: $(LIB_SOURCES)
 
 $(BUILD)/view/%/.made: Makefile
 	@rm -rf $(@D) && mkdir -p $(@D) && ln -s $(addprefix $(CURDIR)/src/,$* $(USES_$*)) $(@D) && touch $@

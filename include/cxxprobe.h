@@ -80,6 +80,7 @@ const char *cxxprobe_program_build_id(const CxxprobeProgram *program);
 
 const char *cxxprobe_version(void);
 
+#include "cxxprobe/cache.h"
 #if __has_include("cxxprobe/targets.h")
 #include "cxxprobe/targets.h"
 #endif

@@ -38,3 +38,11 @@ void cxp_error_set_errno(GError **error, const char *format, ...)
     va_end(arguments);
     cxp_error_set(error, code_of(number), "%s: %s", what, g_strerror(number));
 }
+
+bool cxp_error_keep_first(bool ok, GError *next, GError **error)
+{
+    if (!next)
+        return ok;
+    g_propagate_error(ok ? error : NULL, next);
+    return false;
+}

@@ -171,14 +171,31 @@ bool cxp_binary_supplement(CxpBinary *self, CxpElfFile **file, GError **error)
     return true;
 }
 
+/* Its path, inside *@root. */
+static char *locate_companion(const CxpBinary *self, const char *path, const char **root)
+{
+    g_autofree char *moved = self->options.symfs ? g_build_filename(self->options.symfs, path, NULL) : NULL;
+    bool is_moved = moved && access(moved, F_OK) == 0;
+    *root = is_moved ? NULL : self->options.root;
+    return g_strdup(is_moved ? moved : path);
+}
+
 CxpElfFile *cxp_binary_open_companion(const CxpBinary *self, const char *path, GError **error)
 {
-    if (self->options.symfs) {
-        g_autofree char *moved = g_build_filename(self->options.symfs, path, NULL);
-        if (access(moved, F_OK) == 0)
-            return cxp_root_open_elf(NULL, moved, NULL, error);
-    }
-    return cxp_root_open_elf(self->options.root, path, NULL, error);
+    const char *root = NULL;
+    g_autofree char *located = locate_companion(self, path, &root);
+    return cxp_root_open_elf(root, located, NULL, error);
+}
+
+bool cxp_binary_stat_companion(const CxpBinary *self, const char *path, struct stat *status)
+{
+    const char *root = NULL;
+    g_autofree char *located = locate_companion(self, path, &root);
+    int fd = cxp_root_open(root, located, NULL, NULL);
+    bool is_there = fd >= 0 && fstat(fd, status) == 0;
+    if (fd >= 0)
+        close(fd);
+    return is_there;
 }
 
 static char *say_where_debug_info_is(const CxpBinary *self)

@@ -29,6 +29,7 @@ bool cxp_binary_debug_file(CxpBinary *self, CxpElfFile **file, GError **error);
 bool cxp_binary_supplement(CxpBinary *self, CxpElfFile **file, GError **error);
 /* Opens a .dwo or .dwp of the program, wherever its root or symfs puts @path. The caller owns it. */
 CxpElfFile *cxp_binary_open_companion(const CxpBinary *self, const char *path, GError **error);
+bool cxp_binary_stat_companion(const CxpBinary *self, const char *path, struct stat *status);
 /* What to do about missing debug info, as a sentence: which package to install, say. */
 char *cxp_binary_debug_advice(const CxpBinary *self);
 

@@ -104,6 +104,13 @@ char *cxp_build_id_text(CxpBytes id)
     return g_string_free(hex, false);
 }
 
+char *cxp_file_stamp(const struct stat *status)
+{
+    return g_strdup_printf("%jx:%jx %jd %jd.%ld %jd.%ld", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino,
+                           (intmax_t)status->st_size, (intmax_t)status->st_mtim.tv_sec, status->st_mtim.tv_nsec,
+                           (intmax_t)status->st_ctim.tv_sec, status->st_ctim.tv_nsec);
+}
+
 CxpElfFile *cxp_elf_file_adopt(int fd, const char *path, GError **error)
 {
     g_autoptr(CxpElfFile) self = g_new0(CxpElfFile, 1);

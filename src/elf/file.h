@@ -25,4 +25,6 @@ CxpSection *cxp_elf_file_section(const CxpElfFile *self, const char *name);
 /* Every section that has bytes, as CxpSection. */
 const GPtrArray *cxp_elf_file_sections(const CxpElfFile *self);
 
+/* Text that changes whenever the file is written to or replaced. */
+char *cxp_file_stamp(const struct stat *status);
 char *cxp_build_id_text(CxpBytes id);

@@ -1,21 +1,14 @@
 #include "elf/section.h"
 
 #include "base/error.h"
+#include "elf/inflater.h"
 #include <inttypes.h>
-#include <isa-l/igzip_lib.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
-#include <unistd.h>
-#include <zstd.h>
-
-#ifndef ELFCOMPRESS_ZSTD
-#define ELFCOMPRESS_ZSTD 2
-#endif
 
 #define STEP_BYTES (512u << 10)
 #define MIN_RELEASE_BYTES (32u << 10)
-#define HUGE_PAGE_BYTES (2u << 20)
 /* The most that each format can expand. A header that claims more is refused before memory is spent on it. */
 #define MAX_ZLIB_RATIO 1032
 #define MAX_ZSTD_RATIO 32768
@@ -35,9 +28,7 @@ struct CxpSection {
     pthread_mutex_t lock;
     pthread_cond_t stepped;
     bool busy, damaged;
-    size_t consumed;
-    struct inflate_state *zlib;
-    ZSTD_DStream *zstd;
+    CxpInflater *inflater;
 };
 
 static bool read_compression_header(CxpSection *self, Elf *elf, CxpBytes stored)
@@ -80,7 +71,7 @@ static bool reserve(CxpSection *self, GError **error)
     if (room == MAP_FAILED)
         return cxp_fail_errno(error, "%s: no room for the %zu bytes of %s", self->path, self->size, self->name);
     /* With small pages, faults add half to the time of inflating. */
-    if (self->size >= HUGE_PAGE_BYTES)
+    if (self->size >= CXP_HUGE_PAGE_BYTES)
         madvise(room, self->size, MADV_HUGEPAGE);
     self->data = room;
     return true;
@@ -110,18 +101,11 @@ CxpSection *cxp_section_new(Elf *elf, Elf_Scn *header, const char *name, const c
     return self;
 }
 
-static void forget_inflater(CxpSection *self)
-{
-    g_clear_pointer(&self->zlib, g_free);
-    g_clear_pointer(&self->zstd, ZSTD_freeDStream);
-    self->consumed = 0;
-}
-
 void cxp_section_free(CxpSection *self)
 {
     if (!self)
         return;
-    forget_inflater(self);
+    g_clear_pointer(&self->inflater, cxp_inflater_free);
     if (self->compression && self->data)
         munmap(self->data, self->size);
     g_free(self);
@@ -139,7 +123,12 @@ Elf_Scn *cxp_section_header(const CxpSection *self)
 
 bool cxp_section_is_compressed(const CxpSection *self)
 {
-    return self->compression != 0;
+    return self && self->compression != 0;
+}
+
+bool cxp_section_is_mapped(const CxpSection *self)
+{
+    return !self || self->is_file_backed;
 }
 
 bool cxp_section_is_ready(const CxpSection *self)
@@ -152,64 +141,22 @@ CxpBytes cxp_section_bytes(const CxpSection *self)
     return self ? (CxpBytes){self->data, self->size} : (CxpBytes){0};
 }
 
-/* Drops the whole pages inside the range. Those of a file come back by themselves; others come back as zeros. */
-static void drop_pages(const uint8_t *start, const uint8_t *end)
+static bool fail_to_inflate(const CxpSection *self, GError **error)
 {
-    size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    start += -(uintptr_t)start % page;
-    end -= (uintptr_t)end % page;
-    if (start < end)
-        madvise((void *)start, (size_t)(end - start), MADV_DONTNEED);
-}
-
-static bool inflate_zlib(CxpSection *self, uint8_t *out, size_t count, bool is_last)
-{
-    if (!self->zlib) {
-        self->zlib = g_new(struct inflate_state, 1);
-        isal_inflate_init(self->zlib);
-        self->zlib->crc_flag = ISAL_ZLIB;
-    }
-    struct inflate_state *state = self->zlib;
-    state->next_in = (uint8_t *)self->packed.data + self->consumed;
-    state->avail_in = (uint32_t)MIN(self->packed.size - self->consumed, INT32_MAX);
-    state->next_out = out;
-    state->avail_out = (uint32_t)count;
-    int status = isal_inflate(state);
-    self->consumed = (size_t)(state->next_in - self->packed.data);
-    return status == ISAL_DECOMP_OK && state->avail_out == 0 && (!is_last || state->block_state == ISAL_BLOCK_FINISH);
-}
-
-static bool inflate_zstd(CxpSection *self, void *out, size_t count)
-{
-    if (!self->zstd)
-        self->zstd = ZSTD_createDStream();
-    ZSTD_inBuffer input = {self->packed.data, self->packed.size, self->consumed};
-    ZSTD_outBuffer output = {out, count, 0};
-    /* Linkers write a frame for each shard, and a call stops at the end of one. */
-    while (output.pos < count) {
-        size_t before = input.pos + output.pos;
-        if (!self->zstd || ZSTD_isError(ZSTD_decompressStream(self->zstd, &output, &input)) ||
-            input.pos + output.pos == before)
-            return false;
-    }
-    self->consumed = input.pos;
-    return true;
+    return cxp_fail(error, CXXPROBE_ERROR_MALFORMED, "%s: %s is damaged: it cannot be inflated", self->path,
+                    self->name);
 }
 
 static bool inflate_step(CxpSection *self)
 {
-    size_t start = self->ready, consumed = self->consumed;
-    size_t count = MIN(self->size - start, STEP_BYTES);
+    size_t start = self->ready, count = MIN(self->size - start, STEP_BYTES);
     bool is_last = start + count == self->size;
-    if (!(self->compression == ELFCOMPRESS_ZLIB ? inflate_zlib(self, self->data + start, count, is_last)
-                                                : inflate_zstd(self, self->data + start, count)))
+    if (!self->inflater)
+        self->inflater = cxp_inflater_new(self->packed, self->compression);
+    if (!cxp_inflater_read(self->inflater, self->data + start, count, is_last))
         return false;
-    /* The input goes in large pieces, since each drop interrupts the other threads. */
-    size_t behind = consumed - consumed % (2 * HUGE_PAGE_BYTES);
-    if (is_last || self->consumed - behind >= 2 * HUGE_PAGE_BYTES)
-        drop_pages(self->packed.data + behind, self->packed.data + self->consumed);
     if (is_last)
-        forget_inflater(self);
+        g_clear_pointer(&self->inflater, cxp_inflater_free);
     self->ready = start + count;
     return true;
 }
@@ -233,8 +180,7 @@ bool cxp_section_fill(CxpSection *self, uint64_t end, GError **error)
         pthread_cond_broadcast(&self->stepped);
     }
     pthread_mutex_unlock(&self->lock);
-    return self->ready >= end || cxp_fail(error, CXXPROBE_ERROR_MALFORMED, "%s: %s is damaged: it cannot be inflated",
-                                          self->path, self->name);
+    return self->ready >= end || fail_to_inflate(self, error);
 }
 
 bool cxp_section_read(CxpSection *self, CxpBytes *bytes, GError **error)
@@ -247,7 +193,7 @@ bool cxp_section_release(CxpSection *self, uint64_t start, uint64_t end, bool ma
 {
     if (!self || end - start < MIN_RELEASE_BYTES || (!self->is_file_backed && !may_leave_hole))
         return false;
-    drop_pages(self->data + start, self->data + end);
+    cxp_drop_pages(self->data + start, self->data + end);
     if (!self->is_file_backed)
         self->has_holes = true;
     return !self->is_file_backed;
@@ -257,9 +203,23 @@ void cxp_section_rewind(CxpSection *self)
 {
     if (!self || !self->has_holes)
         return;
-    forget_inflater(self);
+    g_clear_pointer(&self->inflater, cxp_inflater_free);
     self->ready = 0;
     self->has_holes = false;
+}
+
+bool cxp_section_stream(const CxpSection *self, CxpSectionSink sink, void *data, GError **error)
+{
+    g_autoptr(CxpInflater) inflater = cxp_inflater_new(self->packed, self->compression);
+    g_autofree uint8_t *piece = g_malloc(CXP_HUGE_PAGE_BYTES);
+    for (size_t done = 0, count; done < self->size; done += count) {
+        count = MIN(self->size - done, CXP_HUGE_PAGE_BYTES);
+        if (!cxp_inflater_read(inflater, piece, count, done + count == self->size))
+            return fail_to_inflate(self, error);
+        if (!sink(data, (CxpBytes){piece, count}, error))
+            return false;
+    }
+    return true;
 }
 
 bool cxp_section_map_copy(CxpSection *self, int fd, uint64_t offset)
@@ -267,7 +227,7 @@ bool cxp_section_map_copy(CxpSection *self, int fd, uint64_t offset)
     if (!self->compression || !self->data ||
         mmap(self->data, self->size, PROT_READ, MAP_PRIVATE | MAP_FIXED, fd, (off_t)offset) == MAP_FAILED)
         return false;
-    forget_inflater(self);
+    g_clear_pointer(&self->inflater, cxp_inflater_free);
     self->ready = self->size;
     self->has_holes = false;
     self->is_file_backed = true;

@@ -19,6 +19,8 @@ void cxp_section_free(CxpSection *self);
 const char *cxp_section_name(const CxpSection *self);
 Elf_Scn *cxp_section_header(const CxpSection *self);
 bool cxp_section_is_compressed(const CxpSection *self);
+/* Whether its bytes are pages of a file, its own or a copy, which cost nothing to give back. */
+bool cxp_section_is_mapped(const CxpSection *self);
 
 /* All of its bytes. A NULL section has none, and is no error. */
 bool cxp_section_read(CxpSection *self, CxpBytes *bytes, GError **error);
@@ -34,5 +36,9 @@ bool cxp_section_release(CxpSection *self, uint64_t start, uint64_t end, bool ma
 /* Makes the next fill start over, and so close the holes. No other thread may be using the section. */
 void cxp_section_rewind(CxpSection *self);
 
+typedef bool (*CxpSectionSink)(void *data, CxpBytes piece, GError **error);
+
+/* Hands a compressed section's bytes to @sink in order, without keeping them. */
+bool cxp_section_stream(const CxpSection *self, CxpSectionSink sink, void *data, GError **error);
 /* Takes the inflated bytes from @fd at the page-aligned @offset, in place of inflating. */
 bool cxp_section_map_copy(CxpSection *self, int fd, uint64_t offset);

@@ -1,6 +1,9 @@
 #include "program/catalog.h"
 
+#include "base/error.h"
 #include "base/note.h"
+#include "base/workers.h"
+#include "scan/lookup.h"
 
 typedef struct Catalog {
     CxpIndex *narrow, *whole; /* the first question's, and that of all functions */
@@ -9,10 +12,10 @@ typedef struct Catalog {
     unsigned missing_units;
 } Catalog;
 
-/* The questions that one pass answers, each with the array of its records. */
+/* The questions that one pass answers. */
 typedef struct Wanted {
-    GHashTable *by_key;
-    GPtrArray *patterns, *by_pattern;
+    GHashTable *keys;
+    GPtrArray *patterns;
 } Wanted;
 
 static GArray *records_new(void)
@@ -47,9 +50,9 @@ static Catalog *catalog_of(CxpProgram *program)
 
 static bool has_wanted_key(const Wanted *wanted, const CxpIndexFunction *function)
 {
-    return g_hash_table_contains(wanted->by_key, GUINT_TO_POINTER(function->key)) ||
+    return g_hash_table_contains(wanted->keys, GUINT_TO_POINTER(function->key)) ||
            (function->linkage_key != function->key &&
-            g_hash_table_contains(wanted->by_key, GUINT_TO_POINTER(function->linkage_key)));
+            g_hash_table_contains(wanted->keys, GUINT_TO_POINTER(function->linkage_key)));
 }
 
 static bool is_wanted(const void *data, const CxpIndexFunction *function, const CxpTexts *texts)
@@ -75,17 +78,18 @@ static void count_missing(Catalog *self, CxpProgram *program, const CxpIndex *in
 }
 
 /* @wanted is NULL if only the whole index will do. */
-static const CxpIndex *index_for(Catalog *self, CxpProgram *program, CxpDwarf *dwarf, const Wanted *wanted,
-                                 GError **error)
+static CxpIndex *index_for(Catalog *self, CxpProgram *program, CxpDwarf *dwarf, const Wanted *wanted, GError **error)
 {
-    if (self->whole)
-        return self->whole;
-    bool is_narrow = wanted && !self->narrow;
-    CxpIndex *index = cxp_index_scan(cxp_dwarf_unit_table(dwarf), cxp_dwarf_splits(dwarf), is_narrow ? is_wanted : NULL,
-                                     wanted, error);
+    cxp_cache_use(cxp_program_cache(program));
+    CxpIndex *index = self->whole ? self->whole : cxp_cache_index(cxp_program_cache(program));
+    if (!index) {
+        bool is_narrow = wanted && !self->narrow;
+        index = cxp_index_scan(cxp_dwarf_unit_table(dwarf), cxp_dwarf_splits(dwarf), is_narrow ? is_wanted : NULL,
+                               wanted, error);
+        *(is_narrow ? &self->narrow : &self->whole) = index;
+    }
     if (index)
         count_missing(self, program, index);
-    *(is_narrow ? &self->narrow : &self->whole) = index;
     return index;
 }
 
@@ -98,15 +102,28 @@ typedef struct UnitReader {
     CxpTexts texts;
 } UnitReader;
 
-static bool read_record(UnitReader *self, const CxpIndexFunction *function, CxpRecord *record, GError **error)
+static UnitReader unit_reader(CxpDwarf *dwarf, const CxpIndex *index, uint32_t number)
 {
-    if (!self->unit) {
-        CxpUnit *unit = NULL;
-        if (!cxp_units_get(cxp_dwarf_unit_table(self->dwarf), self->number, &unit, error) || !unit ||
-            !(self->unit = cxp_dwarf_full_unit(self->dwarf, unit, error)) ||
-            !cxp_texts_init(&self->texts, self->unit->owner, error))
-            return false;
-    }
+    return (UnitReader){
+        .dwarf = dwarf, .indexed = &g_array_index(index->units, CxpIndexUnit, number), .number = number};
+}
+
+static bool open_unit(UnitReader *self, GError **error)
+{
+    CxpUnit *unit = NULL;
+    if (!cxp_units_get(cxp_dwarf_unit_table(self->dwarf), self->number, &unit, error))
+        return false;
+    if (!unit)
+        return cxp_fail(error, CXXPROBE_ERROR_MALFORMED, "The debug info changed while it was being read. Try again.");
+    self->unit = cxp_dwarf_full_unit(self->dwarf, unit, error);
+    return self->unit && cxp_texts_init(&self->texts, self->unit->owner, error);
+}
+
+static bool read_record(UnitReader *self, uint32_t number, CxpRecord *record, GError **error)
+{
+    if (!self->unit && !open_unit(self, error))
+        return false;
+    const CxpIndexFunction *function = &self->indexed->functions[number];
     *record = (CxpRecord){cxp_texts_get(&self->texts, function->name),
                           cxp_texts_get(&self->texts, function->linkage),
                           self->unit,
@@ -116,54 +133,85 @@ static bool read_record(UnitReader *self, const CxpIndexFunction *function, CxpR
     return true;
 }
 
-static void add_to_key(const Wanted *wanted, uint32_t key, const CxpRecord *record)
+static bool select_by_key(CxpDwarf *dwarf, CxpIndex *index, uint32_t key, GArray *records, GError **error)
 {
-    GArray *records = g_hash_table_lookup(wanted->by_key, GUINT_TO_POINTER(key));
-    if (records)
-        g_array_append_vals(records, record, 1);
-}
-
-static bool select_from_unit(UnitReader *reader, const Wanted *wanted, GError **error)
-{
-    for (uint32_t i = 0; i < reader->indexed->function_count; i++) {
-        const CxpIndexFunction *function = &reader->indexed->functions[i];
+    cxp_lookup_build(index);
+    size_t count = 0;
+    const CxpIndexKey *bucket = cxp_lookup_bucket(index, key, &count);
+    UnitReader reader = {0};
+    for (const CxpIndexKey *entry = bucket; entry < bucket + count; entry++) {
         CxpRecord record;
-        if (!wanted->patterns->len && !has_wanted_key(wanted, function))
+        if (entry->key != key)
             continue;
-        if (!read_record(reader, function, &record, error))
+        if (!reader.indexed || reader.number != entry->unit)
+            reader = unit_reader(dwarf, index, entry->unit);
+        if (!read_record(&reader, entry->function, &record, error))
             return false;
-        add_to_key(wanted, function->key, &record);
-        if (function->linkage_key != function->key)
-            add_to_key(wanted, function->linkage_key, &record);
-        for (guint p = 0; p < wanted->patterns->len; p++)
-            if (cxp_pattern_may_match(wanted->patterns->pdata[p], record.name, record.linkage))
-                g_array_append_val(wanted->by_pattern->pdata[p], record);
+        g_array_append_val(records, record);
     }
     return true;
 }
 
-static UnitReader unit_reader(CxpDwarf *dwarf, const CxpIndex *index, uint32_t number)
+/* A pass over the names of all functions, with a job for each unit. */
+typedef struct Sifting {
+    CxpDwarf *dwarf;
+    const CxpIndex *index;
+    const CxpPattern *pattern; /* NULL keeps them all */
+    struct Sifted {
+        GArray *records;
+        GError *error;
+    } * units;
+} Sifting;
+
+static bool sift_unit(void *data, size_t number, unsigned worker G_GNUC_UNUSED)
 {
-    return (UnitReader){.dwarf = dwarf, .indexed = &g_array_index(index->units, CxpIndexUnit, number), .number = number};
+    const Sifting *self = data;
+    struct Sifted *sifted = &self->units[number];
+    UnitReader reader = unit_reader(self->dwarf, self->index, (uint32_t)number);
+    sifted->records = records_new();
+    for (uint32_t i = 0; i < reader.indexed->function_count; i++) {
+        CxpRecord record;
+        if (!read_record(&reader, i, &record, &sifted->error))
+            return false;
+        if (!self->pattern || cxp_pattern_may_match(self->pattern, record.name, record.linkage))
+            g_array_append_val(sifted->records, record);
+    }
+    return true;
+}
+
+static bool sift(CxpDwarf *dwarf, const CxpIndex *index, const CxpPattern *pattern, GArray *records, GError **error)
+{
+    g_autofree struct Sifted *units = g_new0(struct Sifted, index->units->len);
+    cxp_workers_run(index->units->len, sift_unit, &(Sifting){dwarf, index, pattern, units});
+    bool ok = true;
+    for (guint i = 0; i < index->units->len && units[i].records; i++) {
+        g_array_append_vals(records, units[i].records->data, units[i].records->len);
+        g_array_unref(units[i].records);
+        ok = cxp_error_keep_first(ok, units[i].error, error);
+    }
+    return ok;
 }
 
 static bool answer(Catalog *self, CxpProgram *program, CxpDwarf *dwarf, const Wanted *wanted, GError **error)
 {
-    const CxpIndex *index = index_for(self, program, dwarf, wanted, error);
+    CxpIndex *index = index_for(self, program, dwarf, wanted, error);
     if (!index)
         return false;
-    for (uint32_t number = 0; number < index->units->len; number++) {
-        UnitReader reader = unit_reader(dwarf, index, number);
-        if (!select_from_unit(&reader, wanted, error))
-            return false;
-    }
     GHashTableIter each;
-    gpointer key, records;
-    for (g_hash_table_iter_init(&each, wanted->by_key); g_hash_table_iter_next(&each, &key, &records);)
-        g_hash_table_insert(self->by_key, key, g_array_ref(records));
-    for (guint i = 0; i < wanted->patterns->len; i++)
-        g_hash_table_insert(self->by_pattern, g_strdup(cxp_pattern_text(wanted->patterns->pdata[i])),
-                            g_array_ref(wanted->by_pattern->pdata[i]));
+    gpointer key;
+    for (g_hash_table_iter_init(&each, wanted->keys); g_hash_table_iter_next(&each, &key, NULL);) {
+        g_autoptr(GArray) records = records_new();
+        if (!select_by_key(dwarf, index, GPOINTER_TO_UINT(key), records, error))
+            return false;
+        g_hash_table_insert(self->by_key, key, g_steal_pointer(&records));
+    }
+    for (guint i = 0; i < wanted->patterns->len; i++) {
+        const CxpPattern *pattern = wanted->patterns->pdata[i];
+        g_autoptr(GArray) records = records_new();
+        if (!sift(dwarf, index, pattern, records, error))
+            return false;
+        g_hash_table_insert(self->by_pattern, g_strdup(cxp_pattern_text(pattern)), g_steal_pointer(&records));
+    }
     return true;
 }
 
@@ -173,22 +221,18 @@ bool cxp_catalog_prepare(CxpProgram *program, const GArray *keys, const GPtrArra
     CxpDwarf *dwarf = NULL;
     if (!cxp_program_dwarf(program, &dwarf, error))
         return false;
-    g_autoptr(GHashTable) new_keys = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    g_autoptr(GHashTable) new_keys = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) new_patterns = g_ptr_array_new();
-    g_autoptr(GPtrArray) their_records = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     for (guint i = 0; keys && i < keys->len; i++) {
         gpointer key = GUINT_TO_POINTER(g_array_index(keys, uint32_t, i));
-        if (!g_hash_table_contains(self->by_key, key) && !g_hash_table_contains(new_keys, key))
-            g_hash_table_insert(new_keys, key, records_new());
+        if (!g_hash_table_contains(self->by_key, key))
+            g_hash_table_add(new_keys, key);
     }
-    for (guint i = 0; patterns && i < patterns->len; i++) {
-        if (!g_hash_table_contains(self->by_pattern, cxp_pattern_text(patterns->pdata[i]))) {
+    for (guint i = 0; patterns && i < patterns->len; i++)
+        if (!g_hash_table_contains(self->by_pattern, cxp_pattern_text(patterns->pdata[i])))
             g_ptr_array_add(new_patterns, patterns->pdata[i]);
-            g_ptr_array_add(their_records, records_new());
-        }
-    }
     return !dwarf || (!g_hash_table_size(new_keys) && !new_patterns->len) ||
-           answer(self, program, dwarf, &(Wanted){new_keys, new_patterns, their_records}, error);
+           answer(self, program, dwarf, &(Wanted){new_keys, new_patterns}, error);
 }
 
 const GArray *cxp_catalog_with_key(CxpProgram *program, uint32_t key, GError **error)
@@ -225,15 +269,7 @@ GArray *cxp_catalog_all(CxpProgram *program, GError **error)
         (dwarf && !(index = index_for(catalog_of(program), program, dwarf, NULL, error))))
         return NULL;
     g_autoptr(GArray) records = records_new();
-    for (uint32_t number = 0; index && number < index->units->len; number++) {
-        UnitReader reader = unit_reader(dwarf, index, number);
-        guint first = records->len;
-        g_array_set_size(records, first + reader.indexed->function_count);
-        for (uint32_t i = 0; i < reader.indexed->function_count; i++)
-            if (!read_record(&reader, &reader.indexed->functions[i], &g_array_index(records, CxpRecord, first + i), error))
-                return NULL;
-    }
-    return g_steal_pointer(&records);
+    return !index || sift(dwarf, index, NULL, records, error) ? g_steal_pointer(&records) : NULL;
 }
 
 unsigned cxp_catalog_missing_units(CxpProgram *program)

@@ -10,6 +10,7 @@ struct CxxprobeProgram {
     CxpBinary *binary;
     CxpDwarf *dwarf;
     CxpLines *lines;
+    CxpCache *cache;
     GArray *attachments;
 };
 
@@ -33,6 +34,7 @@ void cxp_program_free(CxpProgram *self)
         attachment->destroy(attachment->value);
     }
     g_array_unref(self->attachments);
+    cxp_cache_free(self->cache);
     cxp_lines_free(self->lines);
     cxp_dwarf_free(self->dwarf);
     cxp_binary_free(self->binary);
@@ -63,12 +65,20 @@ bool cxp_program_dwarf(CxpProgram *self, CxpDwarf **dwarf, GError **error)
     if (!self->dwarf)
         return false;
     self->lines = cxp_lines_new(self->dwarf);
+    self->cache = cxp_cache_open(self->binary, cxp_dwarf_unit_table(self->dwarf), cxp_dwarf_splits(self->dwarf));
+    if (cxp_cache_has_sections_to_copy(self->cache))
+        cxp_cache_use(self->cache);
     return true;
 }
 
 CxpLines *cxp_program_lines(const CxpProgram *self)
 {
     return self->lines;
+}
+
+CxpCache *cxp_program_cache(const CxpProgram *self)
+{
+    return self->cache;
 }
 
 void *cxp_program_attachment(CxpProgram *self, void *(*create)(CxpProgram *), GDestroyNotify destroy)

@@ -1,5 +1,6 @@
 /* An open program, and the parts of it that questions share. Each part is read on first use, and borrowed. */
 #pragma once
+#include "cache/cache.h"
 #include "dwarf/debug.h"
 #include "dwarf/lines.h"
 
@@ -13,8 +14,9 @@ CxpBinary *cxp_program_binary(const CxpProgram *self);
 const CxxprobeListener *cxp_program_listener(const CxpProgram *self);
 /* True with *@dwarf NULL if the program has no debug info. */
 bool cxp_program_dwarf(CxpProgram *self, CxpDwarf **dwarf, GError **error);
-/* NULL until cxp_program_dwarf() has found debug info. */
+/* Both are NULL until cxp_program_dwarf() has found debug info. */
 CxpLines *cxp_program_lines(const CxpProgram *self);
+CxpCache *cxp_program_cache(const CxpProgram *self);
 
 /* What other modules remember about a program, such as its frames by address. @create names the slot: it is called
  * on first use, and @destroy when the program is freed, before its other parts are. */

@@ -33,7 +33,7 @@ typedef struct Scan {
 
 CxpIndex *cxp_index_new(void)
 {
-    CxpIndex *self = g_new(CxpIndex, 1);
+    CxpIndex *self = g_new0(CxpIndex, 1);
     self->units = g_array_new(false, true, sizeof(CxpIndexUnit));
     self->blocks = g_ptr_array_new_with_free_func(g_free);
     return self;
@@ -202,8 +202,8 @@ static bool index_unit(void *data, CxpUnit *unit, CxpUnit *full, unsigned worker
             return false;
         link_bodies(scratch);
         remove_dropped(scratch->functions);
-        bool is_compressed = cxp_section_is_compressed(cxp_units_source(full->owner)->sections[CXP_DEBUG_INFO]);
-        if (!is_compressed || (!scratch->functions->len && cxp_origin_may_release(&scan->rules, full)))
+        bool is_mapped = cxp_section_is_mapped(cxp_units_source(full->owner)->sections[CXP_DEBUG_INFO]);
+        if (is_mapped || (!scratch->functions->len && cxp_origin_may_release(&scan->rules, full)))
             cxp_unit_release(full);
     }
     store_unit(scan, scratch, unit->number, !full);

@@ -27,9 +27,21 @@ typedef struct CxpIndexUnit {
     bool is_missing; /* a skeleton without its .dwo */
 } CxpIndexUnit;
 
+typedef struct CxpIndexKey {
+    uint32_t key, unit, function;
+} CxpIndexKey;
+
+/* The functions by key, dealt into buckets, and in the units' order in each. */
+typedef struct CxpIndexLookup {
+    const uint32_t *starts; /* of each bucket in @keys, and then their end */
+    const CxpIndexKey *keys;
+    size_t bucket_count, key_count;
+} CxpIndexLookup;
+
 typedef struct CxpIndex {
-    GArray *units;     /* CxpIndexUnit, by the unit's number */
-    GPtrArray *blocks; /* what those point into, unless it is the cache's mapping */
+    CxpIndexLookup lookup; /* see scan/lookup.h */
+    GArray *units;         /* CxpIndexUnit, by the unit's number */
+    GPtrArray *blocks;     /* what those point into, unless it is the cache's mapping */
 } CxpIndex;
 
 /* Called on any thread. */

@@ -48,7 +48,7 @@ static bool search_unit(void *data, CxpUnit *unit, CxpUnit *full, unsigned worke
         g_array_append_val(search->found, die);
         pthread_mutex_unlock(&search->lock);
     }
-    if (!cxp_section_is_compressed(cxp_units_source(unit->owner)->sections[CXP_DEBUG_INFO]))
+    if (cxp_section_is_mapped(cxp_units_source(unit->owner)->sections[CXP_DEBUG_INFO]))
         cxp_unit_release(full);
     return cxp_walk_finish(&walk, full, error);
 }

@@ -9,7 +9,7 @@ bool cxp_origin_rules_init(CxpOriginRules *self, CxpUnits *units, bool wants_to_
     CxpUnit *first = NULL;
     if (!cxp_units_get(units, 0, &first, error) || (first && !cxp_unit_load(first, error)))
         return false;
-    self->releases = wants_to_release && cxp_section_is_compressed(cxp_units_source(units)->sections[CXP_DEBUG_INFO]);
+    self->releases = wants_to_release && !cxp_section_is_mapped(cxp_units_source(units)->sections[CXP_DEBUG_INFO]);
     /* dwz puts its partial units first. */
     self->has_partial_units = first && first->is_partial;
     return true;

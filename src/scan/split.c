@@ -26,7 +26,7 @@ CxpSplits *cxp_splits_new(CxpBinary *binary)
         .tables_by_file = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
         .package_types = g_hash_table_new(g_int64_hash, g_int64_equal),
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .files = g_ptr_array_new_with_free_func((GDestroyNotify)cxp_elf_file_free),
         .tables = g_ptr_array_new_with_free_func((GDestroyNotify)cxp_units_free),
     };
@@ -96,7 +96,7 @@ static bool open_file(CxpSplits *self, const char *path, CxpElfFile **file, GErr
     g_autoptr(GError) cause = NULL;
     *file = cxp_binary_open_companion(self->binary, path, &cause);
     pthread_mutex_lock(&self->lock);
-    g_hash_table_add(self->paths, g_strdup(path));
+    g_hash_table_insert(self->paths, g_strdup(path), *file ? cxp_file_stamp(cxp_elf_file_stat(*file)) : g_strdup(""));
     if (*file)
         g_ptr_array_add(self->files, *file);
     pthread_mutex_unlock(&self->lock);

@@ -13,5 +13,5 @@ void cxp_splits_free(CxpSplits *self);
 CxpUnit *cxp_splits_full_unit(CxpSplits *self, CxpUnit *unit, GError **error);
 /* The type unit that the split unit @from means by @signature, or NULL. For one thread at a time. */
 CxpUnit *cxp_splits_find_type(CxpSplits *self, const CxpUnit *from, uint64_t signature);
-/* Every path that was opened or looked for so far, as keys: what an answer depends on. */
+/* What an answer depends on: for every path that was looked for so far, its cxp_file_stamp(), or "" for none. */
 GHashTable *cxp_splits_paths(const CxpSplits *self);
