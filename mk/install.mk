@@ -43,12 +43,12 @@ $(foreach file,$(wildcard README.md CHANGELOG.md docs/* examples/*.c),$(call $(1
 endef
 
 define install_file
-@install -vD -m $(1) $(2) "$(DESTDIR)$(3)"
+@install -D -m $(1) $(2) "$(DESTDIR)$(3)"
 
 endef
 
 define remove_file
-@rm -vf "$(DESTDIR)$(3)"
+@rm -f "$(DESTDIR)$(3)"
 
 endef
 

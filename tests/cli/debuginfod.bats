@@ -33,7 +33,7 @@ setup_file() {
 }
 
 teardown_file() {
-    [[ -z ${SERVER-} ]] || kill -KILL "$SERVER"
+    [[ -z ${SERVER-} ]] || { kill -KILL "$SERVER" && wait "$SERVER"; } 2>/dev/null || true
 }
 
 setup() {

@@ -44,6 +44,15 @@ live() {
     [[ -z $NO_LIVE_TESTS ]] || skip "$NO_LIVE_TESTS"
 }
 
+# Neither emulated nor with sanitizers.
+is_plain_build() {
+    [[ -z ${EMULATOR-} ]] && ! readelf -d "$BUILD/cxxprobe" | grep -q 'lib.*san\.so'
+}
+
+plain_build_only() {
+    is_plain_build || skip "not for an emulated build, or one with sanitizers"
+}
+
 # usage: build NAME COMPILER ARGUMENT...   Makes $PROGRAMS/NAME, once for each bats file. Sources are relative to fixtures/.
 build() {
     [[ -e $PROGRAMS/$1 ]] || (cd "$FIXTURES" && "${@:2}" -o "$PROGRAMS/$1")

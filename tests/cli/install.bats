@@ -6,10 +6,6 @@ project_make() {
     make -s -C "$ROOT" BUILD="$BUILD" "$@"
 }
 
-is_plain_build() {
-    [[ -z ${EMULATOR-} ]] && ! readelf -d "$BUILD/cxxprobe" | grep -q 'lib.*san\.so'
-}
-
 setup_file() {
     is_plain_build || return 0
     export PREFIX=$PROGRAMS/prefix
@@ -19,7 +15,7 @@ setup_file() {
 
 setup() {
     common_setup
-    is_plain_build || skip "a build with sanitizers, or for another machine, is not for installing"
+    plain_build_only
 }
 
 # usage: assert_main_job CXXPROBE
@@ -39,7 +35,7 @@ check_examples() {
     build queue g++ -O2 -g shapes/{main,queue}.cpp
     run -0 ./definitions "$PROGRAMS/queue" Queue::count
     assert_equal "$output" "$(cxxprobe -x "$PROGRAMS/queue" -D Queue::count)"
-    assert_contains "$(./frames "$PROGRAMS/queue" "${lines[0]##*:}")" "mail::Queue::count (inlined) at "
+    assert_contains "$(./frames "$PROGRAMS/queue" "${lines[2]##*:}")" "mail::Queue::count (inlined) at "
     assert_refused "no_such_function" ./definitions "$PROGRAMS/queue" no_such_function
     assert_refused "No such file" ./frames missing 0
 }
@@ -76,7 +72,7 @@ check_examples() {
 }
 
 @test "the libraries export the header's functions, and nothing else" {
-    declared=$(gcc -E -P "$PREFIX/include/cxxprobe.h" | grep -oP '\bcxxprobe_\w+(?=\()' | sort -u)
+    declared=$(gcc -w -E -P "$PREFIX/include/cxxprobe.h" | grep -oP '\bcxxprobe_\w+(?=\()' | sort -u)
     assert_equal "$(nm -D --defined-only "$PREFIX/lib/libcxxprobe.so" | awk '$2 != "A" { print $3 }' | sort)" \
         "$(awk '{ print $0 "@@CXXPROBE_0" }' <<<"$declared" | sort)"
     assert_equal "$(nm -g --defined-only "$PREFIX/lib/libcxxprobe.a" | awk 'NF == 3 { print $3 }' | sort)" "$declared"

@@ -4,8 +4,8 @@ load helpers
 
 check_page() {
     live
-    build shop g++ -O2 -g manual/shop.cpp
-    cp "$PROGRAMS/shop" "$FIXTURES/manual/shop.cpp" .
+    cp "$FIXTURES/manual/shop.cpp" .
+    g++ -O2 -g shop.cpp -o shop
     # The examples use plain group names, which other runs on this machine would share.
     flock --close /tmp "$ROOT/tests/run-examples" "$ROOT/$BATS_TEST_DESCRIPTION" 3>&-
 }
@@ -16,7 +16,7 @@ check_page() {
 @test "man/cxxprobe-report.1" { check_page; }
 @test "man/cxxprobe-script.1" { check_page; }
 @test "man/cxxprobe-trace.1" { check_page; }
-@test "man/libcxxprobe.3" { check_page; }
+@test "man/libcxxprobe.3" { plain_build_only && check_page; }
 
 @test "every man page is listed above, and groff has no warning about it" {
     for page in "$ROOT"/man/*; do

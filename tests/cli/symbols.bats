@@ -14,7 +14,7 @@ check_symbols_only() {
     assert_equal "$(cxxprobe -q -x queue -F 'mail::*' | xargs)" 'mail::Queue::send mail::weigh<int> mail::weigh<long>'
     assert_refused "debug info" cxxprobe -x queue -D count
     assert_refused "debug info" cxxprobe -x queue -D 'note value'
-    [[ -n $NO_LIVE_TESTS ]] || { record queue mail::weigh && assert_hits 3; }
+    [[ -n $NO_LIVE_TESTS ]] || { record ./queue mail::weigh && assert_hits 3; }
 }
 
 @test ".symtab alone" {
@@ -66,7 +66,7 @@ check_symbols_only() {
     assert_equal "$(offsets -q -x queue -D 'Queue::send(int)')" "$(symbol_offset queue "$SEND")"
     assert_equal "$(offsets -q -x queue -D count | wc -l)" 1
     live
-    record queue settle
+    record ./queue settle
     assert_hits 2
 }
 
@@ -128,11 +128,11 @@ check_ifuncs() {
     assert_hits $((before + 7))
 }
 
-@test "a name covers all of its versions, and NAME@VERSION picks one" {
+@test "a name means its default version, and NAME@VERSION picks one" {
     old=$(symbol_offset "$LIBC" realpath@GLIBC_2.2.5) new=$(symbol_offset "$LIBC" realpath@@GLIBC_2.3)
-    assert_equal "$(offsets -x "$LIBC" -D realpath)" "$(printf '%s\n' "$old" "$new" | sort)"
-    assert_equal "$(offsets -x "$LIBC" -D 'realpath\@GLIBC_2.2.5')" "$old"
-    assert_equal "$(offsets -x "$LIBC" -D 'realpath@@GLIBC_2.3')" "$new"
+    assert_equal "$(offsets -x "$LIBC" -D realpath)" "$new"
+    assert_equal "$(offsets -x "$LIBC" -D realpath@GLIBC_2.2.5)" "$old"
+    assert_equal "$(offsets -x "$LIBC" -D realpath@@GLIBC_2.3)" "$new"
 }
 
 @test "functions that a linker has folded are refused alone, and can be probed together" {
