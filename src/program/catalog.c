@@ -65,16 +65,22 @@ static bool is_wanted(const void *data, const CxpIndexFunction *function, const 
     return has_wanted_key(wanted, function);
 }
 
-static void count_missing(Catalog *self, CxpProgram *program, const CxpIndex *index)
+static void count_missing(Catalog *self, CxpProgram *program, CxpDwarf *dwarf, const CxpIndex *index)
 {
-    unsigned missing = 0;
-    for (guint i = 0; i < index->units->len; i++)
-        missing += g_array_index(index->units, CxpIndexUnit, i).is_missing;
-    if (missing && !self->missing_units)
+    if (self->missing_units)
+        return;
+    g_autoptr(GError) first = NULL;
+    for (guint i = 0; i < index->units->len; i++) {
+        CxpUnit *unit = NULL;
+        if (g_array_index(index->units, CxpIndexUnit, i).is_missing && self->missing_units++ == 0 &&
+            cxp_units_get(cxp_dwarf_unit_table(dwarf), i, &unit, &first) && unit)
+            cxp_dwarf_full_unit(dwarf, unit, &first);
+    }
+    if (first)
         cxp_note(cxp_program_listener(program), CXXPROBE_NOTE_WARNING,
-                 "The .dwo files of %u of the %u units of %s are missing, so inlined copies there cannot be seen.",
-                 missing, index->units->len, cxp_binary_path(cxp_program_binary(program)));
-    self->missing_units = missing;
+                 "%s. Inlined copies cannot be seen in %u of the %u units of %s: put their .dwo files, or a .dwp, "
+                 "beside it.",
+                 first->message, self->missing_units, index->units->len, cxp_binary_path(cxp_program_binary(program)));
 }
 
 /* @wanted is NULL if only the whole index will do. */
@@ -89,7 +95,7 @@ static CxpIndex *index_for(Catalog *self, CxpProgram *program, CxpDwarf *dwarf, 
         *(is_narrow ? &self->narrow : &self->whole) = index;
     }
     if (index)
-        count_missing(self, program, index);
+        count_missing(self, program, dwarf, index);
     return index;
 }
 

@@ -95,6 +95,8 @@ static void settle(const CxpSearch *self)
     for (gsize i = 0; i < count; i++) {
         g_autoptr(CxpInstance) instance = all[i];
         if (self->query->no_inlines && instance->kind == CXP_INSTANCE_INLINED) {
+            cxp_search_skip(self, instance->function, instance->entry,
+                            "it is inlined, and --no-inlines leaves those out");
             matches->only_inlined++;
         } else if (last && last->entry == instance->entry &&
                    strcmp(last->function->source_id, instance->function->source_id) == 0) {

@@ -5,23 +5,38 @@
 #include "name/demangle.h"
 #include "name/symbol.h"
 #include "program/search.h"
+#include <dwarf.h>
 #include <inttypes.h>
 
 #define MAX_NAMES_SHOWN 5
 
-/* Whether a body of @record lives on at an address other than @entry. */
-static bool lives_elsewhere(const CxpSearch *self, const CxpRecord *record, uint64_t entry)
+/* Whether the definition @record shows that its function's code went into @body. */
+static bool was_merged_into(const CxpSearch *self, const CxpRecord *record, const CxpInstance *body)
 {
+    bool had_body = false;
     for (uint32_t at = record->last_body; at != CXP_NO_BODY; at = record->bodies[at].previous) {
-        const CxpIndexBody *body = &record->bodies[at];
+        const CxpIndexBody *own = &record->bodies[at];
         Dwarf_Die die;
-        uint64_t own = 0;
-        if (body->die_offset == body->host_offset &&
-            cxp_dwarf_die(self->dwarf, record->unit, body->die_offset, &die, NULL) && cxp_die_entry(&die, &own) &&
-            own != entry && cxp_binary_is_code(cxp_program_binary(self->program), own))
-            return true;
+        uint64_t entry = 0;
+        if (own->die_offset != own->host_offset ||
+            !cxp_dwarf_die(self->dwarf, record->unit, own->die_offset, &die, NULL))
+            continue;
+        if (cxp_die_entry(&die, &entry) && entry != body->entry &&
+            cxp_binary_is_code(cxp_program_binary(self->program), entry))
+            return false;
+        had_body = true;
     }
-    return false;
+    /* A linker folds what had a body. GCC folds first, and so only within a unit, unless with LTO, whose definitions
+     * are in units without code. Any other definition is of a function that was only inlined, and has a namesake. */
+    return had_body || !record->unit->has_code || record->unit == cxp_dwarf_unit_of(self->dwarf, &body->die);
+}
+
+/* The assembler describes each name of a routine as a function. */
+static bool is_assembly(const CxpSearch *self, Dwarf_Die *die)
+{
+    Dwarf_Die root;
+    return dwarf_diecu(die, &root, NULL, NULL) &&
+           cxp_die_number(self->dwarf, &root, DW_AT_language, 0) == DW_LANG_Mips_Assembler;
 }
 
 static bool may_define(const CxpRecord *record, const CxpFunction *named)
@@ -32,8 +47,8 @@ static bool may_define(const CxpRecord *record, const CxpFunction *named)
 }
 
 /* An alias has no definition of its own. A folded function has, and it is left without code, or with the other's. */
-static bool has_own_definition(CxpSearch *self, const CxpFunction *named, const CxpInstance *body, bool *has,
-                               GError **error)
+static bool has_own_definition(CxpSearch *self, const CxpFunction *named, const CxpFunction *own,
+                               const CxpInstance *body, bool *has, GError **error)
 {
     const GArray *records = cxp_catalog_with_key(self->program, cxp_name_key(named->name), error);
     for (guint i = 0; records && i < records->len && !*has; i++) {
@@ -44,10 +59,23 @@ static bool has_own_definition(CxpSearch *self, const CxpFunction *named, const 
         if (!cxp_dwarf_die(self->dwarf, record->unit, record->die_offset, &die, error))
             return false;
         const CxpFunction *defined = cxp_function_of_die(self->program, &die);
-        *has = defined != body->function && (!named->linkage || strcmp(defined->signature, named->signature) == 0) &&
-               !lives_elsewhere(self, record, body->entry);
+        *has = defined != own && (!named->linkage || strcmp(defined->signature, named->signature) == 0) &&
+               !is_assembly(self, &die) && was_merged_into(self, record, body);
     }
     return records != NULL;
+}
+
+/* Only .symver makes an old version, and it makes an alias. A weak definition that this displaces is left without code
+ * just as a folded one is. */
+static bool is_version_alias(const CxpSearch *self, const CxpSymbol *symbol)
+{
+    g_autoptr(GPtrArray) names = cxp_symbols_starting_at(self->symbols, symbol->addr);
+    for (guint i = 0; i < names->len; i++) {
+        const CxpSymbol *other = names->pdata[i];
+        if (other->is_old_version && strcmp(other->name, symbol->name) == 0)
+            return true;
+    }
+    return false;
 }
 
 bool cxp_search_is_folded(CxpSearch *self, const CxpSymbol *symbol, const CxpInstance *body, bool *folded,
@@ -56,19 +84,19 @@ bool cxp_search_is_folded(CxpSearch *self, const CxpSymbol *symbol, const CxpIns
     *folded = false;
     const CxpFunction *named = cxp_function_of_symbol(self->program, symbol), *own = body->function;
     /* A thunk that adjusts nothing is its target; folded thunks are never sites. */
-    if (named == own || strcmp(named->signature, own->signature) == 0 || cxp_symbol_role(symbol->name) == CXP_ROLE_THUNK)
+    if (named == own || strcmp(named->signature, own->signature) == 0 ||
+        cxp_symbol_role(symbol->name) == CXP_ROLE_THUNK)
         return true;
-    if (!named->linkage && strcmp(named->name, own->name) == 0)
+    if ((!named->linkage && strcmp(named->name, own->name) == 0) || is_version_alias(self, symbol))
         return true;
     g_autoptr(CxpInstance) described = NULL;
     if (!body->has_die && !cxp_search_body_at(self, body->entry, &described, error))
         return false;
-    if (described && strcmp(named->signature, described->function->signature) == 0)
-        *folded = true; /* the one that the DWARF has here */
-    else if (described && !named->linkage && strcmp(named->name, described->function->name) == 0)
-        *folded = true;
+    if (described && (strcmp(named->signature, described->function->signature) == 0 ||
+                      (!named->linkage && strcmp(named->name, described->function->name) == 0)))
+        *folded = !is_assembly(self, &described->die); /* the one that the DWARF has here */
     else if (body->has_die || described)
-        return has_own_definition(self, named, body, folded, error);
+        return has_own_definition(self, named, body->function, described ? described : body, folded, error);
     else /* C has aliases on purpose, and C++ all but never. */
         *folded = named->linkage && own->linkage;
     return true;
@@ -103,8 +131,8 @@ static char *describe(const CxpSearch *self, const CxpInstance *body, const GPtr
         g_string_append_printf(text, " and %u more", strangers->len - MAX_NAMES_SHOWN);
     uint64_t offset = 0;
     cxp_binary_offset_of(cxp_program_binary(self->program), body->entry, &offset);
-    g_string_append_printf(text, ". To probe them together, use a glob that matches them all, or the spec 0x%" PRIx64 ".",
-                           offset);
+    g_string_append_printf(
+        text, ". To probe them together, use a glob that matches them all, or the spec 0x%" PRIx64 ".", offset);
     return g_string_free(text, false);
 }
 
@@ -121,7 +149,8 @@ static GHashTable *gather_named(const CxpSearch *self)
     GHashTable *named = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < self->named_symbols->len; i++) {
         g_hash_table_add(named, self->named_symbols->pdata[i]);
-        g_hash_table_add(named, (gpointer)cxp_function_of_symbol(self->program, self->named_symbols->pdata[i])->signature);
+        g_hash_table_add(named,
+                         (gpointer)cxp_function_of_symbol(self->program, self->named_symbols->pdata[i])->signature);
     }
     return named;
 }
