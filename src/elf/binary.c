@@ -36,8 +36,8 @@ static void copy_options(CxpBinary *self, const CxxprobeProgramOptions *options)
 static bool check_symfs(const char *symfs, GError **error)
 {
     return !symfs || g_file_test(symfs, G_FILE_TEST_IS_DIR) ||
-           cxp_fail(error, CXXPROBE_ERROR_NO_FILE, "%s is not a folder. Give --symfs the one that holds the debug files.",
-                    symfs);
+           cxp_fail(error, CXXPROBE_ERROR_NO_FILE,
+                    "%s is not a folder. Give --symfs the one that holds the debug files.", symfs);
 }
 
 /* What people take for a program or a library, though it is not ELF. */
@@ -174,10 +174,22 @@ bool cxp_binary_supplement(CxpBinary *self, CxpElfFile **file, GError **error)
 /* Its path, inside *@root. */
 static char *locate_companion(const CxpBinary *self, const char *path, const char **root)
 {
-    g_autofree char *moved = self->options.symfs ? g_build_filename(self->options.symfs, path, NULL) : NULL;
-    bool is_moved = moved && access(moved, F_OK) == 0;
-    *root = is_moved ? NULL : self->options.root;
-    return g_strdup(is_moved ? moved : path);
+    const CxpFoundFile *debug = &self->separate_debug;
+    *root = self->options.root;
+    /* A path that was made from the program's or the debug file's is already one of ours. */
+    if (*root && g_str_has_prefix(path, *root) && path[strlen(*root)] == '/')
+        path += strlen(*root);
+    else if (debug->file && !debug->root && g_str_has_prefix(path, debug->path))
+        *root = NULL;
+    const char *const names[] = {path, strrchr(path, '/')};
+    for (size_t i = 0; self->options.symfs && i < G_N_ELEMENTS(names); i++) {
+        g_autofree char *moved = g_build_filename(self->options.symfs, names[i], NULL);
+        if (g_file_test(moved, G_FILE_TEST_IS_REGULAR)) {
+            *root = NULL;
+            return g_steal_pointer(&moved);
+        }
+    }
+    return g_strdup(path);
 }
 
 CxpElfFile *cxp_binary_open_companion(const CxpBinary *self, const char *path, GError **error)

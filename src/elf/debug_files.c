@@ -86,6 +86,8 @@ static void try_build_id(Search *self, const char *build_id)
     if (self->options->symfs)
         try_path(self, NULL, self->options->symfs, name, NULL);
     try_symfs_and_root(self, DEBUG_FOLDER, name);
+    if (self->options->root)
+        try_path(self, NULL, DEBUG_FOLDER, name, NULL);
 }
 
 static void try_debuginfod(Search *self, const char *build_id)

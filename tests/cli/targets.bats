@@ -107,16 +107,17 @@ start_waiter() {
     [[ -n ${TEST_NAMESPACE-} ]] || skip "needs a root user who may mount"
     gcc -O2 -g -static "$FIXTURES/shapes/waiter.c" -o waiter
     split_debug_info waiter "debug/$(build_id_path waiter)"
-    install_library library
+    g++ -O2 -g -gsplit-dwarf -fPIC -c "$FIXTURES/shapes/queue.cpp"
+    g++ -shared queue.o -o library
     mkdir root
     start unshare --mount sh -ec 'mount -t tmpfs none root; mkdir -p root/usr/lib root/usr/bin root/opt
-        cp waiter library root/opt; cp -r debug root/usr/lib
+        mv waiter library queue.dwo root/opt; cp -r debug root/usr/lib
         ln -s /opt/waiter root/usr/bin/wait; ln -s ../../../../../opt/library root/usr/lib/libqueue.so.1
         ln -s /bin/sh root/usr/bin/outside
         exec chroot root /opt/waiter' >ready
     wait_until test -s ready
     assert_contains "$(cxxprobe -p "$PID" -D 'wait_for_ever seconds')" "p:probe_waiter/wait_for_ever /proc/$PID/"
     assert_equal "$(probed_files --target-ns "$PID" -x wait -D main)" "/proc/$PID/root/opt/waiter"
-    assert_equal "$(probed_files --target-ns "$PID" -x queue -D note)" "/proc/$PID/root/opt/library"
+    assert_equal "$(probed_files --target-ns "$PID" -x queue -D count)" "/proc/$PID/root/opt/library"
     assert_refused "No such file" cxxprobe --target-ns "$PID" -x /usr/bin/outside -F
 }
