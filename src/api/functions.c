@@ -2,38 +2,48 @@
 #include "api/options.h"
 #include "program/census.h"
 #include "program/find.h"
+#include "program/roster.h"
 
 typedef struct List {
     CxxprobeFunctionList head;
-    CxpListing *listing;
     GArray *functions;
+    /* One of these holds the names. */
+    CxpListing *listing;
+    CxpRoster *roster;
 } List;
 
-static GArray *distinct_names(const CxpListing *listing)
+static GArray *list_names(List *self, CxpProgram *program, const CxpSelection *selection, GError **error)
 {
-    GArray *functions = g_array_new(false, false, sizeof(CxxprobeFunction));
-    const CxpListed *all = (const CxpListed *)listing->functions->data;
-    for (guint i = 0; i < listing->functions->len; i++) {
-        CxxprobeFunction function = {.name = all[i].name};
-        if (i == 0 || strcmp(all[i - 1].name, all[i].name) != 0)
-            g_array_append_val(functions, function);
-    }
+    self->roster = cxp_roster_new(program, selection, error);
+    if (!self->roster)
+        return NULL;
+    const GPtrArray *names = self->roster->names;
+    GArray *functions = g_array_set_size(g_array_new(false, true, sizeof(CxxprobeFunction)), names->len);
+    for (guint i = 0; i < names->len; i++)
+        g_array_index(functions, CxxprobeFunction, i).name = names->pdata[i];
     return functions;
+}
+
+static GArray *list_details(List *self, CxpProgram *program, const CxpSelection *selection, GError **error)
+{
+    self->listing = cxp_listing_new(program, selection, error);
+    return self->listing ? cxp_census_take(program, self->listing, error) : NULL;
 }
 
 static bool fill(List *self, CxpProgram *program, const CxxprobeFunctionOptions *options, GError **error)
 {
     g_autoptr(CxpFilter) filter = options->filter ? cxp_filter_new(options->filter, error) : NULL;
     CxpDwarf *dwarf = NULL;
-    if ((options->filter && !filter) || !cxp_program_dwarf(program, &dwarf, error) ||
-        !(self->listing = cxp_listing_new(program, filter, options->no_demangle, error)))
+    if ((options->filter && !filter) || !cxp_program_dwarf(program, &dwarf, error))
+        return false;
+    CxpSelection selection = {.filter = filter, .no_reserved = !filter, .no_demangle = options->no_demangle};
+    self->functions = (options->details ? list_details : list_names)(self, program, &selection, error);
+    if (!self->functions)
         return false;
     if (!dwarf)
         cxp_warn_of_symbols_only(program);
-    self->functions = options->details ? cxp_census_take(program, self->listing, error) : distinct_names(self->listing);
-    if (self->functions)
-        self->head = (CxxprobeFunctionList){(const CxxprobeFunction *)self->functions->data, self->functions->len};
-    return self->functions;
+    self->head = (CxxprobeFunctionList){(const CxxprobeFunction *)self->functions->data, self->functions->len};
+    return true;
 }
 
 CxxprobeFunctionList *cxxprobe_functions_list(CxxprobeProgram *program, const CxxprobeFunctionOptions *options,
@@ -56,6 +66,7 @@ void cxxprobe_function_list_free(CxxprobeFunctionList *list)
     if (!self)
         return;
     cxp_listing_free(self->listing);
+    cxp_roster_free(self->roster);
     g_clear_pointer(&self->functions, g_array_unref);
     g_free(self);
 }

@@ -61,3 +61,9 @@ static inline const CxpPart *cxp_outline_last(const CxpOutline *self)
 {
     return cxp_outline_part(self, self->parts->len - 1);
 }
+
+/* The part before the last, or NULL. */
+static inline const CxpPart *cxp_outline_owner(const CxpOutline *self)
+{
+    return self->parts->len > 1 ? cxp_outline_part(self, self->parts->len - 2) : NULL;
+}

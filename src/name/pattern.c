@@ -5,6 +5,7 @@
 #include "name/glob.h"
 #include "name/qualified.h"
 #include "name/symbol.h"
+#include "name/variant.h"
 
 /* A shorter last part is in too many symbols to be the best text to search for. */
 #define GOOD_CLUE_BYTES 5
@@ -21,8 +22,8 @@ struct CxpPattern {
     bool is_text_glob; /* its stars may stand for any text, :: and brackets too */
     bool is_one_word;  /* with no scopes */
     char *clue;        /* what a matching symbol contains; NULL if nothing is certain */
-    bool has_key;
-    uint32_t key;
+    bool has_key, has_class_key;
+    uint32_t key, class_key;
     GHashTable *members; /* if it is a set of names */
 };
 
@@ -49,20 +50,30 @@ static bool is_unnamed_class(const CxpPart *part)
 /* The demangler names a lambda's constructor and destructor after whichever word it read last. */
 static bool has_made_up_name(const CxpOutline *outline)
 {
-    return outline->parts->len > 1 && cxp_outline_last(outline)->kind == CXP_PART_WORD &&
-           is_unnamed_class(cxp_outline_part(outline, outline->parts->len - 2));
+    const CxpPart *owner = cxp_outline_owner(outline);
+    return owner && cxp_outline_last(outline)->kind == CXP_PART_WORD && is_unnamed_class(owner);
 }
 
-static bool key_of_outline(const CxpOutline *outline, uint32_t *key)
+static uint32_t key_of_part(const CxpPart *part)
 {
-    const CxpPart *last = cxp_outline_last(outline);
-    if (cxp_part_is_glob(last) || has_made_up_name(outline))
-        return false;
-    bool is_sign = last->kind == CXP_PART_OPERATOR && !g_ascii_isalpha(last->operation->symbol[0]);
+    bool is_sign = part->kind == CXP_PART_OPERATOR && !g_ascii_isalpha(part->operation->symbol[0]);
     g_autofree char *word =
-        is_sign ? g_strconcat("operator", last->operation->symbol, NULL) : cxp_slice_copy(last->word);
-    *key = cxp_name_key(word);
-    return true;
+        is_sign ? g_strconcat("operator", part->operation->symbol, NULL) : cxp_slice_copy(part->word);
+    return cxp_name_key(word);
+}
+
+static bool is_plain_word(const CxpPart *part)
+{
+    return part && part->kind == CXP_PART_WORD && !cxp_part_is_glob(part);
+}
+
+static void set_keys(CxpPattern *self, const CxpOutline *outline)
+{
+    const CxpPart *last = cxp_outline_last(outline), *owner = cxp_outline_owner(outline);
+    self->has_key = !cxp_part_is_glob(last) && !has_made_up_name(outline);
+    self->key = key_of_part(last);
+    self->has_class_key = is_plain_word(last) && is_plain_word(owner);
+    self->class_key = owner ? key_of_part(owner) : 0;
 }
 
 static CxpSlice clue_of_part(const CxpPart *part)
@@ -113,7 +124,7 @@ static void study_outline(CxpPattern *self)
     /* In a list, a star is a pointer. */
     self->is_text_glob &= !has_lists;
     self->is_one_word = outline->parts->len == 1 && !outline->is_rooted && !outline->special;
-    self->has_key = key_of_outline(outline, &self->key);
+    set_keys(self, outline);
     self->clue = cxp_slice_copy(clue_of_outline(outline));
 }
 
@@ -121,7 +132,8 @@ static void study_mangled(CxpPattern *self, const char *demangled)
 {
     g_auto(CxpOutline) outline = {0};
     self->is_mangled = true;
-    self->has_key = demangled && cxp_outline_read(&outline, demangled) && key_of_outline(&outline, &self->key);
+    if (cxp_outline_read(&outline, demangled))
+        set_keys(self, &outline);
     self->clue = g_strndup(self->text, strcspn(self->text, "@"));
 }
 
@@ -238,6 +250,12 @@ bool cxp_pattern_key(const CxpPattern *self, uint32_t *key)
     return self->has_key;
 }
 
+bool cxp_pattern_class_key(const CxpPattern *self, uint32_t *key)
+{
+    *key = self->class_key;
+    return self->has_class_key;
+}
+
 const char *cxp_pattern_symbol_text(const CxpPattern *self)
 {
     return self->clue;
@@ -258,7 +276,8 @@ static bool has_member(const CxpPattern *self, const char *symbol)
 bool cxp_pattern_may_match(const CxpPattern *self, const char *name, const char *linkage)
 {
     if (self->members)
-        return (linkage || name) && has_member(self, linkage ? linkage : name);
+        return (linkage && has_member(self, linkage)) ||
+               (name && !(linkage && cxp_symbol_is_mangled(linkage)) && has_member(self, name));
     if (has_clue(self, linkage) || (!self->is_mangled && has_clue(self, name)))
         return true;
     /* Without a mangled name, the scopes are unknown, and the clue may be among them. */
@@ -310,11 +329,22 @@ static bool matches_readable(const CxpPattern *self, const char *name, const cha
            (self->is_text_glob && glob_matches_path(self, &actual, inline_namespaces));
 }
 
+/* An inherited constructor is Derived::Base to GNU's demangler, and Derived::Derived to LLVM's and to people. */
+static bool matches_as_own_constructor(const CxpPattern *self, const char *name, const char *const *inline_namespaces)
+{
+    g_auto(CxpOutline) actual = {0};
+    if (!cxp_outline_read(&actual, name) || !cxp_outline_owner(&actual))
+        return false;
+    g_array_index(actual.parts, CxpPart, actual.parts->len - 1).word = cxp_outline_owner(&actual)->word;
+    return matches_outline(self, &actual, inline_namespaces);
+}
+
 static bool matches_demangled(const CxpPattern *self, const char *symbol, CxpNameStyle style,
                               const char *const *inline_namespaces)
 {
     g_autofree char *name = cxp_demangle(symbol, style);
-    return name && matches_readable(self, name, inline_namespaces);
+    return name && (matches_readable(self, name, inline_namespaces) ||
+                    (cxp_symbol_is_inherited(symbol) && matches_as_own_constructor(self, name, inline_namespaces)));
 }
 
 static bool symbol_matches(const CxpPattern *self, const char *symbol, const char *const *inline_namespaces)

@@ -28,6 +28,8 @@ uint32_t cxp_name_key(const char *name);
 /* True if a function can match only by having *@key as the key of its DW_AT_name, or as that of its unmangled
  * linkage name. */
 bool cxp_pattern_key(const CxpPattern *self, uint32_t *key);
+/* The key of the scope before the last part, if both are plain words. */
+bool cxp_pattern_class_key(const CxpPattern *self, uint32_t *key);
 /* Either name may be NULL. It does not demangle. */
 bool cxp_pattern_may_match(const CxpPattern *self, const char *name, const char *linkage);
 /* Text that every matching symbol contains as it stands in the file; NULL if nothing is certain. */

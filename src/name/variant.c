@@ -2,6 +2,7 @@
 
 #include "name/symbol.h"
 #include <libiberty/demangle.h>
+#include <string.h>
 
 /* libiberty parses on the stack, at some 72 bytes for each of the name's. */
 #define MAX_BYTES 8192
@@ -19,4 +20,12 @@ int cxp_symbol_variant(const char *symbol)
     if (!destructor)
         return CXP_NO_VARIANT;
     return destructor >= gnu_v3_unified_dtor ? CXP_VARIANT_UNIFIED : (int)(destructor - gnu_v3_deleting_dtor);
+}
+
+bool cxp_symbol_is_inherited(const char *symbol)
+{
+    for (const char *code = symbol; (code = strstr(code, "CI")); code++)
+        if (g_ascii_isdigit(code[2]))
+            return cxp_symbol_variant(symbol) != CXP_NO_VARIANT;
+    return false;
 }

@@ -8,6 +8,7 @@
 typedef struct Tally {
     const CxpFunction *function;
     uint32_t sites, inlined;
+    uint64_t last_entry;
 } Tally;
 
 typedef struct Census {
@@ -35,6 +36,9 @@ static void count(Census *self, const CxpInstance *instance)
         g_hash_table_insert(self->tallies, (gpointer)instance->function, tally);
         file_under(self, instance->function->signature, tally);
     }
+    if (tally->last_entry == instance->entry)
+        return;
+    tally->last_entry = instance->entry;
     tally->sites++;
     tally->inlined += instance->kind == CXP_INSTANCE_INLINED;
 }
@@ -64,12 +68,12 @@ static void count_all(Census *self, const GPtrArray *instances)
             file_under_symbols(self, instances->pdata[i], described);
 }
 
-/* What cannot be probed by its name has no sites, and is no reason to list nothing. */
+/* An IFUNC that hides its choices has no sites, and is no reason to list nothing. */
 static bool find(CxpProgram *program, const CxpPattern *pattern, CxpMatches **matches, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    *matches = cxp_find(program, &(CxpQuery){.pattern = pattern}, &cause);
-    if (!cause || cause->code == CXXPROBE_ERROR_AMBIGUOUS || cause->code == CXXPROBE_ERROR_UNSUPPORTED)
+    *matches = cxp_find(program, &(CxpQuery){.pattern = pattern, .only_counts = true}, &cause);
+    if (!cause || cause->code == CXXPROBE_ERROR_UNSUPPORTED)
         return true;
     g_propagate_error(error, g_steal_pointer(&cause));
     return false;
@@ -121,7 +125,7 @@ static bool add_ifunc_row(Census *self, const CxpListed *listed, GError **error)
     if (!pattern || !find(self->program, pattern, &matches, error))
         return false;
     const CxpFunction *named = cxp_function_of_name(self->program, listed->symbol);
-    Tally tally = {named, matches ? matches->instances->len : 0, 0};
+    Tally tally = {.function = named, .sites = matches ? matches->instances->len : 0};
     for (guint i = 0; i < tally.sites; i++)
         tally.inlined += ((const CxpInstance *)matches->instances->pdata[i])->kind == CXP_INSTANCE_INLINED;
     add_row(self, listed->name, named, &tally);
@@ -133,7 +137,8 @@ static void add_symbol_rows(Census *self, const CxpListed *listed)
     const CxpFunction *named = cxp_function_of_name(self->program, listed->symbol);
     const GPtrArray *namesakes = g_hash_table_lookup(self->by_signature, named->signature);
     if (!namesakes)
-        add_row(self, listed->name, named, &(Tally){named, cxp_symbol_role(listed->symbol) == CXP_ROLE_THUNK, 0});
+        add_row(self, listed->name, named,
+                &(Tally){.function = named, .sites = cxp_symbol_role(listed->symbol) == CXP_ROLE_THUNK});
     for (guint i = 0; namesakes && i < namesakes->len; i++)
         add_row(self, listed->name, named, namesakes->pdata[i]);
 }
@@ -147,7 +152,7 @@ static bool add_record_row(Census *self, const CxpListed *listed, GError **error
         return false;
     const CxpFunction *named = cxp_function_of_die(self->program, &die);
     const Tally *tally = g_hash_table_lookup(self->tallies, named);
-    add_row(self, listed->name, named, tally ? tally : &(Tally){named, 0, 0});
+    add_row(self, listed->name, named, tally ? tally : &(Tally){.function = named});
     return true;
 }
 

@@ -98,7 +98,7 @@ static void settle(const CxpSearch *self)
             cxp_search_skip(self, instance->function, instance->entry,
                             "it is inlined, and --no-inlines leaves those out");
             matches->only_inlined++;
-        } else if (last && last->entry == instance->entry &&
+        } else if (last && !self->query->only_counts && last->entry == instance->entry &&
                    strcmp(last->function->source_id, instance->function->source_id) == 0) {
             cxp_search_skip(self, instance->function, instance->entry, "that address is a site already");
             last->merged_calls +=
@@ -136,12 +136,13 @@ static bool run(CxpSearch *self, GError **error)
     self->named_symbols = cxp_search_matching_symbols(self->program, self->query->pattern, NULL);
     self->matches->missing_units = cxp_catalog_missing_units(self->program);
     cxp_search_rule_out_symbols(self);
-    if ((!self->version && !cxp_search_add_by_name(self, error)) || !cxp_search_add_by_symbol(self, error))
+    if ((!self->version && !cxp_search_add_by_name(self, error)) || !cxp_search_add_by_symbol(self, error) ||
+        !cxp_search_add_inherited(self, error))
         return false;
     cxp_search_add_thunks(self);
     keep_closest_matches(self);
     cxp_search_drop_wrappers(self);
-    if (!cxp_search_check_folding(self, error))
+    if (!self->query->only_counts && !cxp_search_check_folding(self, error))
         return false;
     settle(self);
     if (!self->dwarf && self->matches->instances->len && !self->query->no_inlines)

@@ -8,6 +8,7 @@ typedef struct CxpQuery {
     const CxpPattern *pattern;
     const char *source; /* only functions from files whose path ends so; or NULL */
     bool no_inlines;
+    bool only_counts; /* to count each function's sites: code that several share is given for each, and is no error */
 } CxpQuery;
 
 typedef struct CxpMatches {

@@ -20,8 +20,7 @@ typedef struct Lister {
     CxpProgram *program;
     CxpDwarf *dwarf;
     CxpSymbols *symbols;
-    const CxpFilter *filter;
-    bool no_demangle;
+    CxpSelection selection;
     CxpListing *listing;
     GArray *candidates;
     GHashTable *numbers; /* for each symbol, its candidate's index plus 1 */
@@ -32,12 +31,18 @@ static const char *keep(const Lister *self, unsigned worker, const char *text, s
     return g_string_chunk_insert_len(self->listing->texts->pdata[worker], text, (gssize)length);
 }
 
-static bool is_wanted(const Lister *self, const char *name)
+bool cxp_selection_has(const CxpSelection *self, const char *name)
 {
-    if (!self->filter)
-        return name[0] != '_' || (self->no_demangle && cxp_symbol_is_mangled(name));
-    return self->no_demangle ? cxp_filter_matches(self->filter, name, NULL)
-                             : cxp_filter_matches_function(self->filter, name);
+    if (self->no_reserved && name[0] == '_' && !cxp_symbol_is_mangled(name))
+        return false;
+    return !self->filter || (self->no_demangle ? cxp_filter_matches(self->filter, name, NULL)
+                                               : cxp_filter_matches_function(self->filter, name));
+}
+
+/* A linkage name that is not mangled is only an alias, such as pread64 for pread. */
+static bool has_mangled_name(const CxpRecord *record)
+{
+    return record->linkage && (!record->name || cxp_symbol_is_mangled(record->linkage));
 }
 
 static bool is_entered_by_calls(const char *symbol)
@@ -48,7 +53,8 @@ static bool is_entered_by_calls(const char *symbol)
 /* Returns the candidate's number, or 0 if @symbol is not to be listed. */
 static guint add_candidate(Lister *self, const char *symbol, bool has_code)
 {
-    if ((self->filter && !cxp_filter_may_match_symbol(self->filter, symbol)) || !is_entered_by_calls(symbol))
+    const CxpFilter *filter = self->selection.filter;
+    if ((filter && !cxp_filter_may_match_symbol(filter, symbol)) || !is_entered_by_calls(symbol))
         return 0;
     size_t length = cxp_symbol_stem_length(symbol);
     Candidate candidate = {.symbol = symbol[length] ? keep(self, 0, symbol, length) : symbol, .has_code = has_code};
@@ -89,7 +95,7 @@ static guint *add_linkage_names(Lister *self, const GArray *records)
     for (guint i = 0; i < records->len; i++) {
         const CxpRecord *record = &g_array_index(records, CxpRecord, i);
         gpointer number = NULL;
-        if (!record->linkage || record->last_body == CXP_NO_BODY)
+        if (record->last_body == CXP_NO_BODY || !has_mangled_name(record))
             continue;
         if (!g_hash_table_lookup_extended(by_address, record->linkage, NULL, &number)) {
             number = GUINT_TO_POINTER(add_candidate(self, record->linkage, false));
@@ -106,9 +112,9 @@ static bool name_batch(void *data, size_t batch, unsigned worker)
     g_autoptr(GString) name = g_string_new(NULL);
     for (size_t i = batch * BATCH_SIZE; i < MIN((batch + 1) * BATCH_SIZE, self->candidates->len); i++) {
         Candidate *candidate = &g_array_index(self->candidates, Candidate, i);
-        bool is_demangled =
-            !self->no_demangle && cxp_demangle_append(g_string_truncate(name, 0), candidate->symbol, CXP_NAME_SHORT);
-        if (is_wanted(self, is_demangled ? name->str : candidate->symbol))
+        bool is_demangled = !self->selection.no_demangle &&
+                            cxp_demangle_append(g_string_truncate(name, 0), candidate->symbol, CXP_NAME_SHORT);
+        if (cxp_selection_has(&self->selection, is_demangled ? name->str : candidate->symbol))
             candidate->name = is_demangled ? keep(self, worker, name->str, name->len) : candidate->symbol;
     }
     return true;
@@ -168,8 +174,9 @@ static bool add_by_scopes(const Lister *self, const CxpRecord *record, GError **
         return true;
     if (!cxp_dwarf_die(self->dwarf, record->unit, record->die_offset, &die, error))
         return false;
-    g_autofree char *name = self->no_demangle ? g_strdup(record->name) : cxp_scope_qualified_name(self->dwarf, &die);
-    if (is_wanted(self, name)) {
+    g_autofree char *name =
+        self->selection.no_demangle ? g_strdup(record->name) : cxp_scope_qualified_name(self->dwarf, &die);
+    if (cxp_selection_has(&self->selection, name)) {
         CxpListed listed = {.name = keep(self, 0, name, strlen(name)), .record = record};
         g_array_append_val(self->listing->functions, listed);
     }
@@ -190,7 +197,8 @@ static bool gather(Lister *self, GError **error)
     for (guint i = 0; i < records->len; i++) {
         const CxpRecord *record = &g_array_index(records, CxpRecord, i);
         if ((numbers[i] && !confirm_candidate(self, &candidates[numbers[i] - 1], record, error)) ||
-            (!record->linkage && record->name && !add_by_scopes(self, record, error)))
+            (record->last_body != CXP_NO_BODY && record->name && !has_mangled_name(record) &&
+             !add_by_scopes(self, record, error)))
             return false;
     }
     for (guint i = 0; i < self->candidates->len; i++) {
@@ -206,7 +214,7 @@ static int compare_listed(gconstpointer left, gconstpointer right)
     return strcmp(((const CxpListed *)left)->name, ((const CxpListed *)right)->name);
 }
 
-CxpListing *cxp_listing_new(CxpProgram *program, const CxpFilter *filter, bool no_demangle, GError **error)
+CxpListing *cxp_listing_new(CxpProgram *program, const CxpSelection *selection, GError **error)
 {
     g_autoptr(CxpListing) self = g_new0(CxpListing, 1);
     self->functions = g_array_new(false, false, sizeof(CxpListed));
@@ -215,12 +223,8 @@ CxpListing *cxp_listing_new(CxpProgram *program, const CxpFilter *filter, bool n
         g_ptr_array_add(self->texts, g_string_chunk_new(1 << 16));
     g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(Candidate));
     g_autoptr(GHashTable) numbers = g_hash_table_new(g_str_hash, g_str_equal);
-    Lister lister = {.program = program,
-                     .filter = filter,
-                     .no_demangle = no_demangle,
-                     .listing = self,
-                     .candidates = candidates,
-                     .numbers = numbers};
+    Lister lister = {
+        .program = program, .selection = *selection, .listing = self, .candidates = candidates, .numbers = numbers};
     if (!gather(&lister, error))
         return NULL;
     g_array_sort(self->functions, compare_listed);

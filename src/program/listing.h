@@ -3,9 +3,18 @@
 #include "name/filter.h"
 #include "program/catalog.h"
 
+/* All zero is every function, demangled. */
+typedef struct CxpSelection {
+    const CxpFilter *filter;
+    bool no_reserved; /* leave out the names that begin with an underscore, unless they are mangled */
+    bool no_demangle;
+} CxpSelection;
+
+bool cxp_selection_has(const CxpSelection *self, const char *name);
+
 typedef struct CxpListed {
     const char *name;
-    const char *symbol;      /* or linkage name, without suffixes; NULL if it has neither */
+    const char *symbol;      /* or mangled linkage name, without suffixes; NULL if it has neither */
     const CxpRecord *record; /* in that case */
 } CxpListed;
 
@@ -15,7 +24,7 @@ typedef struct CxpListing {
     GPtrArray *texts; /* the GStringChunks that hold those strings which are not the program's */
 } CxpListing;
 
-/* @filter and @no_demangle are those of CxxprobeFunctionOptions. The result borrows from @program. */
-CxpListing *cxp_listing_new(CxpProgram *program, const CxpFilter *filter, bool no_demangle, GError **error);
+/* The result borrows from @program. */
+CxpListing *cxp_listing_new(CxpProgram *program, const CxpSelection *selection, GError **error);
 void cxp_listing_free(CxpListing *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpListing, cxp_listing_free)

@@ -5,6 +5,7 @@
 #include "name/demangle.h"
 #include "name/qualified.h"
 #include "name/symbol.h"
+#include "name/variant.h"
 #include "program/frames.h"
 #include "program/search.h"
 #include <dwarf.h>
@@ -162,11 +163,8 @@ static bool test_record(const CxpSearch *self, const CxpRecord *record, bool *ma
     return true;
 }
 
-bool cxp_search_add_by_name(CxpSearch *self, GError **error)
+static bool add_matching(CxpSearch *self, const GArray *records, GError **error)
 {
-    const GArray *records = cxp_catalog_for_pattern(self->program, self->query->pattern, error);
-    if (!records)
-        return false;
     /* The linker merges strings, so one function has one pointer for its linkage name in all units. */
     g_autoptr(GHashTable) verdicts = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < records->len; i++) {
@@ -183,6 +181,26 @@ bool cxp_search_add_by_name(CxpSearch *self, GError **error)
             return false;
     }
     return true;
+}
+
+bool cxp_search_add_by_name(CxpSearch *self, GError **error)
+{
+    const GArray *records = cxp_catalog_for_pattern(self->program, self->query->pattern, error);
+    return records && add_matching(self, records, error);
+}
+
+/* The demangler calls such a constructor Derived::Base, and GCC's DWARF Derived. Any qualified name might be one, so
+ * the second look is kept for when there is a sign of it. */
+bool cxp_search_add_inherited(CxpSearch *self, GError **error)
+{
+    bool is_likely = !self->matches->instances->len;
+    for (guint i = 0; i < self->named_symbols->len; i++)
+        is_likely |= cxp_symbol_is_inherited(((const CxpSymbol *)self->named_symbols->pdata[i])->name);
+    uint32_t key = 0;
+    if (!is_likely || !cxp_pattern_class_key(self->query->pattern, &key))
+        return true;
+    const GArray *records = cxp_catalog_with_key(self->program, key, error);
+    return records && add_matching(self, records, error);
 }
 
 bool cxp_search_add_function(CxpSearch *self, const CxpFunction *function, GError **error)
