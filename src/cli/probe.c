@@ -116,7 +116,7 @@ static bool act_on_specs(Run *self, CxxprobeError **error)
     CliAction action = self->options->action;
     if (!events || !(action == CLI_ACTION_ADD      ? add(self, events, error)
                      : action == CLI_ACTION_EXPORT ? export(self, events, error)
-                                                   : check_definitions(events, error)))
+                                                   : self->options->json || check_definitions(events, error)))
         return false;
     self->events = g_steal_pointer(&events);
     return true;
@@ -194,6 +194,20 @@ static bool show_functions(Run *self, CxxprobeError **error)
     return true;
 }
 
+static bool use_index(Run *self, CxxprobeError **error)
+{
+    const CliProbeOptions *options = self->options;
+    const GPtrArray *targets = options->targets;
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    for (guint i = 0; i < MAX(targets->len, options->pid != 0); i++) {
+        const GPtrArray *programs = cli_programs_of(self->programs, targets->len ? targets->pdata[i] : NULL, error);
+        if (!programs)
+            return false;
+        g_ptr_array_extend(all, (GPtrArray *)programs, NULL, NULL);
+    }
+    return cli_index(options->index_verb, (CxxprobeProgram *const *)all->pdata, all->len, options->show.results, error);
+}
+
 /* May fail without setting @error, if the account has been told already. */
 static bool act(Run *self, CxxprobeError **error)
 {
@@ -210,6 +224,8 @@ static bool act(Run *self, CxxprobeError **error)
         return show_items(self, cli_show_lines, error);
     case CLI_ACTION_VARIABLES:
         return show_items(self, cli_show_variables, error);
+    case CLI_ACTION_INDEX:
+        return use_index(self, error);
     default:
         return act_on_specs(self, error);
     }

@@ -59,7 +59,7 @@ int cli_account_finish(CliAccount *self, const CxxprobeEvents *events)
         [CLI_ACTION_EXPORT] = "export events",     [CLI_ACTION_DELETE] = "delete events",
         [CLI_ACTION_PRUNE] = "delete events",      [CLI_ACTION_LIST] = "show event list",
         [CLI_ACTION_FUNCTIONS] = "show functions", [CLI_ACTION_LINES] = "show lines",
-        [CLI_ACTION_VARIABLES] = "show vars",
+        [CLI_ACTION_VARIABLES] = "show vars",      [CLI_ACTION_INDEX] = "use the index",
     };
     if (self->options->json)
         cli_print_document(self, events);

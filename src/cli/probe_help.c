@@ -23,10 +23,11 @@ void cli_probe_print_help(void)
           "  -F, --funcs [FILTER]    list functions, also those that exist only inlined\n"
           "  -L, --line RANGE        show the lines that can be probed: FUNC[:N[+COUNT|-M]], FILE[:...]\n"
           "  -V, --vars POINT        list the variables that can be fetched there\n"
+          "      --index VERB        show or clear the index cache, or build it for the targets\n"
           "\n"
           "Targets:\n"
           "  -x, --exec TARGET       a path, a command or a library (ssl), for the specs after it\n"
-          "  -p, --pid PID           the files that a process runs; probes fire in all that run them\n"
+          "  -p, --pid PID           its program and libraries; with -x, the one of that name\n"
           "      --target-ns PID     find TARGET in that process's container\n"
           "      --debug-file FILE   read debug info from FILE\n"
           "      --symfs DIR         also look for debug files under DIR\n"
@@ -50,9 +51,15 @@ void cli_probe_print_help(void)
           "      --filter FILTER     narrow -F or -V\n"
           "      --no-demangle       with -F, mangled names (--demangle is the default)\n"
           "      --externs, --range  with -V, globals too; where each variable is valid\n"
-          "  -s, --source DIR        with -L, where the sources are\n"
+          "  -s, --source DIR        where the sources are, for -L and ;PATTERN\n"
           "  -h, --help; --version\n"
           "\n"
-          "See cxxprobe(1).\n",
+          "Examples:\n"
+          "  cxxprobe -x ./shop -F 'Cart::*'                  find a function\n"
+          "  sudo cxxprobe -x ./shop 'Cart::add price'        add events, then use perf record\n"
+          "  sudo cxxprobe -d 'probe_shop:*'                  delete them\n"
+          "  sudo cxxprobe trace 'Cart::add price' -- ./shop  or just watch the calls\n"
+          "\n"
+          "A probe fires in every process that runs its file. See cxxprobe(1).\n",
           stdout);
 }

@@ -124,6 +124,7 @@ void cli_print_document(const CliAccount *account, const CxxprobeEvents *events)
         [CLI_ACTION_FUNCTIONS] = "functions",
         [CLI_ACTION_LINES] = "lines",
         [CLI_ACTION_VARIABLES] = "variables",
+        [CLI_ACTION_INDEX] = "index",
     };
     g_autoptr(json_object) action = cli_json_string(actions[account->options->action]);
     printf("{\"version\":%d,\"action\":%s,\"ok\":%s,\"changed\":%s,\"events\":[", CLI_JSON_VERSION, text_of(action),

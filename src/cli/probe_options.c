@@ -13,6 +13,7 @@ enum {
     OPTION_FROM,
     OPTION_IGNORED,
     OPTION_IMPORT,
+    OPTION_INDEX,
     OPTION_JSON,
     OPTION_KERNEL,
     OPTION_MAX_PROBES,
@@ -49,6 +50,7 @@ static const struct option long_options[] = {
     {"funcs", optional_argument, NULL, 'F'},
     {"help", no_argument, NULL, 'h'},
     {"import", required_argument, NULL, OPTION_IMPORT},
+    {"index", required_argument, NULL, OPTION_INDEX},
     {"json", no_argument, NULL, OPTION_JSON},
     {"line", required_argument, NULL, 'L'},
     {"list", optional_argument, NULL, 'l'},
@@ -99,7 +101,8 @@ static void set_action(Parser *self, CliAction action)
 {
     CliAction *current = &self->options->action;
     if (*current && *current != action && MAX(*current, action) < CLI_ACTION_HELP)
-        refuse(self, CXXPROBE_ERROR_SYNTAX, "A run has one kind of action: -a, -D, -d, --prune, -l, -F, -L or -V.");
+        refuse(self, CXXPROBE_ERROR_SYNTAX,
+               "A run has one kind of action: -a, -D, -d, --prune, -l, -F, -L, -V or --index.");
     *current = MAX(*current, action);
 }
 
@@ -171,6 +174,10 @@ static bool take_action(Parser *self, int option)
     case 'F':
         set_action(self, option == 'l' ? CLI_ACTION_LIST : CLI_ACTION_FUNCTIONS);
         add_filter(self, self->options->filter, optional_value(self));
+        return true;
+    case OPTION_INDEX:
+        set_action(self, CLI_ACTION_INDEX);
+        set_once(self, &self->options->index_verb, "--index");
         return true;
     case 'h':
     case OPTION_VERSION:
@@ -329,6 +336,8 @@ static void check_sources(Parser *self)
         refuse(self, CXXPROBE_ERROR_SYNTAX, "--import goes with no other specs.");
     if (options->export_path && options->action != CLI_ACTION_EXPORT)
         refuse(self, CXXPROBE_ERROR_SYNTAX, "--export goes with specs, -a or --from, and with no other action.");
+    if (options->json && !g_strcmp0(options->export_path, "-"))
+        refuse(self, CXXPROBE_ERROR_SYNTAX, "--json and --export - both need standard output. Export to a file.");
     if (has_file && options->action > CLI_ACTION_DELETE)
         refuse(self, CXXPROBE_ERROR_SYNTAX, "--from and --import go with adding, -D, -d and --export.");
     if (options->action < CLI_ACTION_DELETE && !has_file && !options->items->len)
@@ -352,6 +361,18 @@ static void check_targets(Parser *self)
     }
 }
 
+static void check_index(Parser *self)
+{
+    const CliProbeOptions *options = self->options;
+    bool builds = g_str_equal(options->index_verb, "build");
+    if (!builds && !g_str_equal(options->index_verb, "show") && !g_str_equal(options->index_verb, "clear"))
+        refuse(self, CXXPROBE_ERROR_SYNTAX, "--index takes show, build or clear, not '%s'.", options->index_verb);
+    if (builds != (self->target || options->pid))
+        refuse(self, CXXPROBE_ERROR_SYNTAX, "--index build needs -x or -p, and show and clear take neither.");
+    if (options->program.no_cache)
+        refuse(self, CXXPROBE_ERROR_SYNTAX, "--index and --no-index exclude each other.");
+}
+
 static void finish(Parser *self)
 {
     CliProbeOptions *options = self->options;
@@ -361,6 +382,8 @@ static void finish(Parser *self)
         refuse(self, CXXPROBE_ERROR_INVALID, "-v and -q exclude each other.");
     check_sources(self);
     check_targets(self);
+    if (options->index_verb)
+        check_index(self);
     if (self->narrowing->len && (options->action == CLI_ACTION_FUNCTIONS || options->action == CLI_ACTION_VARIABLES))
         add_filter(self, options->filter, self->narrowing->str);
     options->show.filter = options->filter->len ? options->filter->str : NULL;

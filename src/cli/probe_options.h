@@ -13,6 +13,7 @@ typedef enum CliAction {
     CLI_ACTION_FUNCTIONS,
     CLI_ACTION_LINES,
     CLI_ACTION_VARIABLES,
+    CLI_ACTION_INDEX,
     CLI_ACTION_HELP,
     CLI_ACTION_VERSION,
 } CliAction;
@@ -37,6 +38,7 @@ typedef struct CliProbeOptions {
     GString *bare;
     GString *filter; /* those of -l, -d, --prune, -F and --filter, joined with | */
     const char *import_path, *export_path;
+    const char *index_verb;
     int pid, namespace_pid;
     bool json, quiet;
     CxxprobeProgramOptions program;

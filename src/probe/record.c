@@ -95,7 +95,7 @@ typedef struct Parser {
     CxxprobeSite site; /* what program and point lines have said */
     char *rest;        /* of the line */
     const char *fault; /* the first thing that was wrong with it */
-    bool has_begun, has_ended;
+    bool has_begun, has_ended, has_unused_program;
 } Parser;
 
 static void refuse(Parser *self, const char *fault)
@@ -136,8 +136,16 @@ static uint64_t take_number(Parser *self, uint64_t max)
     return number;
 }
 
+static void finish_program(Parser *self)
+{
+    if (self->has_unused_program)
+        refuse(self, "the program before this line has no site");
+}
+
 static void read_program(Parser *self)
 {
+    finish_program(self);
+    self->has_unused_program = true;
     CxpEventFile *file = g_hash_table_lookup(self->files, self->rest);
     if (file) {
         self->rest += strlen(self->rest);
@@ -223,6 +231,7 @@ static void read_site(Parser *self)
     self->site.semaphore_offset = take_number(self, INT64_MAX);
     self->site.address = take_number(self, UINT64_MAX);
     self->site.arguments = take_arguments(self);
+    self->has_unused_program = false;
     if (self->event && self->site.file)
         cxp_event_add_site(self->event, &self->site);
     else
@@ -264,12 +273,22 @@ static void read_line(Parser *self)
         read_program(self);
     } else if (g_str_equal(keyword, "end")) {
         finish_event(self);
+        finish_program(self);
         self->has_ended = true;
     } else {
         refuse(self, "its first word is not known");
     }
     if (*self->rest)
         refuse(self, "it has too many words");
+}
+
+/* Like strsep(), for lines that end in LF, CR LF or CR. */
+static char *take_line(char **text)
+{
+    char *line = *text, *end = line + strcspn(line, "\r\n");
+    *text = *end ? end + (end[0] == '\r' && end[1] == '\n' ? 2 : 1) : NULL;
+    *end = '\0';
+    return line;
 }
 
 CxpEvents *cxp_record_read(char *text, size_t length, CxpRecordKind kind, GError **error)
@@ -287,7 +306,7 @@ CxpEvents *cxp_record_read(char *text, size_t length, CxpRecordKind kind, GError
     size_t line_number = 0;
     while (text && !parser.fault) {
         line_number++;
-        parser.rest = g_strstrip(strsep(&text, "\n"));
+        parser.rest = g_strstrip(take_line(&text));
         if (*parser.rest && *parser.rest != '#')
             read_line(&parser);
     }

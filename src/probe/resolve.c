@@ -46,20 +46,6 @@ static char *subject_key(const CxpSite *site)
     return g_strdup(site->instance ? site->instance->function->source_id : "");
 }
 
-static int compare_subjects(gconstpointer left, gconstpointer right)
-{
-    const CxpFunction *a = (*(CxpSubject *const *)left)->function, *b = (*(CxpSubject *const *)right)->function;
-    if (!a || !b)
-        return !a - !b;
-    /* What DWARF describes comes before what only a symbol tells of. */
-    int order = !a->declared.file - !b->declared.file;
-    if (!order)
-        order = g_strcmp0(a->declared.file, b->declared.file);
-    if (!order)
-        order = cxp_compare(a->declared.line, b->declared.line);
-    return order ? order : strcmp(a->source_id, b->source_id);
-}
-
 static GPtrArray *group_by_subject(const CxpSites *sites, const GPtrArray *values)
 {
     GPtrArray *subjects = g_ptr_array_new_with_free_func(subject_free);
@@ -77,7 +63,6 @@ static GPtrArray *group_by_subject(const CxpSites *sites, const GPtrArray *value
         }
         g_array_append_val(subject->probes, probe);
     }
-    g_ptr_array_sort(subjects, compare_subjects);
     return subjects;
 }
 

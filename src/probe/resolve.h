@@ -30,7 +30,7 @@ typedef struct CxpSubject {
 typedef struct CxpAnswer {
     CxpProgram *program;
     const CxpSpec *spec;
-    GPtrArray *subjects; /* CxpSubject, in the order of the source, which a rebuild does not shuffle */
+    GPtrArray *subjects; /* CxpSubject, by the address of their first probe */
     CxpSites *sites;
     GPtrArray *values;
 } CxpAnswer;
