@@ -6,7 +6,7 @@ NEEDS_demo := libstdc++6-12-dbg
 NEEDS_deb := dpkg-dev
 NEEDS_test := $(NEEDS_demo) $(NEEDS_deb) bats libcmocka-dev g++ clang llvm lld mold dwz elfutils xz-utils libc6-dbg \
 	libc++-dev libc++abi-dev systemtap-sdt-dev g++-aarch64-linux-gnu debuginfod linux-perf gdb strace jq procps \
-	groff-base zsh bash-completion libxml2-utils python3 iproute2 bsdutils libssl3 $(if $(shell command -v rustc),,rustc-web)
+	groff-base zsh bash-completion libxml2-utils time python3 iproute2 bsdutils libssl3 $(if $(shell command -v rustc),,rustc-web)
 NEEDS_lint := clang clang-format clang-tidy shellcheck libcmocka-dev
 NEEDS_test-asan := $(NEEDS_test)
 NEEDS_test-tsan := $(NEEDS_test)

@@ -86,15 +86,36 @@ static void G_GNUC_PRINTF(2, 3) append_markup(Page *page, const char *format, ..
     g_string_append(page->svg, markup);
 }
 
+/* "vector<int>::operator<" gives "vector::operator<". A name whose brackets do not pair up stays whole. */
+static char *without_template_arguments(const char *name)
+{
+    g_autoptr(GString) out = g_string_new(NULL);
+    int depth = 0;
+    for (const char *at = name; *at && depth >= 0;) {
+        size_t length = 1;
+        if (g_str_has_prefix(at, "operator"))
+            length = strlen("operator") + strspn(at + strlen("operator"), "<>=-");
+        depth += *at == '<';
+        if (depth == 0)
+            g_string_append_len(out, at, (gssize)length);
+        depth -= *at == '>';
+        at += length;
+    }
+    /* Rust's "<Type as Trait>::method" would lose what matters. */
+    return g_strdup(depth == 0 && name[0] != '<' ? g_strchomp(out->str) : name);
+}
+
 /* The script's fit() does the same after a zoom. */
-static char *fit(const char *name, double room)
+static char *fit(const char *name, const char *brief, double room)
 {
     long count = (long)(room / LETTER_WIDTH) - 1;
     if (count < 3)
         return g_strdup("");
     if (g_utf8_strlen(name, -1) <= count)
         return g_strdup(name);
-    return g_strdup_printf("%.*s..", (int)(g_utf8_offset_to_pointer(name, count - 2) - name), name);
+    if (g_utf8_strlen(brief, -1) <= count)
+        return g_strdup(brief);
+    return g_strconcat("..", g_utf8_offset_to_pointer(brief, g_utf8_strlen(brief, -1) - (count - 2)), NULL);
 }
 
 static void append_rectangle(Page *page, double x, int y, double width, const Colour *colour, guint shade)
@@ -112,10 +133,13 @@ static void append_box(Page *page, const Box *box)
     double x = MARGIN + (page->samples ? (double)box->start / (double)page->samples * GRAPH_WIDTH : 0);
     int y = page->height - FOOT_HEIGHT - (box->depth + 1) * ROW_HEIGHT;
     g_autofree char *name = printable(node->name);
-    g_autofree char *label = fit(name, share * GRAPH_WIDTH);
-    append_markup(page, "<g data-x=\"%" PRIu64 "\" data-n=\"%" PRIu64 "\"><title>%s (%" PRIu64 " %s, %.2f%%%s)</title>",
-                  box->start, node->total.samples, name, node->total.samples, page->unit, 100 * share,
-                  node->kind == CXXPROBE_CODE_INLINED ? ", inlined" : "");
+    g_autofree char *brief = without_template_arguments(name);
+    g_autofree char *label = fit(name, brief, share * GRAPH_WIDTH);
+    append_markup(page, "<g data-x=\"%" PRIu64 "\" data-n=\"%" PRIu64 "\"", box->start, node->total.samples);
+    if (strcmp(brief, name) != 0)
+        append_markup(page, " data-brief=\"%s\"", brief);
+    append_markup(page, "><title>%s (%" PRIu64 " %s, %.2f%%%s)</title>", name, node->total.samples, page->unit,
+                  100 * share, node->kind == CXXPROBE_CODE_INLINED ? ", inlined" : "");
     append_rectangle(page, x, y, share * GRAPH_WIDTH, &colours[node->kind], g_str_hash(name));
     append_markup(page, "<text x=\"%.2f\" y=\"%d\">%s</text></g>\n", x + LETTER_WIDTH / 2, y + ROW_HEIGHT - 5, label);
 }
@@ -136,12 +160,13 @@ static void append_legend(Page *page, unsigned kinds)
 static void append_head(Page *page, const char *title)
 {
     g_autofree char *safe_title = printable(title);
-    g_string_append_printf(page->svg,
-                           "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-                           "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 %d %d\">\n"
-                           "<style>\n%s</style>\n"
-                           "<rect width=\"100%%\" height=\"100%%\" fill=\"#fbfbf8\"/>\n",
-                           PAGE_WIDTH, page->height, cli_flamegraph_style);
+    g_string_append_printf(
+        page->svg,
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" viewBox=\"0 0 %d %d\">\n"
+        "<style>\n%s</style>\n"
+        "<rect width=\"100%%\" height=\"100%%\" fill=\"#fbfbf8\"/>\n",
+        PAGE_WIDTH, page->height, PAGE_WIDTH, page->height, cli_flamegraph_style);
     append_markup(page,
                   "<text id=\"title\" x=\"%d\" y=\"24\">%s</text>\n"
                   "<text id=\"reset\" class=\"hidden\" x=\"%d\" y=\"24\">Reset zoom</text>\n"

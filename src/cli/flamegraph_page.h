@@ -2,5 +2,6 @@
 #pragma once
 
 extern const char cli_flamegraph_style[];
-/* It finds each frame as a <g> in #frames, with its left edge and its width, in samples, in data-x and data-n. */
+/* It finds each frame as a <g> in #frames, with its left edge and its width, in samples, in data-x and data-n,
+ * and its name without template arguments, if it has any, in data-brief. */
 extern const char cli_flamegraph_script[];

@@ -108,7 +108,10 @@ static void G_GNUC_PRINTF(3, 4) print_number(const Table *self, size_t column, c
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    print_cell(self, column, text);
+    /* Between separators, perf sets numbers to the left. */
+    g_autofree char *cell =
+        self->style->separator ? g_strdup_printf(" %-*s", (int)self->columns[column].width - 1, text) : NULL;
+    print_cell(self, column, cell ? cell : text);
 }
 
 static void print_row(const Table *self, const CxxprobeReportRow *row)

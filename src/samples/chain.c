@@ -2,7 +2,7 @@
 
 struct CxpChain {
     unsigned depth, max_depth;
-    bool is_cut;
+    bool is_cut, ran_past_copy;
     GPtrArray *frames;
     CxpProcess *unwound; /* while it is being unwound */
 };
@@ -25,18 +25,13 @@ void cxp_chain_free(CxpChain *self)
 void cxp_chain_start(CxpChain *self)
 {
     self->depth = 0;
-    self->is_cut = false;
+    self->is_cut = self->ran_past_copy = false;
     g_ptr_array_set_size(self->frames, 0);
-}
-
-bool cxp_chain_is_full(const CxpChain *self)
-{
-    return self->depth == self->max_depth;
 }
 
 void cxp_chain_add_from(CxpChain *self, CxpModule *module, uint64_t module_addr, bool is_return)
 {
-    if (cxp_chain_is_full(self)) {
+    if (self->depth == self->max_depth) {
         self->is_cut = true;
         return;
     }
@@ -64,8 +59,16 @@ void cxp_chain_unwind(CxpChain *self, CxpProcess *process, const CxpUserState *s
 {
     cxp_chain_add(self, process, state->pc, state->has_returned);
     self->unwound = process;
-    if (!self->is_cut && !cxp_unwinder_walk(cxp_process_unwinder(process), state, add_caller, self))
-        self->is_cut = true;
+    if (self->is_cut)
+        return;
+    CxpUnwindEnd end = cxp_unwinder_walk(cxp_process_unwinder(process), state, add_caller, self);
+    self->ran_past_copy = end == CXP_UNWIND_PAST_COPY && !self->is_cut;
+    self->is_cut |= end != CXP_UNWIND_AT_OUTERMOST;
+}
+
+bool cxp_chain_ran_past_copy(const CxpChain *self)
+{
+    return self->ran_past_copy;
 }
 
 CxxprobeStack cxp_chain_stack(const CxpChain *self)

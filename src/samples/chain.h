@@ -21,7 +21,7 @@ void cxp_chain_add(CxpChain *self, CxpProcess *process, uint64_t addr, bool is_r
 void cxp_chain_add_from(CxpChain *self, CxpModule *module, uint64_t module_addr, bool is_return);
 /* Adds @state's pc and its callers, found by call frame information: no frame pointers are needed. */
 void cxp_chain_unwind(CxpChain *self, CxpProcess *process, const CxpUserState *state);
-/* Whether it takes no more addresses. */
-bool cxp_chain_is_full(const CxpChain *self);
+/* Whether unwinding came to the end of the stack's copy before it came to the outermost frame. */
+bool cxp_chain_ran_past_copy(const CxpChain *self);
 /* What has been added. The array lasts until the chain changes, the frames as long as the CxpModules. */
 CxxprobeStack cxp_chain_stack(const CxpChain *self);

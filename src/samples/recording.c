@@ -11,9 +11,6 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-/* A few stacks are cut in any recording: during exec, say. */
-#define MIN_UNFINISHED_STACKS 20
-
 struct CxxprobeRecording {
     char *name, *symfs, *kallsyms;
     int own_fd;             /* or -1 */
@@ -27,7 +24,7 @@ struct CxxprobeRecording {
     uint64_t damaged_records;
     /* The kernel tells of a full buffer when there is room again, and newer perf adds up the same losses at the end. */
     uint64_t lost_records, lost_samples;
-    uint64_t unwound_stacks, unfinished_stacks;
+    uint64_t stacks, deep_stacks;
 
     CxxprobeRecordingInfo info;
     GPtrArray *shown_events;
@@ -168,10 +165,10 @@ static bool read_sample(CxpRecording *self, const CxpRecord *record)
         .has_returned = tracepoint && cxp_tracepoint_has_returned(tracepoint),
     };
     cxp_sample_chain(self->chain, &raw, &context);
-    if (cxp_reader_left(&raw.stack)) {
-        self->unwound_stacks++;
-        self->unfinished_stacks += cxp_chain_stack(self->chain).is_cut && !cxp_chain_is_full(self->chain);
-    }
+    self->stacks++;
+    /* A copy is shorter than was asked for where the stack ends, or has a page that was never touched. */
+    self->deep_stacks +=
+        cxp_chain_ran_past_copy(self->chain) && cxp_reader_left(&raw.stack) == raw.event->attr.sample_stack_user;
     self->raw = raw;
     self->sample = (CxxprobeSample){
         .event = &raw.event->shown,
@@ -226,12 +223,12 @@ static void finish(CxpRecording *self)
                  "%" PRIu64
                  " samples were lost while recording. Give perf record a larger buffer (-m), or sample less often.",
                  lost);
-    if (self->unfinished_stacks >= MIN_UNFINISHED_STACKS && self->unfinished_stacks * 10 >= self->unwound_stacks)
-        cxp_note(
-            listener, CXXPROBE_NOTE_WARNING,
-            "%" PRIu64 " of %" PRIu64 " stacks lack their outer callers: they are deeper than the part that was "
-            "recorded, or pass through code without call frame information. Try perf record --call-graph dwarf,65528.",
-            self->unfinished_stacks, self->unwound_stacks);
+    if (self->deep_stacks > self->stacks / 20)
+        cxp_note(listener, CXXPROBE_NOTE_WARNING,
+                 "%" PRIu64 " of %" PRIu64
+                 " stacks lack their outer callers, being deeper than the part that was recorded. "
+                 "perf record --call-graph dwarf,65528 takes the most.",
+                 self->deep_stacks, self->stacks);
 }
 
 const CxxprobeSample *cxp_recording_next(CxpRecording *self)

@@ -7,6 +7,8 @@
 /* libdwfl wants an id for the process, and one for the thread. */
 #define THREAD_ID 1
 #define X86_64_PC_REGISTER 16
+/* An address further than this from the stack pointer comes from a register that is no frame pointer. */
+#define MAX_STACK_BYTES (8 << 20)
 
 struct CxpUnwinder {
     const CxpSpans *maps;
@@ -19,7 +21,7 @@ struct CxpUnwinder {
     CxpUnwindVisitor visit;
     void *visitor_data;
     size_t depth; /* how many frames it has seen */
-    bool is_cut;
+    CxpUnwindEnd end;
 };
 
 /* A module's user data is its Elf. */
@@ -129,7 +131,8 @@ static bool read_memory(Dwfl *dwfl G_GNUC_UNUSED, Dwarf_Addr addr, Dwarf_Word *v
         return true;
     CxpReader reader = cxp_reader_at(self->state.stack, addr - self->state.stack_address);
     *value = cxp_reader_u64(&reader);
-    self->is_cut |= reader.failed;
+    if (reader.failed)
+        self->end = addr - self->state.stack_address < MAX_STACK_BYTES ? CXP_UNWIND_PAST_COPY : CXP_UNWIND_STOPPED;
     return !reader.failed;
 }
 
@@ -162,7 +165,7 @@ static int visit_frame(Dwfl_Frame *frame, void *data)
     if (!span)
         return DWARF_CB_ABORT;
     report(self, span, inside);
-    self->is_cut = false;
+    self->end = CXP_UNWIND_AT_OUTERMOST;
     if (self->depth++ == 0)
         return DWARF_CB_OK;
     /* A signal interrupts a function at an instruction that has not run yet, and which is no return address. */
@@ -181,19 +184,21 @@ static CxpUserState leave_stub(const CxpArch *arch, CxpUserState state)
     return state;
 }
 
-bool cxp_unwinder_walk(CxpUnwinder *self, const CxpUserState *state, CxpUnwindVisitor visit, void *data)
+CxpUnwindEnd cxp_unwinder_walk(CxpUnwinder *self, const CxpUserState *state, CxpUnwindVisitor visit, void *data)
 {
     if (!self->arch && !(self->arch = attach(self, state->pc)))
-        return false;
+        return CXP_UNWIND_STOPPED;
     self->state = *state;
     const CxpSpan *span = cxp_spans_at(self->maps, state->pc);
     if (span && cxp_module_has_stub_at(span->owner, state->pc - span->base)) {
         self->state = leave_stub(self->arch, *state);
         if (!cxp_spans_at(self->maps, self->state.pc) || !visit(data, self->state.pc))
-            return false;
+            return CXP_UNWIND_STOPPED;
     }
     self->visit = visit;
     self->visitor_data = data;
     self->depth = 0;
-    return dwfl_getthread_frames(self->dwfl, THREAD_ID, visit_frame, self) == 0 && !self->is_cut;
+    self->end = CXP_UNWIND_STOPPED;
+    bool has_failed = dwfl_getthread_frames(self->dwfl, THREAD_ID, visit_frame, self) != 0;
+    return has_failed && self->end == CXP_UNWIND_AT_OUTERMOST ? CXP_UNWIND_STOPPED : self->end;
 }

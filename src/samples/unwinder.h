@@ -25,5 +25,10 @@ typedef bool (*CxpUnwindVisitor)(void *data, uint64_t addr);
 CxpUnwinder *cxp_unwinder_new(const CxpSpans *maps);
 void cxp_unwinder_free(CxpUnwinder *self);
 
-/* False if the walk ended before the outermost frame: the copy was too short, or some code gave no way on. */
-bool cxp_unwinder_walk(CxpUnwinder *self, const CxpUserState *state, CxpUnwindVisitor visit, void *data);
+typedef enum CxpUnwindEnd {
+    CXP_UNWIND_AT_OUTERMOST,
+    CXP_UNWIND_PAST_COPY, /* the stack is deeper than its copy */
+    CXP_UNWIND_STOPPED,   /* by the visitor, or by code that gives no way on */
+} CxpUnwindEnd;
+
+CxpUnwindEnd cxp_unwinder_walk(CxpUnwinder *self, const CxpUserState *state, CxpUnwindVisitor visit, void *data);
