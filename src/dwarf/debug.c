@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/workers.h"
 #include "dwarf/handle.h"
+#include "scan/entry.h"
 #include "scan/named.h"
 #include <dwarf.h>
 
@@ -120,7 +121,9 @@ static CxpHandle *open_file(const CxpUnits *units, GError **error)
     for (size_t i = 0; i < G_N_ELEMENTS(SHARED); i++)
         if (!cxp_section_fill(source.sections[SHARED[i]], UINT64_MAX, error))
             return NULL;
-    return cxp_handle_open(source.file, error);
+    /* libdw 0.188 trusts each string to end. */
+    CxpTexts texts;
+    return cxp_texts_init(&texts, units, error) ? cxp_handle_open(source.file, error) : NULL;
 }
 
 static bool open_handles(CxpDwarf *self, GError **error)

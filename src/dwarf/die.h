@@ -1,9 +1,7 @@
 /* What a DIE says, with what it inherits through DW_AT_abstract_origin and DW_AT_specification from any unit. */
 #pragma once
 #include "dwarf/debug.h"
-
-/* Chains of references, and nests of scopes, that are longer than this are damage. */
-#define CXP_MAX_DIE_DEPTH 256
+#include "scan/bodies.h"
 
 /* Follows a reference of any form. A type unit's stub is followed on to the type. */
 bool cxp_die_follow(CxpDwarf *dwarf, Dwarf_Attribute *reference, Dwarf_Die *target);

@@ -150,7 +150,8 @@ CxpHandle *cxp_handle_open_split(const CxpUnit *unit, Dwarf_Die *skeleton, GErro
 {
     CxpBytes strings;
     g_autoptr(GByteArray) image = NULL;
-    if (!cxp_unit_section(unit, CXP_DEBUG_STR, UINT64_MAX, &strings, error) || !(image = make_image(unit, error)))
+    if (!cxp_section_read_strings(cxp_units_source(unit->owner)->sections[CXP_DEBUG_STR], &strings, error) ||
+        !(image = make_image(unit, error)))
         return NULL;
     CxpHandle *self = g_new0(CxpHandle, 1);
     if (skeleton) {

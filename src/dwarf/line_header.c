@@ -1,5 +1,6 @@
 #include "dwarf/line_header.h"
 #include "base/error.h"
+#include "scan/entry.h"
 #include <dwarf.h>
 #include <inttypes.h>
 
@@ -8,8 +9,9 @@
 
 bool cxp_line_header_fail(const CxpLineHeader *self, const char *what, GError **error)
 {
-    return cxp_fail(error, CXXPROBE_ERROR_MALFORMED, "the line table at .debug_line+0x%" PRIx64 " %s", self->offset,
-                    what);
+    return cxp_fail(error, CXXPROBE_ERROR_MALFORMED,
+                    "%s: the debug info is damaged at .debug_line+0x%" PRIx64 ": a line table %s",
+                    cxp_elf_file_path(cxp_units_source(self->unit->owner)->file), self->offset, what);
 }
 
 /* Reads as far as header_length, and leaves @rest on the remainder of the header. */
@@ -70,86 +72,53 @@ static void read_old_names(CxpLineHeader *self, CxpReader *reader)
 
 /* What the entries of a version 5 header are read with. */
 typedef struct EntryReader {
-    const CxpLineHeader *header;
+    const CxpUnit *unit;
+    CxpFormSizes sizes;
     CxpReader *reader;
     CxpBytes line_strings;
 } EntryReader;
 
-static const char *string_in(CxpBytes section, EntryReader *self)
+/* Compilers write paths in the first two forms, which need no .debug_str to be inflated. */
+static const char *read_path(EntryReader *self, unsigned form)
 {
-    CxpReader strings = cxp_reader_at(section, cxp_reader_uint(self->reader, self->header->offset_size));
-    const char *text = cxp_reader_string(&strings);
-    if (strings.failed)
-        cxp_reader_fail(self->reader);
-    return text;
-}
-
-/* Sets *@text or *@number. Each form takes at least one byte, which bounds the entries by the header's size. */
-static void read_field(EntryReader *self, uint64_t form, const char **text, uint64_t *number)
-{
-    CxpReader *reader = self->reader;
-    CxpBytes strings = {0};
-    switch (form) {
-    case DW_FORM_string:
-        *text = cxp_reader_string(reader);
-        break;
-    case DW_FORM_line_strp:
-        *text = string_in(self->line_strings, self);
-        break;
-    case DW_FORM_strp:
-        if (cxp_unit_section(self->header->unit, CXP_DEBUG_STR, UINT64_MAX, &strings, NULL))
-            *text = string_in(strings, self);
-        else
-            cxp_reader_fail(reader);
-        break;
-    case DW_FORM_udata:
-        *number = cxp_reader_uleb(reader);
-        break;
-    case DW_FORM_data1:
-        *number = cxp_reader_u8(reader);
-        break;
-    case DW_FORM_data2:
-        *number = cxp_reader_u16(reader);
-        break;
-    case DW_FORM_data4:
-        *number = cxp_reader_u32(reader);
-        break;
-    case DW_FORM_data8:
-        *number = cxp_reader_u64(reader);
-        break;
-    case DW_FORM_data16:
-        cxp_reader_take(reader, 16);
-        break;
-    case DW_FORM_block:
-        cxp_reader_take(reader, cxp_reader_uleb(reader));
-        break;
-    default:
-        cxp_reader_fail(reader);
+    if (form == DW_FORM_string)
+        return cxp_reader_string(self->reader);
+    CxpAttribute path = {.form = form};
+    path.value = cxp_form_read(self->reader, &path.form, self->sizes);
+    if (form == DW_FORM_line_strp) {
+        CxpReader strings = cxp_reader_at(self->line_strings, path.value);
+        const char *text = cxp_reader_string(&strings);
+        return strings.failed ? NULL : text;
     }
+    CxpTexts texts;
+    bool is_ready = path.form == form && cxp_texts_init(&texts, self->unit->owner, NULL);
+    return is_ready ? cxp_texts_get(&texts, cxp_text_of(self->unit, &path)) : NULL;
 }
 
-/* Folders and files are written alike: a list of (content, form), then the entries. Appends CxpLineFile. */
+/* Folders and files are written alike: a list of (content, form), then the entries. Appends CxpLineFile.
+ * Each must have a path, which bounds their number by the header's size. */
 static void read_entries(EntryReader *self, GArray *entries)
 {
     CxpReader *reader = self->reader;
     struct {
-        uint64_t content, form;
+        uint64_t content;
+        unsigned form;
     } fields[UINT8_MAX];
     unsigned field_count = cxp_reader_u8(reader);
     for (unsigned i = 0; i < field_count; i++) {
         fields[i].content = cxp_reader_uleb(reader);
-        fields[i].form = cxp_reader_uleb(reader);
+        fields[i].form = (unsigned)cxp_reader_uleb(reader);
     }
     for (uint64_t left = cxp_reader_uleb(reader); left && !reader->failed; left--) {
         CxpLineFile entry = {0};
         for (unsigned i = 0; i < field_count; i++) {
-            const char *text = NULL;
-            uint64_t number = 0;
-            read_field(self, fields[i].form, &text, &number);
+            unsigned form = fields[i].form;
             if (fields[i].content == DW_LNCT_path)
-                entry.name = text;
+                entry.name = read_path(self, form);
             else if (fields[i].content == DW_LNCT_directory_index)
-                entry.folder = number;
+                entry.folder = cxp_form_read(reader, &form, self->sizes);
+            else
+                cxp_form_read(reader, &form, self->sizes);
         }
         if (entry.name)
             g_array_append_val(entries, entry);
@@ -160,7 +129,8 @@ static void read_entries(EntryReader *self, GArray *entries)
 
 static bool read_new_names(CxpLineHeader *self, CxpReader *reader, GError **error)
 {
-    EntryReader entries = {.header = self, .reader = reader};
+    EntryReader entries = {
+        .unit = self->unit, .sizes = {5, self->offset_size, self->unit->address_size}, .reader = reader};
     if (!cxp_unit_section(self->unit, CXP_DEBUG_LINE_STR, UINT64_MAX, &entries.line_strings, error))
         return false;
     g_autoptr(GArray) folders = g_array_new(false, false, sizeof(CxpLineFile));

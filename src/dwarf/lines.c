@@ -1,5 +1,4 @@
 #include "dwarf/lines.h"
-#include "base/error.h"
 #include "dwarf/die.h"
 #include <dwarf.h>
 
@@ -38,7 +37,7 @@ static bool read_header(CxpLines *self, CxpUnit *unit, CxpLineHeader *header, GE
     if (!dwarf_attr(&head, DW_AT_stmt_list, &attribute))
         return true;
     if (dwarf_formudata(&attribute, &offset) != 0)
-        return cxp_fail(error, CXXPROBE_ERROR_MALFORMED, "a unit's line table is missing: %s", dwarf_errmsg(-1));
+        return cxp_unit_fail(unit, unit->first_die, "a unit's line table is outside .debug_line", error);
     if (!cxp_line_header_read(header, unit, offset, error))
         return false;
     if (header->version < 5) /* later ones repeat it, which spares us inflating .debug_str */

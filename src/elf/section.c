@@ -189,6 +189,23 @@ bool cxp_section_read(CxpSection *self, CxpBytes *bytes, GError **error)
     return cxp_section_fill(self, UINT64_MAX, error);
 }
 
+bool cxp_section_read_strings(CxpSection *self, CxpBytes *bytes, GError **error)
+{
+    if (!cxp_section_read(self, bytes, error))
+        return false;
+    if (bytes->size && bytes->data[bytes->size - 1])
+        return cxp_fail(error, CXXPROBE_ERROR_MALFORMED, "%s: %s is damaged: its last string has no end", self->path,
+                        self->name);
+    for (size_t at = 0; bytes->size - at > CXP_MAX_STRING_BYTES;) {
+        const uint8_t *nul = memrchr(bytes->data + at, 0, CXP_MAX_STRING_BYTES + 1);
+        if (!nul)
+            return cxp_fail(error, CXXPROBE_ERROR_LIMIT, "%s: %s has a name longer than the limit of %u MiB",
+                            self->path, self->name, CXP_MAX_STRING_BYTES >> 20);
+        at = (size_t)(nul - bytes->data) + 1;
+    }
+    return true;
+}
+
 bool cxp_section_release(CxpSection *self, uint64_t start, uint64_t end, bool may_leave_hole)
 {
     if (!self || end - start < MIN_RELEASE_BYTES || (!self->is_file_backed && !may_leave_hole))

@@ -8,6 +8,7 @@
 #define CXP_MAX_SECTION_BYTES (UINT64_C(64) << 30)
 #define CXP_ANY_RATIO_BYTES (UINT64_C(128) << 20)
 #define CXP_MAX_RATIO 100
+#define CXP_MAX_STRING_BYTES (16u << 20)
 
 typedef struct CxpSection CxpSection;
 
@@ -24,6 +25,8 @@ bool cxp_section_is_mapped(const CxpSection *self);
 
 /* All of its bytes. A NULL section has none, and is no error. */
 bool cxp_section_read(CxpSection *self, CxpBytes *bytes, GError **error);
+/* The same for a table of strings, in which every offset then starts a whole string within the limit. */
+bool cxp_section_read_strings(CxpSection *self, CxpBytes *bytes, GError **error);
 
 /* Where its bytes will be. Read only as far as cxp_section_fill() has made ready. */
 CxpBytes cxp_section_bytes(const CxpSection *self);

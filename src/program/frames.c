@@ -2,6 +2,7 @@
 #include "program/frames.h"
 #include "base/note.h"
 #include "program/frames_symbols.h"
+#include "program/frames_units.h"
 
 typedef struct Answer {
     uint64_t addr; /* first, so that an answer is its own key */
@@ -41,8 +42,8 @@ static void cache_free(void *data)
 static void warn_once(Cache *self, CxpProgram *program, const GError *damage, const char *consequence)
 {
     if (g_hash_table_add(self->warnings, g_strdup(damage->message)))
-        cxp_note(cxp_program_listener(program), CXXPROBE_NOTE_WARNING, "%s; some addresses in %s get no %s",
-                 damage->message, cxp_binary_path(cxp_program_binary(program)), consequence);
+        cxp_note(cxp_program_listener(program), CXXPROBE_NOTE_WARNING, "%s; some addresses get no %s", damage->message,
+                 consequence);
 }
 
 static void place(CxxprobeFrame *frame, CxpPosition position)
@@ -73,6 +74,12 @@ static const Call *call_of(Cache *self, CxpProgram *program, Dwarf_Die *copy)
     call = g_new(Call, 1);
     *call = (Call){cxp_frames_inlined_symbol(program, copy), cxp_lines_called_at(cxp_program_lines(program), copy)};
     g_hash_table_insert(self->calls, copy->addr, call);
+    if (strcmp(call->callee->name, CXP_FRAMES_NO_NAME) == 0) {
+        g_autoptr(GError) damage = NULL;
+        const CxpUnit *unit = cxp_dwarf_unit_of(cxp_frames_dwarf(program), copy);
+        cxp_unit_fail(unit, 0, "a unit's inlined copies lead to no function's name", &damage);
+        warn_once(self, program, damage, "names");
+    }
     return call;
 }
 

@@ -63,7 +63,7 @@ static UnitCode *code_of(CxpProgram *program, CxpUnit *unit)
 static bool scan(UnitCode *self, GError **error)
 {
     g_autoptr(GArray) bodies = cxp_bodies_scan(self->unit, error);
-    if (!bodies || !cxp_range_reader_init(&self->ranges, self->unit, error))
+    if (!bodies || !cxp_range_reader_enter(&self->ranges, self->unit, error))
         return false;
     self->nodes = g_new0(Node, bodies->len + 1);
     for (guint i = bodies->len; i > 0; i--) {

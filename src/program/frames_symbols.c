@@ -60,7 +60,7 @@ static Symbol *add_symbol(Symbols *self, CxxprobeSymbol public)
 
 static const char *name_of(CxpDwarf *dwarf, Dwarf_Die *die)
 {
-    return cxp_die_linkage_name(dwarf, die) ?: cxp_die_name(dwarf, die) ?: "??";
+    return cxp_die_linkage_name(dwarf, die) ?: cxp_die_name(dwarf, die) ?: CXP_FRAMES_NO_NAME;
 }
 
 /* Two files may each have a static function of one name. Units spell a header's folder in different ways. */

@@ -2,6 +2,8 @@
 #pragma once
 #include "program/program.h"
 
+#define CXP_FRAMES_NO_NAME "??"
+
 /* The function of an inlined copy. */
 const CxxprobeSymbol *cxp_frames_inlined_symbol(CxpProgram *program, Dwarf_Die *copy);
 /* The out-of-line code at an address, which has an ELF @symbol, a @body in the DWARF, or both. Else NULL. */

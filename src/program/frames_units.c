@@ -83,37 +83,38 @@ static bool read_listed(Units *self, CxpBinary *binary, GError **error)
     return true;
 }
 
-/* All heads count against one limit of entries, so @reader goes from each to the next. */
 static bool read_head(CxpRangeReader *reader, CxpUnit *unit, GArray *ranges, GError **error)
 {
-    uint64_t entries_read = reader->entries_read;
-    bool is_ready = (unit->is_hole || cxp_unit_load(unit, error)) && cxp_range_reader_init(reader, unit, error);
-    reader->entries_read = entries_read;
-    return is_ready && cxp_range_reader_read(reader, unit->first_die, ranges, error);
+    return (unit->is_hole || cxp_unit_load(unit, error)) && cxp_range_reader_enter(reader, unit, error) &&
+           cxp_range_reader_read(reader, unit->first_die, ranges, error);
 }
 
-static bool read_others(Units *self, CxpProgram *program, CxpDwarf *dwarf, GError **error)
+static bool may_hold_unlisted_code(const Units *self, const CxpUnit *unit)
 {
-    const GPtrArray *units = cxp_dwarf_units(dwarf, error);
-    if (!units)
-        return false;
+    return (unit->type == DW_UT_compile || unit->type == DW_UT_skeleton) &&
+           !g_hash_table_contains(self->listed_units, GSIZE_TO_POINTER(unit->offset));
+}
+
+static void read_others(Units *self, CxpProgram *program, CxpDwarf *dwarf)
+{
+    const CxxprobeListener *listener = cxp_program_listener(program);
     g_autoptr(GArray) entries = g_array_new(false, false, sizeof(CxpMapped));
     g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(CxpRange));
+    g_autoptr(GError) lost_track = NULL;
     CxpRangeReader reader = {0};
-    for (guint i = 0; i < units->len; i++) {
-        CxpUnit *unit = units->pdata[i];
-        if ((unit->type != DW_UT_compile && unit->type != DW_UT_skeleton) ||
-            g_hash_table_contains(self->listed_units, GSIZE_TO_POINTER(unit->offset)))
-            continue;
+    CxpUnit *unit;
+    for (size_t i = 0; cxp_units_get(cxp_dwarf_unit_table(dwarf), i, &unit, &lost_track) && unit; i++) {
         g_autoptr(GError) damage = NULL;
+        if (!may_hold_unlisted_code(self, unit))
+            continue;
         if (read_head(&reader, unit, ranges, &damage))
             cxp_frames_add_ranges(cxp_program_binary(program), ranges, unit->offset, entries);
         else
-            cxp_note(cxp_program_listener(program), CXXPROBE_NOTE_WARNING, "%s; that unit's code gets no lines",
-                     damage->message);
+            cxp_note(listener, CXXPROBE_NOTE_WARNING, "%s; that unit's code gets no lines", damage->message);
     }
+    if (lost_track)
+        cxp_note(listener, CXXPROBE_NOTE_WARNING, "%s; the units from there on get no lines", lost_track->message);
     self->others = cxp_range_map_new(entries);
-    return true;
 }
 
 bool cxp_frames_unit_at(CxpProgram *program, uint64_t addr, CxpUnit **unit, GError **error)
@@ -133,8 +134,8 @@ bool cxp_frames_unit_at(CxpProgram *program, uint64_t addr, CxpUnit **unit, GErr
     if (!self->listed && !read_listed(self, binary, error))
         return false;
     if (!cxp_range_map_find(self->listed, addr, &info_offset)) {
-        if (!self->others && !read_others(self, program, dwarf, error))
-            return false;
+        if (!self->others)
+            read_others(self, program, dwarf);
         if (!cxp_range_map_find(self->others, addr, &info_offset))
             return true;
     }

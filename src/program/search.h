@@ -2,6 +2,7 @@
 #pragma once
 #include "program/catalog.h"
 #include "program/find.h"
+#include "scan/ranges.h"
 
 typedef struct CxpSearch {
     CxpProgram *program;
@@ -17,6 +18,7 @@ typedef struct CxpSearch {
     GHashTable *bodies;          /* the entry of each out-of-line body that has been added or ruled out */
     GHashTable *hosts;           /* for such an entry, the unit that describes it */
     GHashTable *implementations; /* the instances that an IFUNC led to */
+    CxpRangeReader ranges;
 } CxpSearch;
 
 /* An address as a key of those tables. */

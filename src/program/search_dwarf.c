@@ -104,12 +104,26 @@ static bool is_in_source(const CxpSearch *self, Dwarf_Die *die)
     return file && cxp_source_matches(file, self->source);
 }
 
+static bool check_addresses(CxpSearch *self, const CxpRecord *record, GError **error)
+{
+    for (uint32_t at = record->last_body, host = 0; at != CXP_NO_BODY; at = record->bodies[at].previous) {
+        const CxpIndexBody *body = &record->bodies[at];
+        if (!cxp_range_reader_check(&self->ranges, record->unit, body->die_offset, error) ||
+            (body->host_offset != host &&
+             !cxp_range_reader_check(&self->ranges, record->unit, body->host_offset, error)))
+            return false;
+        host = body->host_offset;
+    }
+    return true;
+}
+
 static bool add_record(CxpSearch *self, const CxpRecord *record, GError **error)
 {
     if (!g_hash_table_add(self->taken, (gpointer)(cxp_unit_bytes(record->unit).data + record->die_offset)))
         return true;
     Dwarf_Die die;
-    if (self->source && !record_die(self, record, &die, error))
+    if (self->source && (!record_die(self, record, &die, error) ||
+                         !cxp_lines_table(cxp_program_lines(self->program), record->unit, error)))
         return false;
     if (self->source && !is_in_source(self, &die)) {
         self->matches->other_source++;
@@ -119,6 +133,8 @@ static bool add_record(CxpSearch *self, const CxpRecord *record, GError **error)
     const char *name = record->name ? record->name : record->linkage;
     uint64_t offset = record->unit->offset + record->die_offset;
     cxp_note(listener, CXXPROBE_NOTE_TRACE, "Matched function: %s [%" PRIx64 "]", name, offset);
+    if (!check_addresses(self, record, error))
+        return false;
     bool has_code = false;
     for (uint32_t at = record->last_body; at != CXP_NO_BODY; at = record->bodies[at].previous)
         if (!add_body(self, record, &record->bodies[at], &has_code, error))

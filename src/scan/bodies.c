@@ -2,31 +2,29 @@
 
 #include "scan/walk.h"
 
-#define MAX_NESTING 1024
+/* Zeros in place of entries end more lists of children than were begun. This many may be padding. */
+#define MAX_PADDING 8
 
 /* The bodies that the walk is inside of. The bottom one is no body, and is never left. */
 typedef struct Nest {
     struct {
         int64_t depth;
         uint32_t body;
-    } open[MAX_NESTING];
+    } open[MAX_PADDING + CXP_MAX_DIE_DEPTH + 2];
     size_t top;
 } Nest;
 
-static bool add_body(Nest *nest, GArray *bodies, const CxpAbbrev *abbrev, uint32_t die_offset, int64_t depth)
+static void add_body(Nest *nest, GArray *bodies, const CxpAbbrev *abbrev, uint32_t die_offset, int64_t depth)
 {
     CxpBody body = {die_offset, abbrev->role == CXP_DIE_COPY ? nest->open[nest->top].body : CXP_NO_PARENT};
     /* A copy outside any function with addresses belongs to an abstract tree, and never runs. */
     if (abbrev->role == CXP_DIE_COPY && body.parent == CXP_NO_PARENT)
-        return true;
+        return;
     if (abbrev->depth_change > 0) {
-        if (++nest->top == MAX_NESTING)
-            return false;
-        nest->open[nest->top].depth = depth;
+        nest->open[++nest->top].depth = depth;
         nest->open[nest->top].body = bodies->len;
     }
     g_array_append_val(bodies, body);
-    return true;
 }
 
 bool cxp_bodies_collect(CxpUnit *unit, GArray *bodies, GArray *definitions, GError **error)
@@ -42,20 +40,21 @@ bool cxp_bodies_collect(CxpUnit *unit, GArray *bodies, GArray *definitions, GErr
     for (const CxpAbbrev *abbrev; (abbrev = cxp_walk_next(&walk));) {
         if (G_UNLIKELY(abbrev->role != CXP_DIE_OTHER)) {
             uint32_t offset = cxp_walk_offset(&walk);
-            if (abbrev->role != CXP_DIE_DEFINITION && !add_body(&nest, bodies, abbrev, offset, depth))
-                return cxp_unit_fail(unit, offset,
-                                     "inlined copies nest deeper than the limit of " G_STRINGIFY(MAX_NESTING), error);
-            if (abbrev->role == CXP_DIE_DEFINITION && definitions)
+            if (abbrev->role != CXP_DIE_DEFINITION)
+                add_body(&nest, bodies, abbrev, offset, depth);
+            else if (definitions)
                 g_array_append_val(definitions, offset);
             leave_at = nest.open[nest.top].depth;
         }
         depth += abbrev->depth_change;
         if (G_UNLIKELY(depth == leave_at))
             leave_at = nest.open[--nest.top].depth;
+        if (G_UNLIKELY(depth < -MAX_PADDING || depth > CXP_MAX_DIE_DEPTH))
+            return cxp_unit_fail(unit, cxp_walk_offset(&walk),
+                                 depth < 0 ? "part of a unit is blank"
+                                           : "entries nest deeper than the limit of " G_STRINGIFY(CXP_MAX_DIE_DEPTH),
+                                 error);
     }
-    /* Zeros in place of entries end more lists of children than were begun. A few are padding. */
-    if (depth < -8 && !walk.reader.failed)
-        return cxp_unit_fail(unit, 0, "part of a unit is blank", error);
     return cxp_walk_finish(&walk, unit, error);
 }
 

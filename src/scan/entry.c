@@ -94,23 +94,14 @@ CxpText cxp_text_in_supplement(CxpText text)
     return text ? text | SUPPLEMENT_BIT : 0;
 }
 
-/* Cut after the last NUL, so that every offset inside starts a whole string. */
-static bool read_strings(const CxpUnits *units, CxpDebugSection which, CxpBytes *bytes, GError **error)
-{
-    if (!cxp_units_section(units, which, UINT64_MAX, bytes, error))
-        return false;
-    while (bytes->size && bytes->data[bytes->size - 1])
-        bytes->size--;
-    return true;
-}
-
 bool cxp_texts_init(CxpTexts *self, const CxpUnits *units, GError **error)
 {
     *self = (CxpTexts){0};
     for (size_t file = 0; units && file < G_N_ELEMENTS(self->sections); file++) {
         CxpBytes *sections = self->sections[file];
-        if (!read_strings(units, CXP_DEBUG_STR, &sections[IN_STR], error) ||
-            !read_strings(units, CXP_DEBUG_LINE_STR, &sections[IN_LINE_STR], error) ||
+        const CxpUnitSource *source = cxp_units_source(units);
+        if (!cxp_section_read_strings(source->sections[CXP_DEBUG_STR], &sections[IN_STR], error) ||
+            !cxp_section_read_strings(source->sections[CXP_DEBUG_LINE_STR], &sections[IN_LINE_STR], error) ||
             !cxp_units_section(units, CXP_DEBUG_INFO, 0, &sections[IN_INFO], error))
             return false;
         units = cxp_units_supplement(units);

@@ -14,7 +14,7 @@ typedef struct List {
     CxpRangeReader *source;
     CxpReader reader;
     uint64_t base_address;
-    GArray *ranges;
+    GArray *ranges; /* NULL to keep none */
 } List;
 
 static bool read_extent(const CxpUnit *unit, uint32_t die_offset, Extent *extent, GError **error)
@@ -75,7 +75,7 @@ static uint64_t read_address(List *self)
 static void add_range(List *self, uint64_t start, uint64_t end)
 {
     CxpRange range = {start, end};
-    if (start < end)
+    if (self->ranges && start < end)
         g_array_append_val(self->ranges, range);
 }
 
@@ -129,6 +129,11 @@ static bool read_entry(List *self)
     return true;
 }
 
+static bool is_spent(const CxpRangeReader *self)
+{
+    return self->entries_read > CXP_RANGE_ENTRIES_PER_BYTE * self->list_bytes + CXP_RANGE_ENTRIES_SLACK;
+}
+
 static void read_list(List *self, CxpAttribute attribute)
 {
     CxpRangeReader *source = self->source;
@@ -140,17 +145,16 @@ static void read_list(List *self, CxpAttribute attribute)
     if (attribute.form == DW_FORM_rnglistx || (unit->version < 5 && unit->skeleton))
         offset += source->lists_base;
     cxp_reader_take(&self->reader, offset);
-    while (source->entries_read++ < CXP_MAX_RANGE_ENTRIES &&
-           (unit->version < 5 ? read_old_entry(self) : read_entry(self)))
-        ;
+    while (!is_spent(source) && (unit->version < 5 ? read_old_entry(self) : read_entry(self)))
+        source->entries_read++;
 }
 
-bool cxp_range_reader_read(CxpRangeReader *self, uint32_t die_offset, GArray *ranges, GError **error)
+static bool gather(CxpRangeReader *self, uint32_t die_offset, GArray *ranges, GError **error)
 {
     Extent extent;
     if (!read_extent(self->unit, die_offset, &extent, error))
         return false;
-    List list = {self, cxp_reader_at(self->lists, 0), self->base_address, g_array_set_size(ranges, 0)};
+    List list = {self, cxp_reader_at(self->lists, 0), self->base_address, ranges};
     if (extent.low.form && extent.high.form) {
         uint64_t low = address_of(&list, extent.low);
         bool is_length = extent.high.form != DW_FORM_addr && !is_address_index(extent.high.form);
@@ -158,16 +162,20 @@ bool cxp_range_reader_read(CxpRangeReader *self, uint32_t die_offset, GArray *ra
     } else if (extent.list.form) {
         read_list(&list, extent.list);
     }
-    if (self->entries_read > CXP_MAX_RANGE_ENTRIES)
-        return cxp_unit_fail(self->unit, die_offset,
-                             "there are more address ranges than the limit of " G_STRINGIFY(CXP_MAX_RANGE_ENTRIES),
-                             error);
+    if (is_spent(self))
+        return cxp_unit_fail(self->unit, die_offset, "entries share their address ranges beyond the limit", error);
     return !list.reader.failed || cxp_unit_fail(self->unit, die_offset, "an entry's addresses cannot be read", error);
 }
 
-bool cxp_range_reader_init(CxpRangeReader *self, const CxpUnit *unit, GError **error)
+bool cxp_range_reader_read(CxpRangeReader *self, uint32_t die_offset, GArray *ranges, GError **error)
 {
-    *self = (CxpRangeReader){.unit = unit};
+    return gather(self, die_offset, g_array_set_size(ranges, 0), error);
+}
+
+bool cxp_range_reader_enter(CxpRangeReader *self, const CxpUnit *unit, GError **error)
+{
+    const uint8_t *previous_lists = self->lists.data;
+    self->unit = unit;
     const CxpUnit *linked = unit->skeleton ?: unit;
     bool is_old = unit->version < 5;
     Extent root;
@@ -176,10 +184,18 @@ bool cxp_range_reader_init(CxpRangeReader *self, const CxpUnit *unit, GError **e
         !cxp_unit_section(is_old ? linked : unit, is_old ? CXP_DEBUG_RANGES : CXP_DEBUG_RNGLISTS, UINT64_MAX,
                           &self->lists, error))
         return false;
+    if (self->lists.data != previous_lists)
+        self->list_bytes += self->lists.size;
     self->addresses_base = root.addresses_base.value;
     /* A split unit's offsets follow the header of its own lists: a length, then 8 bytes. */
     self->lists_base = unit->skeleton && !is_old ? (unit->offset_size == 8 ? 12 : 4) + 8 : root.lists_base.value;
     List list = {.source = self};
     self->base_address = address_of(&list, root.low);
     return !list.reader.failed || cxp_unit_fail(linked, linked->first_die, "a unit's address cannot be read", error);
+}
+
+bool cxp_range_reader_check(CxpRangeReader *self, CxpUnit *unit, uint32_t die_offset, GError **error)
+{
+    return cxp_unit_load(unit, error) && (self->unit == unit || cxp_range_reader_enter(self, unit, error)) &&
+           gather(self, die_offset, NULL, error);
 }
