@@ -136,6 +136,7 @@ static bool run(const CliAddr2lineOptions *options, CxxprobeError **error)
     CxxprobeProgramOptions program_options = {
         .size = sizeof program_options,
         .listener = cli_listener(CLI_NORMAL),
+        .no_cache = options->no_index,
         .accept_debug_file = true,
     };
     g_autoptr(CxxprobeProgram) program = cxxprobe_program_open(options->exe, &program_options, error);

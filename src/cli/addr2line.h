@@ -8,7 +8,7 @@ typedef struct CliAddr2lineOptions {
     GPtrArray *arguments; /* with each @FILE expanded; it owns the strings below */
     char **addresses;     /* ends in NULL */
     const char *exe, *section;
-    bool show_addresses, show_functions, show_inlines, demangle, basenames, pretty;
+    bool show_addresses, show_functions, show_inlines, demangle, basenames, pretty, no_index;
     bool is_answered; /* by --help or --version */
 } CliAddr2lineOptions;
 

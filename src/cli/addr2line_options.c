@@ -3,6 +3,7 @@
 
 /* Option files may name each other, and so themselves. */
 #define MAX_OPTION_FILES 100
+#define OPTION_NO_INDEX 256
 
 static const char usage[] = "Usage: cxxprobe addr2line [OPTION...] [ADDRESS...]\n"
                             "Prints the source line of each address, or of each line of standard input.\n"
@@ -16,6 +17,7 @@ static const char usage[] = "Usage: cxxprobe addr2line [OPTION...] [ADDRESS...]\
                             "  -p, --pretty-print      one line for each frame\n"
                             "  -s, --basenames         leave out folders\n"
                             "  -j, --section=NAME      addresses are offsets in this section\n"
+                            "      --no-index          neither read nor write the index cache\n"
                             "  -b NAME, -r, -R         accepted for GNU addr2line's sake, and ignored\n"
                             "  @FILE                   read more arguments from FILE\n"
                             "  -h, --help              this text\n"
@@ -29,6 +31,7 @@ static const struct option long_options[] = {
     {"functions", no_argument, NULL, 'f'},
     {"help", no_argument, NULL, 'h'},
     {"inlines", no_argument, NULL, 'i'},
+    {"no-index", no_argument, NULL, OPTION_NO_INDEX},
     {"no-recurse-limit", no_argument, NULL, 'r'},
     {"no-recursion-limit", no_argument, NULL, 'r'},
     {"pretty-print", no_argument, NULL, 'p'},
@@ -95,6 +98,8 @@ static bool apply_option(CliAddr2lineOptions *self, int option)
         return self->pretty = true;
     case 's':
         return self->basenames = true;
+    case OPTION_NO_INDEX:
+        return self->no_index = true;
     case 'C':
         return set_demangling(self, optarg);
     case 'e':

@@ -43,7 +43,7 @@ CxpSymbolTable *cxp_symbol_table_new(const CxpElfFile *file, const CxpLayout *la
         return NULL;
     }
     CxpBytes entries = {0}, strings = {0};
-    if (!cxp_section_read(section, &entries, error) || !cxp_section_read(names, &strings, error))
+    if (!cxp_section_read(section, &entries, error) || !cxp_section_read_strings(names, &strings, error))
         return NULL;
     return table_new(file, layout, entries, strings);
 }

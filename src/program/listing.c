@@ -6,6 +6,7 @@
 #include "name/demangle.h"
 #include "name/symbol.h"
 #include "program/instance.h"
+#include "scan/ranges.h"
 
 #define BATCH_SIZE 1024
 
@@ -127,9 +128,12 @@ static bool check_body(const Lister *self, const CxpRecord *record, uint32_t num
     if (!cxp_dwarf_die(self->dwarf, record->unit, record->bodies[number].die_offset, &die, error) ||
         !cxp_dwarf_die(self->dwarf, record->unit, record->bodies[number].host_offset, &host, error))
         return false;
-    if (cxp_instance_check(self->program, &die, &host, entry))
-        *entry = 0;
-    return true;
+    if (!cxp_instance_check(self->program, &die, &host, entry))
+        return true;
+    *entry = 0;
+    CxpRangeReader ranges = {0};
+    return cxp_range_reader_check(&ranges, record->unit, record->bodies[number].host_offset, error) &&
+           cxp_range_reader_check(&ranges, record->unit, record->bodies[number].die_offset, error);
 }
 
 static bool confirm_candidate(const Lister *self, Candidate *candidate, const CxpRecord *record, GError **error)
