@@ -127,6 +127,7 @@ typedef struct CxxprobeSelection {
     size_t size;
     const char *filter;
     bool only_stale; /* with a filter, that includes CXXPROBE_FILE_MISSING */
+    bool names_only; /* the chosen events may come without sites, which can save reading the kernel's whole list */
     /* One test: it came from the spec and target of one of @requests or @events, or has the name and the program of
      * one of @events. */
     const CxxprobeRequest *requests;

@@ -126,7 +126,7 @@ static bool delete_events(Run *self, CxxprobeError **error)
 {
     const CliProbeOptions *options = self->options;
     CxxprobeSelection selection = {sizeof selection, options->show.filter,
-                                   .only_stale = options->action == CLI_ACTION_PRUNE};
+                                   .only_stale = options->action == CLI_ACTION_PRUNE, .names_only = !options->json};
     g_auto(CliRequests) requests = {0};
     g_autoptr(CxxprobeEvents) named = NULL;
     if (options->import_path || options->items->len) {

@@ -137,11 +137,11 @@ static void set_target(Parser *self, const char *target)
     g_ptr_array_add(self->options->targets, (gpointer)target);
 }
 
-static int number_of(Parser *self, const char *option)
+static int number_of(Parser *self, const char *option, unsigned least)
 {
     guint64 number = 0;
-    if (!g_ascii_string_to_unsigned(optarg, 10, 1, INT_MAX, &number, NULL))
-        refuse(self, CXXPROBE_ERROR_SYNTAX, "%s takes one number above 0, not '%s'.", option, optarg);
+    if (!g_ascii_string_to_unsigned(optarg, 10, least, INT_MAX, &number, NULL))
+        refuse(self, CXXPROBE_ERROR_SYNTAX, "%s takes one number from %u up, not '%s'.", option, least, optarg);
     return (int)number;
 }
 
@@ -222,16 +222,16 @@ static void take_setting(Parser *self, int option)
         set_target(self, optarg);
         break;
     case 'p':
-        options->pid = number_of(self, "-p");
+        options->pid = number_of(self, "-p", 1);
         break;
     case 's':
         options->resolve.source_dir = options->show.source_dir = optarg;
         break;
     case OPTION_TARGET_NS:
-        options->namespace_pid = number_of(self, "--target-ns");
+        options->namespace_pid = number_of(self, "--target-ns", 1);
         break;
     case OPTION_MAX_PROBES:
-        options->resolve.max_sites = number_of(self, "--max-probes");
+        options->resolve.max_sites = number_of(self, "--max-probes", 0);
         break;
     case OPTION_DEBUG_FILE:
         set_once(self, &options->program.debug_file, "--debug-file");

@@ -36,7 +36,7 @@ void cli_print_definitions(const CxxprobeEvents *events)
     }
 }
 
-static void append_point(GString *out, const CxxprobeEvent *event, const CxxprobeSite *site, const char *function)
+static void append_point(GString *out, const CxxprobeEvent *event, const CxxprobeSite *site)
 {
     size_t start = out->len;
     g_string_append(out, "  ");
@@ -47,8 +47,8 @@ static void append_point(GString *out, const CxxprobeEvent *event, const Cxxprob
         g_string_append_c(out, ' ');
     g_string_append(out, " (on ");
     bool is_marker = g_str_has_prefix(site->place, "%sdt_");
-    if (function && !is_marker)
-        append(out, function);
+    if (site->function && !is_marker)
+        append(out, site->function);
     else if (!is_marker)
         g_string_append_printf(out, "0x%" PRIx64, site->file_offset);
     append(out, site->place);
@@ -102,7 +102,7 @@ void cli_print_listed(const CxxprobeEvents *events)
     for (size_t i = 0; i < cxxprobe_events_count(events); i++) {
         const CxxprobeEvent *event = cxxprobe_events_at(events, i);
         for (const CxxprobeSite *site = event->sites; site < event->sites + event->site_count; site++) {
-            append_point(out, event, site, site->function);
+            append_point(out, event, site);
             if (site->source) {
                 g_string_append_c(out, '@');
                 append(out, site->source);
@@ -119,6 +119,24 @@ void cli_print_listed(const CxxprobeEvents *events)
     }
 }
 
+static void append_added_site(GString *out, const CxxprobeEvent *event, const CxxprobeSite *site)
+{
+    append_point(out, event, site);
+    g_string_append(out, " in ");
+    append(out, site->file->path);
+    if (event->arguments) {
+        g_string_append(out, " with ");
+        append(out, event->arguments);
+    }
+    g_string_append_c(out, ')');
+    if (site->signature && g_strcmp0(site->signature, site->function) != 0) {
+        g_string_append(out, " is ");
+        append(out, site->signature);
+    }
+    append_inlining(out, site);
+    g_string_append_c(out, '\n');
+}
+
 static void append_added(GString *out, const CxxprobeEvents *events, CxxprobeOutcome outcome, const char *heading)
 {
     size_t sites = 0;
@@ -128,16 +146,8 @@ static void append_added(GString *out, const CxxprobeEvents *events, CxxprobeOut
         g_string_append_printf(out, "%s event%s:\n", heading, sites > 1 ? "s" : "");
     for (size_t i = 0; i < cxxprobe_events_count(events); i++) {
         const CxxprobeEvent *event = cxxprobe_events_at(events, i);
-        for (size_t j = 0; j < event->site_count && event->outcome == outcome; j++) {
-            append_point(out, event, &event->sites[j], event->sites[j].signature);
-            g_string_append(out, " in ");
-            append(out, event->sites[j].file->path);
-            if (event->arguments) {
-                g_string_append(out, " with ");
-                append(out, event->arguments);
-            }
-            g_string_append(out, ")\n");
-        }
+        for (size_t j = 0; j < event->site_count && event->outcome == outcome; j++)
+            append_added_site(out, event, &event->sites[j]);
     }
 }
 

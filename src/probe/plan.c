@@ -35,7 +35,7 @@ static char *place_of(const CxpSite *site)
         return g_strdup_printf("%%sdt_%s:%s", site->provider, site->marker);
     if (site->kind == CXP_SITE_RETURN || site->kind == CXP_SITE_TAIL_CALL || site->kind == CXP_SITE_URETPROBE)
         return g_strdup("%return");
-    if (site->kind == CXP_SITE_OFFSET && site->instance)
+    if (site->kind == CXP_SITE_OFFSET && site->instance && site->addr != site->instance->entry)
         return g_strdup_printf("%+" PRId64, (int64_t)(site->addr - site->instance->entry));
     if (site->kind == CXP_SITE_LINE && site->instance) {
         CxpPosition declared = site->instance->function->declared;

@@ -107,7 +107,8 @@ static void refuse(Parser *self, const char *fault)
 static const char *take_word(Parser *self)
 {
     char *word = self->rest;
-    self->rest += strcspn(word, " \t");
+    while (*self->rest && *self->rest != ' ' && *self->rest != '\t')
+        self->rest++;
     if (self->rest == word)
         refuse(self, "a word is missing");
     while (*self->rest == ' ' || *self->rest == '\t')

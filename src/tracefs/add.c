@@ -296,7 +296,7 @@ bool cxp_change_add(CxpEvents *wanted, const CxxprobeChangeOptions *options, GEr
         .written = g_ptr_array_new(),
         .line = g_string_new(NULL),
     };
-    if (!check_size(wanted, error) || !cxp_change_begin(&self.change, wanted, options, error))
+    if (!check_size(wanted, error) || !cxp_change_begin(&self.change, wanted, options, NULL, error))
         return false;
     g_autoptr(GError) cause = NULL;
     if (!(options->ensure ? compare_with_list : claim_names)(&self, &cause) || !write_all(&self, &cause))

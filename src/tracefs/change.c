@@ -2,21 +2,30 @@
 #include "tracefs/ledger.h"
 #include "tracefs/listing.h"
 
-bool cxp_change_begin(CxpChange *self, CxpEvents *result, const CxxprobeChangeOptions *options, GError **error)
+bool cxp_change_begin(CxpChange *self, CxpEvents *result, const CxxprobeChangeOptions *options, const char *group,
+                      GError **error)
 {
-    *self = (CxpChange){options, cxp_tracefs_open(true, error), NULL, g_ptr_array_new(), g_hash_table_new(NULL, NULL)};
+    *self = (CxpChange){
+        options, group, cxp_tracefs_open(true, error), NULL, g_ptr_array_new(), g_hash_table_new(NULL, NULL)};
     if (!self->tracefs || !cxp_tracefs_lock(self->tracefs, options->interrupted, options->data, error))
         return false;
-    self->listed = cxp_listing_read(self->tracefs, NULL, error);
+    self->listed = group ? cxp_listing_of_group(self->tracefs, group) : cxp_listing_read(self->tracefs, NULL, error);
     if (!self->listed)
         return false;
     g_ptr_array_add(result->lenders, self->listed);
-    cxp_ledger_apply(self->listed);
+    if (!group)
+        cxp_ledger_apply(self->listed);
     return true;
 }
 
 static void update_ledger(const CxpChange *self)
 {
+    /* A record of an event that has gone does no harm, as when another tool deletes it. */
+    if (self->group) {
+        if (g_hash_table_size(self->gone) == self->listed->events->len)
+            cxp_ledger_forget(self->group);
+        return;
+    }
     g_autoptr(GPtrArray) present = g_ptr_array_copy(self->arrived, NULL, NULL);
     g_autoptr(GPtrArray) changed = g_ptr_array_copy(self->arrived, NULL, NULL);
     for (guint i = 0; i < self->listed->events->len; i++) {
@@ -44,14 +53,13 @@ bool cxp_change_is_interrupted(const CxpChange *self)
 bool cxp_change_delete(CxpChange *self, CxpEvent *event, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    if (!self->options->dry_run &&
-        !cxp_tracefs_delete(self->tracefs, event->shown.group, event->shown.name, &failure) &&
-        failure->code != CXXPROBE_ERROR_ABSENT) {
+    if (self->options->dry_run || cxp_tracefs_delete(self->tracefs, event->shown.group, event->shown.name, &failure)) {
+        event->shown.outcome = CXXPROBE_OUTCOME_REMOVED;
+    } else if (failure->code != CXXPROBE_ERROR_ABSENT) {
         event->shown.outcome = CXXPROBE_OUTCOME_LEFT;
         g_propagate_error(error, g_steal_pointer(&failure));
         return false;
     }
-    event->shown.outcome = CXXPROBE_OUTCOME_REMOVED;
     g_hash_table_add(self->gone, event);
     return true;
 }

@@ -58,6 +58,13 @@ void cxp_ledger_apply(CxpEvents *listed)
     }
 }
 
+void cxp_ledger_forget(const char *group)
+{
+    g_autofree char *path = g_build_filename(LEDGER_FOLDER, group, NULL);
+    if (is_trusted())
+        unlink(path);
+}
+
 static bool write_group(const char *group, const GPtrArray *events, GError **error)
 {
     if (mkdir(LEDGER_FOLDER, 0700) != 0 && errno != EEXIST)
@@ -69,7 +76,7 @@ static bool write_group(const char *group, const GPtrArray *events, GError **err
     if (g_file_set_contents_full(path, text->str, (gssize)text->len, G_FILE_SET_CONTENTS_CONSISTENT, 0600, error))
         return true;
     /* An old record could pass for that of a new event. */
-    unlink(path);
+    cxp_ledger_forget(group);
     return false;
 }
 
@@ -77,11 +84,9 @@ static bool write_group(const char *group, const GPtrArray *events, GError **err
 static void forget_other_groups(GHashTable *groups)
 {
     g_autoptr(GDir) folder = is_trusted() ? g_dir_open(LEDGER_FOLDER, 0, NULL) : NULL;
-    for (const char *name; folder && (name = g_dir_read_name(folder));) {
-        g_autofree char *path = g_build_filename(LEDGER_FOLDER, name, NULL);
+    for (const char *name; folder && (name = g_dir_read_name(folder));)
         if (!g_hash_table_contains(groups, name))
-            unlink(path);
-    }
+            cxp_ledger_forget(name);
 }
 
 void cxp_ledger_update(const GPtrArray *present, const GPtrArray *changed, const CxxprobeListener *listener)

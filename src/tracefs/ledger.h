@@ -10,3 +10,5 @@ void cxp_ledger_apply(CxpEvents *listed);
 /* Call with tracefs locked. @present is all that the kernel's list now holds, as CxpEvent, and @changed those that have
  * come or gone. A failure only warns. */
 void cxp_ledger_update(const GPtrArray *present, const GPtrArray *changed, const CxxprobeListener *listener);
+/* The same for a group that has no events any more. */
+void cxp_ledger_forget(const char *group);

@@ -1,5 +1,6 @@
 #include "tracefs/listing.h"
 #include "probe/definition.h"
+#include "probe/event_name.h"
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -78,6 +79,19 @@ CxpEvents *cxp_listing_read(CxpTracefs *tracefs, const CxpFilter *filter, GError
 {
     char *text = cxp_tracefs_read(tracefs, error);
     return text ? cxp_listing_parse(text, filter) : NULL;
+}
+
+CxpEvents *cxp_listing_of_group(const CxpTracefs *tracefs, const char *group)
+{
+    CxpEvents *events = cxp_events_new();
+    g_autofree char *path = g_build_filename(cxp_tracefs_root(tracefs), "events", group, NULL);
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    for (const char *name; folder && (name = g_dir_read_name(folder));)
+        if (cxp_event_name_is_valid(name))
+            cxp_events_add(events)->shown =
+                (CxxprobeEvent){.group = cxp_events_keep(events, group), .name = cxp_events_keep(events, name)};
+    g_ptr_array_sort(events->events, compare_names);
+    return events;
 }
 
 bool cxp_listing_path_is_usable(const char *path)

@@ -9,6 +9,9 @@
 CxpEvents *cxp_listing_parse(char *text, const CxpFilter *filter);
 CxpEvents *cxp_listing_read(CxpTracefs *tracefs, const CxpFilter *filter, GError **error);
 
+/* The events of one group, of any kind and without sites, sorted by name. It reads the group's folder, not the list. */
+CxpEvents *cxp_listing_of_group(const CxpTracefs *tracefs, const char *group);
+
 /* False for a listed path that meant something only to the process that wrote it. */
 bool cxp_listing_path_is_usable(const char *path);
 

@@ -1,5 +1,6 @@
 /* Deleting the events that a selection names. */
 #include "name/filter.h"
+#include "probe/event_name.h"
 #include "tracefs/change.h"
 #include "tracefs/listing.h"
 #include "tracefs/staleness.h"
@@ -87,37 +88,55 @@ static bool is_lookalike(const CxpChange *change, const CxxprobeEvent *event)
            !has_live_site_at(change->listed->events, site->file_offset);
 }
 
+/* The group to which a filter GROUP:GLOB keeps, if names are all that the selection needs. Else NULL. */
+static char *sole_group(const CxxprobeSelection *selection, const CxxprobeChangeOptions *options)
+{
+    if (!selection->names_only || selection->only_stale || selection->requests || selection->events || options->dry_run)
+        return NULL;
+    const char *colon = strchr(selection->filter, ':');
+    g_autofree char *group = colon ? g_strndup(selection->filter, (gsize)(colon - selection->filter)) : NULL;
+    return group && cxp_event_name_is_valid(group) && !strchr(colon, '|') ? g_steal_pointer(&group) : NULL;
+}
+
+/* False if there turns out to be no such uprobe. Only the first @failure is kept. */
+static bool remove_event(CxpChange *change, CxpEvent *event, GError **failure)
+{
+    if (*failure)
+        failure = NULL;
+    if (cxp_change_is_interrupted(change)) {
+        event->shown.outcome = CXXPROBE_OUTCOME_LEFT;
+        cxp_error_set(failure, CXXPROBE_ERROR_INTERRUPTED, "Interrupted.");
+    } else {
+        cxp_change_delete(change, event, failure);
+    }
+    return event->shown.outcome != CXXPROBE_OUTCOME_NONE;
+}
+
 bool cxp_change_remove(const CxxprobeSelection *selection, const CxxprobeChangeOptions *options, CxpEvents **chosen,
                        GError **error)
 {
     g_auto(Chooser) chooser;
+    if (!chooser_init(&chooser, selection, error))
+        return false;
     g_autoptr(CxpEvents) result = cxp_events_new();
+    g_autofree char *group = sole_group(selection, options);
     g_auto(CxpChange) change = {0};
-    if (!chooser_init(&chooser, selection, error) || !cxp_change_begin(&change, result, options, error))
+    if (!cxp_change_begin(&change, result, options, group, error))
         return false;
     cxp_staleness_mark(change.listed);
 
-    g_autoptr(GError) first_failure = NULL;
+    GError *failure = NULL;
     for (guint i = 0; i < change.listed->events->len; i++) {
         CxpEvent *event = change.listed->events->pdata[i];
         if (!is_chosen(&chooser, event))
             continue;
-        if (selection->only_stale && is_lookalike(&change, &event->shown)) {
+        if (selection->only_stale && is_lookalike(&change, &event->shown))
             g_hash_table_add(change.gone, event); /* its record only */
-            continue;
-        }
-        GError **failure = first_failure ? NULL : &first_failure;
-        if (cxp_change_is_interrupted(&change)) {
-            event->shown.outcome = CXXPROBE_OUTCOME_LEFT;
-            cxp_error_set(failure, CXXPROBE_ERROR_INTERRUPTED, "Interrupted.");
-        } else {
-            cxp_change_delete(&change, event, failure);
-        }
-        cxp_event_borrow(cxp_events_add(result), event);
+        else if (remove_event(&change, event, &failure))
+            cxp_event_borrow(cxp_events_add(result), event);
     }
     *chosen = g_steal_pointer(&result);
-    if (!first_failure)
-        return true;
-    g_propagate_error(error, g_steal_pointer(&first_failure));
-    return false;
+    if (failure)
+        g_propagate_error(error, failure);
+    return !failure;
 }
