@@ -14,13 +14,14 @@ typedef enum CxxprobeTraceMechanism {
     CXXPROBE_TRACE_BY_TRACEFS, /* events read through perf. If we are killed, they stay until the next such trace */
 } CxxprobeTraceMechanism;
 
-/* Set @size to sizeof(CxxprobeTraceOptions). Lists end in NULL. Only @programs and @specs are needed. */
+/* Set @size to sizeof(CxxprobeTraceOptions). Lists end in NULL, and must outlive the trace. Only @programs and @specs are needed. */
 typedef struct CxxprobeTraceOptions {
     size_t size;
     CxxprobeListener listener;
-    CxxprobeProgram *const *programs; /* where to look for the specs; they must outlive the trace */
+    CxxprobeProgram *const *programs; /* where to look for the specs */
     const char *const *specs;
     const char *condition; /* on values, such as "amount > 100" */
+    const char *source_dir; /* where ;PATTERN looks for sources */
 
     /* Whom to trace: the threads of @pid; or @command, which is started, with its children; or else everyone. */
     int pid;
@@ -40,13 +41,14 @@ typedef enum CxxprobeDatumKind {
     CXXPROBE_DATUM_SIGNED,
     CXXPROBE_DATUM_UNSIGNED,
     CXXPROBE_DATUM_HEX,
-    CXXPROBE_DATUM_POINTER, /* also a C string that is null */
+    CXXPROBE_DATUM_POINTER,
     CXXPROBE_DATUM_BOOL,
     CXXPROBE_DATUM_CHAR,
     CXXPROBE_DATUM_ENUM, /* a number without an enumerator comes as a plain number */
     CXXPROBE_DATUM_FLOAT,
     CXXPROBE_DATUM_DOUBLE,
     CXXPROBE_DATUM_STRING,
+    CXXPROBE_DATUM_NULL_STRING, /* a C string whose pointer is null */
     CXXPROBE_DATUM_ARRAY,
     CXXPROBE_DATUM_UNREADABLE, /* its memory, or a pointer on the way to it, is not valid */
     CXXPROBE_DATUM_ABSENT,     /* the compiler kept no such value at this site */
@@ -57,7 +59,7 @@ typedef struct CxxprobeDatum {
     const char *name; /* NULL for an element */
     CxxprobeDatumKind kind;
     bool is_signed;  /* @number is an int64_t */
-    bool is_cut;     /* the string goes on */
+    bool is_cut;     /* the string or the array goes on */
     uint64_t number; /* of any kind up to CXXPROBE_DATUM_ENUM */
     double real;
     const char *text; /* an enumerator's name or a string: @length bytes of any kind, and no NUL after them */
@@ -85,7 +87,6 @@ typedef struct CxxprobeLatency {
 typedef struct CxxprobeTraced {
     const char *function; /* qualified, without parameters; "PROVIDER:NAME" for a marker */
     const char *label;    /* @function, with what tells it from the others: "add(int)", "add%return", "add@cart.h:7" */
-    const char *program;  /* its path */
     size_t sites, inlined_sites;
     /* Known when the trace has ended. */
     uint64_t hits;
@@ -102,10 +103,11 @@ typedef struct CxxprobeHit {
     const CxxprobeStack *stack; /* NULL unless it was asked for */
 } CxxprobeHit;
 
-/* Both are called on the thread that runs the trace, and either may be NULL. */
+/* They are called on the thread that runs the trace, and each may be NULL. To return false ends the trace. */
 typedef struct CxxprobeHitHandler {
-    void (*hit)(void *data, const CxxprobeHit *hit); /* in time order. @hit lasts for the call */
-    void (*flush)(void *data);                       /* no more hits for the moment */
+    void (*start)(void *data); /* the probes are in place, and a command is about to run */
+    bool (*hit)(void *data, const CxxprobeHit *hit); /* in time order. @hit lasts for the call */
+    bool (*flush)(void *data);                       /* no more hits for the moment */
     void *data;
 } CxxprobeHitHandler;
 
@@ -114,10 +116,9 @@ typedef struct CxxprobeTraceSummary {
     const CxxprobeTraced *const *traced;
     size_t traced_count;
     CxxprobeTraceMechanism mechanism;
-    uint64_t start_ns; /* by CLOCK_MONOTONIC */
-    int pid;           /* of the process or the command, or 0 */
+    int pid; /* of the process or the command, or 0 */
 
-    uint64_t end_ns;
+    uint64_t start_ns, end_ns; /* by CLOCK_MONOTONIC. The first is known once the probes are in place */
     uint64_t lost_hits;      /* they came faster than they were read */
     uint64_t lost_threads;   /* of a command: too many to follow */
     uint64_t undecided_hits; /* left out, since the condition needs a value that was unreadable or absent */
@@ -126,11 +127,12 @@ typedef struct CxxprobeTraceSummary {
     uint64_t timing_error_ns, call_overhead_ns;
 } CxxprobeTraceSummary;
 
-/* Resolves the specs and puts the probes in place. A command is made ready, but does not run yet. */
+/* Resolves the specs. A command is made ready, but does not run yet. */
 CxxprobeTrace *cxxprobe_trace_new(const CxxprobeTraceOptions *options, CxxprobeError **error);
 /* A command that still runs is left to. */
 void cxxprobe_trace_free(CxxprobeTrace *trace);
-/* Call it once. It returns when the process or command has ended, the duration is over, or the trace was stopped. */
+/* Call it once. It puts the probes in, and takes them out when the process or command has ended, the duration is over,
+ * or the trace is stopped. */
 bool cxxprobe_trace_run(CxxprobeTrace *trace, const CxxprobeHitHandler *handler, CxxprobeError **error);
 /* Any thread may call it, and so may a signal handler. */
 void cxxprobe_trace_stop(CxxprobeTrace *trace);

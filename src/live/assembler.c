@@ -49,12 +49,10 @@ const struct bpf_insn *cxp_asm_finish(CxpAsm *self)
     return (const struct bpf_insn *)self->code->data;
 }
 
-static void emit(CxpAsm *self, unsigned code, uint8_t destination, uint8_t source, int offset, int32_t immediate)
+static void emit(CxpAsm *self, unsigned code, unsigned destination, unsigned source, int offset, int32_t immediate)
 {
     g_assert(offset >= INT16_MIN && offset <= INT16_MAX);
-    struct bpf_insn instruction = {.code = (uint8_t)code, .off = (int16_t)offset, .imm = immediate};
-    instruction.dst_reg = destination & 0xf;
-    instruction.src_reg = source & 0xf;
+    struct bpf_insn instruction = {(uint8_t)code, destination & 0xfU, source & 0xfU, (int16_t)offset, immediate};
     g_array_append_val(self->code, instruction);
 }
 

@@ -29,7 +29,7 @@ void cxp_batch_free(CxpBatch *self)
     g_free(self);
 }
 
-CxpRecord *cxp_batch_add(CxpBatch *self, const CxpRecord *header, uint32_t size)
+CxpLiveRecord *cxp_batch_add(CxpBatch *self, const CxpLiveRecord *header, uint32_t size)
 {
     Entry entry = {header->time, self->bytes->len};
     g_array_append_val(self->entries, entry);
@@ -37,7 +37,7 @@ CxpRecord *cxp_batch_add(CxpBatch *self, const CxpRecord *header, uint32_t size)
     self->latest = entry.time;
 
     g_string_set_size(self->bytes, entry.offset + cxp_align8(size));
-    CxpRecord *record = (CxpRecord *)(self->bytes->str + entry.offset);
+    CxpLiveRecord *record = (CxpLiveRecord *)(self->bytes->str + entry.offset);
     *record = *header;
     record->size = size;
     return record;
@@ -58,7 +58,7 @@ CxpBatch *cxp_batch_split(CxpBatch *self, uint64_t time)
 
     CxpBatch *later = cxp_batch_new();
     for (guint i = kept; i < self->entries->len; i++) {
-        const CxpRecord *record = cxp_batch_record(self, i);
+        const CxpLiveRecord *record = cxp_batch_record(self, i);
         memcpy(cxp_batch_add(later, record, record->size), record, record->size);
     }
     g_array_set_size(self->entries, kept);
@@ -70,9 +70,9 @@ size_t cxp_batch_count(const CxpBatch *self)
     return self->entries->len;
 }
 
-const CxpRecord *cxp_batch_record(const CxpBatch *self, size_t index)
+const CxpLiveRecord *cxp_batch_record(const CxpBatch *self, size_t index)
 {
-    return (const CxpRecord *)(self->bytes->str + g_array_index(self->entries, Entry, index).offset);
+    return (const CxpLiveRecord *)(self->bytes->str + g_array_index(self->entries, Entry, index).offset);
 }
 
 size_t cxp_batch_size(const CxpBatch *self)

@@ -128,13 +128,16 @@ static void emit_step(Machine *self, CxpStep step)
     switch (step.operation) {
     case CXP_OP_REGISTER:
         cxp_asm_load(self->code, BPF_DW, TOP, CXP_BPF_CONTEXT,
-                     cxp_point_arch(self->point)->registers[step.number].pt_regs_offset);
+                     cxp_host_arch()->registers[step.number].pt_regs_offset);
         break;
     case CXP_OP_CONSTANT:
         cxp_asm_set(self->code, TOP, step.number);
         break;
     case CXP_OP_ADDRESS:
-        cxp_asm_load(self->code, BPF_DW, TOP, CXP_BPF_RECORD, offsetof(CxpRecord, pc));
+        /* Not from the pc, which at a return probe is the caller's. */
+        cxp_asm_move(self->code, BPF_REG_1, CXP_BPF_CONTEXT);
+        cxp_asm_call(self->code, BPF_FUNC_get_func_ip);
+        cxp_asm_move(self->code, TOP, BPF_REG_0);
         emit_add(self->code, step.number - self->point->site->addr);
         break;
     case CXP_OP_OFFSET:
@@ -197,7 +200,10 @@ static void emit_bytes(CxpAsm *code, const CxpRead *read)
 static void emit_read(CxpAsm *code, const CxpPoint *point, const CxpRead *read)
 {
     cxp_asm_set(code, FAILED, 0);
-    emit_formula(code, point, read->kind == CXP_READ_BYTES ? read->length : read->formula);
+    if (read->kind == CXP_READ_FLAGS)
+        cxp_asm_load(code, BPF_DW, TOP, CXP_BPF_CONTEXT, cxp_host_arch()->flags_pt_regs_offset);
+    else
+        emit_formula(code, point, read->kind == CXP_READ_BYTES ? read->length : read->formula);
     cxp_asm_store(code, BPF_DW, CXP_BPF_RECORD, SLOT_MEMBER(read, number), TOP);
     if (read->kind == CXP_READ_STRING) {
         emit_string(code, read);

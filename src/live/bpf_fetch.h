@@ -6,7 +6,7 @@
 /* The code expects these two registers, and keeps them. */
 enum {
     CXP_BPF_CONTEXT = BPF_REG_6, /* the thread's struct pt_regs */
-    CXP_BPF_RECORD = BPF_REG_7,  /* the CxpRecord to fill, whose @pc is set */
+    CXP_BPF_RECORD = BPF_REG_7,  /* the CxpLiveRecord to fill */
 };
 
 /* It uses the top of the BPF stack, this many bytes. */

@@ -3,12 +3,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#ifdef __x86_64__
-#define HOST_MACHINE EM_X86_64
-#else
-#define HOST_MACHINE EM_AARCH64
-#endif
-
 /* PROC_PID_INIT_INO in the kernel. */
 #define FIRST_PID_NAMESPACE 0xeffffffcU
 
@@ -130,7 +124,8 @@ static void emit_filter(CxpAsm *code, const CxpBpfSetup *setup, CxpLabel ignore)
     cxp_asm_jump_if(code, BPF_REG_0, BPF_JEQ, 0, ignore);
     if (setup->attachment->scope.kind == CXP_SCOPE_COMMAND)
         emit_jump_unless_family(code, setup, ignore);
-    emit_ids(code);
+    if (setup->attachment->scope.kind == CXP_SCOPE_EVERYONE || !setup->attachment->counts_only)
+        emit_ids(code);
     if (setup->attachment->scope.kind == CXP_SCOPE_EVERYONE)
         emit_jump_if_pid(code, BPF_JEQ, getpid(), ignore);
 }
@@ -169,17 +164,18 @@ static void emit_reservation(CxpAsm *code, const CxpBpfSetup *setup, uint32_t si
 static void emit_header(CxpAsm *code)
 {
     cxp_asm_load(code, BPF_DW, BPF_REG_0, FRAME, IDS);
-    cxp_asm_store(code, BPF_DW, RECORD, offsetof(CxpRecord, tid), BPF_REG_0);
-    cxp_asm_load(code, BPF_DW, BPF_REG_0, CONTEXT, cxp_arch_for(HOST_MACHINE, NULL)->pc_pt_regs_offset);
-    cxp_asm_store(code, BPF_DW, RECORD, offsetof(CxpRecord, pc), BPF_REG_0);
-    cxp_asm_store_constant(code, BPF_W, RECORD, offsetof(CxpRecord, size), 0);
+    cxp_asm_store(code, BPF_DW, RECORD, offsetof(CxpLiveRecord, tid), BPF_REG_0);
+    cxp_asm_load(code, BPF_DW, BPF_REG_0, CONTEXT, cxp_host_arch()->pc_pt_regs_offset);
+    cxp_asm_store(code, BPF_DW, RECORD, offsetof(CxpLiveRecord, pc), BPF_REG_0);
+    cxp_asm_store_constant(code, BPF_W, RECORD, offsetof(CxpLiveRecord, size), 0);
     cxp_asm_call(code, BPF_FUNC_get_current_pid_tgid);
-    cxp_asm_store(code, BPF_DW, RECORD, offsetof(CxpRecord, thread), BPF_REG_0);
-    cxp_asm_point(code, BPF_REG_1, RECORD, offsetof(CxpRecord, thread_name));
-    cxp_asm_set(code, BPF_REG_2, G_SIZEOF_MEMBER(CxpRecord, thread_name));
+    cxp_asm_compute_constant(code, BPF_RSH, BPF_REG_0, 32);
+    cxp_asm_store(code, BPF_DW, RECORD, offsetof(CxpLiveRecord, space), BPF_REG_0);
+    cxp_asm_point(code, BPF_REG_1, RECORD, offsetof(CxpLiveRecord, thread_name));
+    cxp_asm_set(code, BPF_REG_2, G_SIZEOF_MEMBER(CxpLiveRecord, thread_name));
     cxp_asm_call(code, BPF_FUNC_get_current_comm);
     emit_cookie(code);
-    cxp_asm_store(code, BPF_W, RECORD, offsetof(CxpRecord, point), BPF_REG_0);
+    cxp_asm_store(code, BPF_W, RECORD, offsetof(CxpLiveRecord, point), BPF_REG_0);
     cxp_asm_compute_constant(code, BPF_RSH, BPF_REG_0, 32);
 }
 
@@ -206,7 +202,7 @@ static void emit_stack_copy(CxpAsm *code, uint32_t offset, uint32_t size)
         STACK_POINTER = BPF_REG_8,
         COPIED = BPF_REG_9,
     };
-    const CxpArch *arch = cxp_arch_for(HOST_MACHINE, NULL);
+    const CxpArch *arch = cxp_host_arch();
     CxpLabel done = cxp_asm_label(code);
     cxp_asm_load(code, BPF_DW, STACK_POINTER, CONTEXT, arch->registers[arch->stack_pointer].pt_regs_offset);
     cxp_asm_move(code, BPF_REG_0, STACK_POINTER);
@@ -225,7 +221,7 @@ static void emit_stack_copy(CxpAsm *code, uint32_t offset, uint32_t size)
         }
         cxp_asm_call(code, BPF_FUNC_copy_from_user);
         cxp_asm_jump_if(code, BPF_REG_0, BPF_JNE, 0, done);
-        cxp_asm_store(code, BPF_W, RECORD, offsetof(CxpRecord, size), COPIED);
+        cxp_asm_store(code, BPF_W, RECORD, offsetof(CxpLiveRecord, size), COPIED);
     }
     cxp_asm_place(code, done);
 }
@@ -237,9 +233,9 @@ static void emit_submission(CxpAsm *code, const CxpBpfSetup *setup)
     CxpLabel submit = cxp_asm_label(code);
     cxp_asm_set_map_value(code, BPF_REG_1, setup->shared);
     cxp_asm_load(code, BPF_DW, BPF_REG_0, BPF_REG_1, offsetof(CxpBpfShared, losses.hits));
-    cxp_asm_store(code, BPF_DW, RECORD, offsetof(CxpRecord, lost), BPF_REG_0);
+    cxp_asm_store(code, BPF_DW, RECORD, offsetof(CxpLiveRecord, lost), BPF_REG_0);
     cxp_asm_call(code, BPF_FUNC_ktime_get_ns);
-    cxp_asm_store(code, BPF_DW, RECORD, offsetof(CxpRecord, time), BPF_REG_0);
+    cxp_asm_store(code, BPF_DW, RECORD, offsetof(CxpLiveRecord, time), BPF_REG_0);
 
     cxp_asm_set_map(code, BPF_REG_1, setup->ring);
     cxp_asm_set(code, BPF_REG_2, BPF_RB_AVAIL_DATA);

@@ -56,10 +56,10 @@ int cxp_bpf_ring_map(const CxpBpfRing *self)
 }
 
 /* Leaves out the room that was reserved and not used. */
-static void copy_record(const CxpBpfRing *self, const CxpRecord *given, uint32_t reserved, CxpBatch *batch)
+static void copy_record(const CxpBpfRing *self, const CxpLiveRecord *given, uint32_t reserved, CxpBatch *batch)
 {
     uint32_t size = self->attachment->points[given->point].record_size, stack_size = given->size;
-    CxpRecord *record = cxp_batch_add(batch, given, size + stack_size);
+    CxpLiveRecord *record = cxp_batch_add(batch, given, size + stack_size);
     memcpy(record + 1, given + 1, size - sizeof *record);
     memcpy((uint8_t *)record + size, (const uint8_t *)given + reserved - self->attachment->stack_size, stack_size);
 }
@@ -73,7 +73,7 @@ uint64_t cxp_bpf_ring_drain(CxpBpfRing *self, CxpBatch *batch)
         uint32_t length = __atomic_load_n((const uint32_t *)header, __ATOMIC_ACQUIRE);
         if (length & BPF_RINGBUF_BUSY_BIT)
             break;
-        copy_record(self, (const CxpRecord *)(header + BPF_RINGBUF_HDR_SZ), length, batch);
+        copy_record(self, (const CxpLiveRecord *)(header + BPF_RINGBUF_HDR_SZ), length, batch);
         position += BPF_RINGBUF_HDR_SZ + cxp_align8(length);
     }
     __atomic_store_n(self->consumed, position, __ATOMIC_RELEASE);

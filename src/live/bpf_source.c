@@ -221,6 +221,7 @@ CxpSource *cxp_bpf_source_new(const CxpAttachment *attachment, GError **error)
     if (!share_memory(self, error) || (!attachment->counts_only && !open_ring(self, error)) ||
         (attachment->scope.kind == CXP_SCOPE_COMMAND && !follow_family(self, error)) || !link_points(self, error))
         return NULL;
+    source->start_time = cxp_now();
     /* Only now, so that no call is seen to begin whose exits have no probes yet. */
     __atomic_store_n(&self->shared->is_on, true, __ATOMIC_RELEASE);
     return g_steal_pointer(&source);

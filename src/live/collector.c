@@ -14,6 +14,7 @@ struct CxpCollector {
     CxpCollection collection;
     pthread_t thread;
     CxpBatch *held; /* records that earlier ones may still overtake */
+    uint64_t end_time;
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -80,6 +81,7 @@ static void *collect(void *data)
 
     CxpSource *hits = self->collection.hits;
     hits->stop(hits);
+    self->end_time = cxp_now();
     hand_over(self, drain(self));
     hits->detach(hits);
     drain(self);
@@ -126,6 +128,11 @@ CxpBatch *cxp_collector_next(CxpCollector *self)
         self->waiting_bytes -= cxp_batch_size(batch);
     pthread_mutex_unlock(&self->lock);
     return batch;
+}
+
+uint64_t cxp_collector_end_time(const CxpCollector *self)
+{
+    return self->end_time;
 }
 
 void cxp_collector_free(CxpCollector *self)

@@ -16,6 +16,7 @@ typedef struct CxpCollection {
 CxpCollector *cxp_collector_start(const CxpCollection *collection, GError **error);
 /* Waits for records, which are in time order, also from batch to batch. NULL after the last one: the probes are out. */
 CxpBatch *cxp_collector_next(CxpCollector *self);
-/* Only after the last batch. */
+/* These two are for after the last batch. */
+uint64_t cxp_collector_end_time(const CxpCollector *self);
 void cxp_collector_free(CxpCollector *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpCollector, cxp_collector_free)

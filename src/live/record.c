@@ -9,7 +9,7 @@ static void read_clear(gpointer data)
 
 void cxp_point_init(CxpPoint *self)
 {
-    *self = (CxpPoint){.reads = g_array_new(false, false, sizeof(CxpRead)), .record_size = sizeof(CxpRecord)};
+    *self = (CxpPoint){.reads = g_array_new(false, false, sizeof(CxpRead)), .record_size = sizeof(CxpLiveRecord)};
     g_array_set_clear_func(self->reads, read_clear);
 }
 
@@ -20,7 +20,7 @@ void cxp_point_clear(CxpPoint *self)
 
 static bool reads_equal(const CxpRead *a, const CxpRead *b)
 {
-    return a->kind == b->kind && a->capacity == b->capacity && cxp_formula_equal(a->formula, b->formula) &&
+    return a->kind == b->kind && a->capacity == b->capacity && (!a->formula || cxp_formula_equal(a->formula, b->formula)) &&
            (!a->length || cxp_formula_equal(a->length, b->length));
 }
 
@@ -39,7 +39,16 @@ uint32_t cxp_point_add_read(CxpPoint *self, CxpRead read)
     return read.slot;
 }
 
-const CxpArch *cxp_point_arch(const CxpPoint *self)
+uint32_t cxp_point_add_register(CxpPoint *self, unsigned number)
 {
-    return cxp_arch_for(cxp_binary_machine(cxp_program_binary(self->program)), NULL);
+    return cxp_point_add_read(self, (CxpRead){CXP_READ_NUMBER, .formula = cxp_formula_new(CXP_OP_REGISTER, number)});
+}
+
+const CxpArch *cxp_host_arch(void)
+{
+#ifdef __x86_64__
+    return cxp_arch_for(EM_X86_64, NULL);
+#else
+    return cxp_arch_for(EM_AARCH64, NULL);
+#endif
 }

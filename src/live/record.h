@@ -8,6 +8,7 @@ typedef enum CxpReadKind {
     CXP_READ_NUMBER, /* what @formula gives */
     CXP_READ_STRING, /* the bytes at @formula, as far as a NUL or beyond it */
     CXP_READ_BYTES,  /* as many bytes at @formula as @length gives */
+    CXP_READ_FLAGS,  /* the processor's flags; there is no formula */
 } CxpReadKind;
 
 typedef struct CxpRead {
@@ -32,20 +33,20 @@ typedef struct CxpPoint {
 } CxpPoint;
 
 /* Besides the index of a point, a record can be one of these. */
-#define CXP_RECORD_GAP UINT32_MAX        /* hits may have been lost about now */
-#define CXP_RECORD_TASK (UINT32_MAX - 1) /* a perf record follows: a mapping, a fork, an exec or an exit */
+#define CXP_LIVE_GAP UINT32_MAX        /* hits may have been lost about now */
+#define CXP_LIVE_TASK (UINT32_MAX - 1) /* a perf record follows: a mapping, a fork, an exec or an exit */
 
 /* Followed by a CxpSlot for each read, and then by the top of the stack if that was asked for. */
-typedef struct CxpRecord {
+typedef struct CxpLiveRecord {
     uint64_t time; /* by cxp_now() */
     uint32_t size; /* with all that follows */
     uint32_t point;
-    uint64_t thread;  /* tells threads apart, even those that have no ids in our pid namespace */
+    uint64_t space;   /* tells processes apart, even those that have no id in our pid namespace */
     int32_t tid, pid; /* in the order of struct bpf_pidns_info */
     uint64_t pc;
-    uint64_t lost; /* differs between two records of a thread if hits were lost in between, unless a gap says so */
+    uint64_t lost; /* differs between two records if hits were lost in between, unless a gap says so */
     char thread_name[16];
-} CxpRecord;
+} CxpLiveRecord;
 
 typedef struct CxpSlot {
     uint64_t number; /* for CXP_READ_BYTES, the whole length */
@@ -54,7 +55,7 @@ typedef struct CxpSlot {
     uint8_t bytes[];
 } CxpSlot;
 
-static inline const CxpSlot *cxp_record_slot(const CxpRecord *self, uint32_t slot)
+static inline const CxpSlot *cxp_record_slot(const CxpLiveRecord *self, uint32_t slot)
 {
     return (const CxpSlot *)((const uint8_t *)self + slot);
 }
@@ -77,5 +78,6 @@ void cxp_point_init(CxpPoint *self);
 void cxp_point_clear(CxpPoint *self);
 /* Takes over @read's formulas, and returns its slot. The same read twice is done once. */
 uint32_t cxp_point_add_read(CxpPoint *self, CxpRead read);
-/* That of the point's program. */
-const CxpArch *cxp_point_arch(const CxpPoint *self);
+uint32_t cxp_point_add_register(CxpPoint *self, unsigned number);
+/* The processor that we run on, and so all that we trace. */
+const CxpArch *cxp_host_arch(void);

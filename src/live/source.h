@@ -44,6 +44,7 @@ struct CxpSource {
     void (*add_totals)(CxpSource *self, CxpLosses *losses, uint64_t *hits);
     void (*free)(CxpSource *self);
     int wakeup; /* can be polled for a buffer that is filling up */
+    uint64_t start_time; /* no hit is earlier */
 };
 
 static inline void cxp_source_free(CxpSource *self)
@@ -57,5 +58,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpSource, cxp_source_free)
 CxpSource *cxp_bpf_source_new(const CxpAttachment *attachment, GError **error);
 /* Events in tracefs, read through perf. */
 CxpSource *cxp_tracefs_source_new(const CxpAttachment *attachment, GError **error);
-/* No hits, but CXP_RECORD_TASK: what a process had mapped is needed after it has gone. */
+
+static inline CxpSource *cxp_hit_source_new(CxxprobeTraceMechanism mechanism, const CxpAttachment *attachment,
+                                            GError **error)
+{
+    return (mechanism == CXXPROBE_TRACE_BY_BPF ? cxp_bpf_source_new : cxp_tracefs_source_new)(attachment, error);
+}
+
+/* No hits, but CXP_LIVE_TASK: what a process had mapped is needed after it has gone. */
 CxpSource *cxp_task_source_new(CxpScope scope, GError **error);

@@ -11,7 +11,7 @@ typedef struct TaskSource {
 static void add_record(void *batch, CxpBytes given, bool ends_full_ring G_GNUC_UNUSED)
 {
     CxpReader trailer = cxp_reader_at(given, given.size - sizeof(uint64_t));
-    CxpRecord header = {.time = cxp_reader_u64(&trailer), .point = CXP_RECORD_TASK};
+    CxpLiveRecord header = {.time = cxp_reader_u64(&trailer), .point = CXP_LIVE_TASK};
     memcpy(cxp_batch_add(batch, &header, (uint32_t)(sizeof header + given.size)) + 1, given.data, given.size);
 }
 

@@ -92,12 +92,12 @@ static bool add_guards(CxpFetch *self, Plan *plan, const CxpFormula *address, gu
 }
 
 /* The stack and the program's own variables are always there. */
-static bool may_fault(const CxpFetch *self, const CxpFormula *address, guint steps)
+static bool may_fault(const CxpFormula *address, guint steps)
 {
     for (guint i = 0; i < steps; i++) {
         CxpStep step = cxp_formula_step(address, i);
         if (step.operation == CXP_OP_LOAD || step.operation == CXP_OP_CONSTANT ||
-            (step.operation == CXP_OP_REGISTER && step.number != cxp_point_arch(self->point)->stack_pointer))
+            (step.operation == CXP_OP_REGISTER && step.number != cxp_host_arch()->stack_pointer))
             return true;
     }
     return false;
@@ -115,7 +115,7 @@ static bool plan_number(CxpFetch *self, Plan *plan, const CxpFormula *formula, G
     if (!add_guards(self, plan, formula, steps, error))
         return false;
     plan->number_guards = plan->guards->len;
-    plan->has_number_witness = may_fault(self, formula, steps);
+    plan->has_number_witness = may_fault(formula, steps);
     /* The top byte is mostly 0, which keeps the string short. */
     return add_field(self, type_of_load(last), formula, steps, true, 0, &plan->number, error) &&
            (!plan->has_number_witness ||
@@ -138,6 +138,10 @@ static bool plan_blocks(CxpFetch *self, Plan *plan, const CxpRead *read, GError 
 
 static bool plan_read(CxpFetch *self, Plan *plan, const CxpRead *read, GError **error)
 {
+    if (read->kind == CXP_READ_FLAGS) {
+        plan->number = add_text(self, CXP_FIELD_64, g_strdup("%flags"));
+        return true;
+    }
     if (read->kind == CXP_READ_NUMBER)
         return plan_number(self, plan, read->formula, error);
     if ((read->kind == CXP_READ_BYTES && !plan_number(self, plan, read->length, error)) ||
@@ -268,11 +272,11 @@ static bool decode_read(const Entry *entry, const Plan *plan, const CxpRead *rea
 {
     if (read->kind == CXP_READ_STRING)
         return decode_string(entry, plan, read, slot);
-    return decode_number(entry, plan, slot) && (read->kind == CXP_READ_NUMBER || decode_bytes(entry, plan, read, slot));
+    return decode_number(entry, plan, slot) && (read->kind != CXP_READ_BYTES || decode_bytes(entry, plan, read, slot));
 }
 
 void cxp_fetch_decode(const CxpFetch *self, const CxpEventLayout *layout, CxpBytes bytes, size_t start,
-                      CxpRecord *record)
+                      CxpLiveRecord *record)
 {
     Entry entry = {.bytes = bytes};
     for (int type = 0; type < CXP_FIELD_TYPES; type++) {

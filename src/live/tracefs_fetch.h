@@ -34,4 +34,4 @@ CxpEventLayout cxp_fetch_layout(const CxpFetch *self);
 void cxp_fetch_append(const CxpFetch *self, const CxpEventLayout *layout, GString *definition);
 /* Fills the slots and the thread's name. @entry is what the kernel recorded, with the fields from @start on. */
 void cxp_fetch_decode(const CxpFetch *self, const CxpEventLayout *layout, CxpBytes entry, size_t start,
-                      CxpRecord *record);
+                      CxpLiveRecord *record);

@@ -11,6 +11,7 @@
 #define LEAST_RING_SIZE (256 << 10)
 /* An entry starts with the fields that all events have, then one address, or two for a return probe. */
 #define COMMON_FIELDS_SIZE 8
+#define COMMON_PID_OFFSET 4
 
 /* Closing an event takes the kernel most of a tenth of a second, so points share as few as they can. */
 typedef struct Event {
@@ -139,6 +140,7 @@ static bool attach(TracefsSource *self, GError **error)
     for (guint i = 0; i < self->events->len; i++)
         if (!open_event(self, tracefs, self->events->pdata[i], error))
             return false;
+    self->source.start_time = cxp_now();
     cxp_perf_rings_start(self->rings);
     return true;
 }
@@ -164,13 +166,16 @@ static CxpBytes read_stack(CxpReader *sample)
     return (CxpBytes){stack, sample->failed ? 0 : MIN(size, room)};
 }
 
-static void add_hit(TracefsSource *self, CxpRecord *header, CxpReader *sample)
+static void add_hit(TracefsSource *self, CxpLiveRecord *header, CxpReader *sample)
 {
     CxpReader fields = cxp_reader_slice(sample, cxp_reader_u32(sample));
     CxpBytes entry = {fields.at, cxp_reader_left(&fields)}, stack = read_stack(sample);
     const Event *event = event_with_id(self, cxp_reader_u16(&fields));
     if (!event)
         return;
+    /* A process outside our pid namespace has no id here, but the entry has its thread's in the first namespace. */
+    fields = cxp_reader_at(entry, COMMON_PID_OFFSET);
+    header->space = header->pid ? (uint64_t)header->pid : (uint64_t)cxp_reader_u32(&fields) << 32;
     fields = cxp_reader_at(entry, COMMON_FIELDS_SIZE + (event->on_return ? sizeof(uint64_t) : 0));
     header->pc = cxp_reader_u64(&fields);
     size_t start = fields.at - entry.data;
@@ -179,7 +184,7 @@ static void add_hit(TracefsSource *self, CxpRecord *header, CxpReader *sample)
         return;
 
     uint32_t size = self->attachment.points[header->point].record_size;
-    CxpRecord *record = cxp_batch_add(self->batch, header, size + (uint32_t)stack.size);
+    CxpLiveRecord *record = cxp_batch_add(self->batch, header, size + (uint32_t)stack.size);
     cxp_fetch_decode(self->fetches->pdata[header->point], &event->layout, entry, start, record);
     if (stack.size)
         memcpy((uint8_t *)record + size, stack.data, stack.size);
@@ -187,7 +192,7 @@ static void add_hit(TracefsSource *self, CxpRecord *header, CxpReader *sample)
 
 static void add_gap(TracefsSource *self, uint64_t time)
 {
-    cxp_batch_add(self->batch, &(CxpRecord){.time = time, .point = CXP_RECORD_GAP}, sizeof(CxpRecord));
+    cxp_batch_add(self->batch, &(CxpLiveRecord){.time = time, .point = CXP_LIVE_GAP}, sizeof(CxpLiveRecord));
 }
 
 static void take_record(void *data, CxpBytes given, bool ends_full_ring)
@@ -201,9 +206,8 @@ static void take_record(void *data, CxpBytes given, bool ends_full_ring)
         return;
     self->received++;
     sample = cxp_reader_at(given, sizeof(struct perf_event_header));
-    CxpRecord header = {.pid = (int32_t)cxp_reader_u32(&sample)};
+    CxpLiveRecord header = {.pid = (int32_t)cxp_reader_u32(&sample)};
     header.tid = (int32_t)cxp_reader_u32(&sample);
-    header.thread = (uint32_t)header.tid;
     header.time = cxp_reader_u64(&sample);
     if (follows_loss)
         add_gap(self, header.time);
@@ -261,7 +265,7 @@ CxpSource *cxp_tracefs_source_new(const CxpAttachment *attachment, GError **erro
     TracefsSource *self = g_new(TracefsSource, 1);
     CxpPerfRings *rings = cxp_perf_rings_new(attachment->scope, attachment->buffer_size, LEAST_RING_SIZE);
     *self = (TracefsSource){
-        .source = {drain, stop, detach, add_totals, source_free, cxp_perf_rings_wakeup(rings)},
+        .source = {drain, stop, detach, add_totals, source_free, .wakeup = cxp_perf_rings_wakeup(rings)},
         .attachment = *attachment,
         .group = g_strdup_printf(GROUP_PREFIX "%d_%" PRIx64, getpid(), cxp_now()),
         .fetches = g_ptr_array_new_with_free_func((GDestroyNotify)cxp_fetch_free),
