@@ -1,0 +1,226 @@
+/* cxxprobe trace: from a name to live answers. */
+#include "cli/commands.h"
+#include "cli/flamegraph.h"
+#include "cli/probe_targets.h"
+#include "cli/trace_options.h"
+#include "cli/trace_output.h"
+#include "cli/trace_signals.h"
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxxprobeTrace, cxxprobe_trace_free)
+
+/* How long a command gets to end of a signal that it may have been sent too. */
+#define GRACE_MS 500
+
+typedef struct Tracer {
+    const CliTraceOptions *options;
+    CxxprobeTrace *trace;
+    const CxxprobeTraceSummary *summary;
+    FILE *out;
+    int write_error;
+    GString *lines;
+    CxxprobeCallGraph *graph; /* NULL unless stacks are merged */
+    uint64_t hits;
+} Tracer;
+
+static const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static void announce(void *data)
+{
+    const Tracer *self = data;
+    size_t sites = 0, count = self->summary->traced_count;
+    for (size_t i = 0; i < count; i++)
+        sites += self->summary->traced[i]->sites;
+    g_autofree char *what = count == 1 ? g_strdup(self->summary->traced[0]->label) : g_strdup_printf("%zu probes", count);
+    if (self->options->verbosity != CLI_QUIET)
+        cli_message("Tracing %s at %zu site%s.%s", what, sites, plural(sites),
+                    self->options->trace.command || self->options->trace.duration_ns ? "" : " Ctrl-C ends it.");
+}
+
+static bool write_lines(Tracer *self, size_t length)
+{
+    if (!self->write_error && (fwrite(self->lines->str, 1, length, self->out) < length || fflush(self->out) != 0))
+        self->write_error = errno;
+    g_string_erase(self->lines, 0, (gssize)length);
+    return !self->write_error;
+}
+
+static bool flush(void *data)
+{
+    Tracer *self = data;
+    return write_lines(self, self->lines->len);
+}
+
+static bool take_hit(void *data, const CxxprobeHit *hit)
+{
+    Tracer *self = data;
+    size_t earlier = self->lines->len;
+    if (self->graph)
+        cxxprobe_call_graph_add(self->graph, hit->thread_name, hit->stack);
+    if (self->options->json)
+        cli_append_hit_json(self->lines, hit);
+    else if (!self->graph)
+        cli_append_hit_text(self->lines, hit, self->summary->start_ns);
+    /* A pipe takes this much in one piece, so a command that shares it never writes into the middle of our lines. */
+    return (self->lines->len <= PIPE_BUF || write_lines(self, earlier)) && ++self->hits != self->options->max_hits;
+}
+
+static bool print_results(Tracer *self)
+{
+    const CliTraceOptions *options = self->options;
+    CxxprobeTraceMode mode = options->trace.mode;
+    if (mode != CXXPROBE_TRACE_HITS && options->json)
+        cli_append_totals_json(self->lines, self->summary, mode == CXXPROBE_TRACE_LATENCY);
+    else if (mode == CXXPROBE_TRACE_COUNT)
+        cli_append_counts(self->lines, self->summary);
+    else if (mode == CXXPROBE_TRACE_LATENCY)
+        cli_append_latencies(self->lines, self->summary);
+    if (options->folded)
+        cli_write_folded(self->out, self->graph);
+    /* main() reports on stdout. */
+    if (!flush(self) && self->out != stdout)
+        cli_message("cxxprobe: cannot write %s: %s", options->output, g_strerror(self->write_error));
+    g_autofree char *title = g_strjoinv(", ", (char **)options->trace.specs);
+    return (!options->flamegraph || cli_write_flamegraph(options->flamegraph, self->graph, title, "calls")) &&
+           !self->write_error;
+}
+
+/* What is missing from the results is said even under --quiet. */
+static void print_summary(const Tracer *self)
+{
+    const CxxprobeTraceSummary *summary = self->summary;
+    uint64_t hits = 0;
+    for (size_t i = 0; i < summary->traced_count; i++)
+        hits += summary->traced[i]->hits;
+    if (self->options->verbosity != CLI_QUIET)
+        cli_message("%" PRIu64 " hit%s in %s.", hits, plural(hits),
+                    cli_duration_text(summary->end_ns - summary->start_ns).text);
+    if (summary->lost_hits)
+        cli_message("Warning: lost %" PRIu64 " hit%s that came faster than they were read. Try a larger --buffer-size, "
+                    "-o FILE or --count.",
+                    summary->lost_hits, plural(summary->lost_hits));
+    if (summary->lost_threads)
+        cli_message("Warning: lost the hits of %" PRIu64 " thread%s, too many to follow. With only -x, all are traced.",
+                    summary->lost_threads, plural(summary->lost_threads));
+    if (summary->undecided_hits)
+        cli_message("Warning: left out %" PRIu64 " hit%s where --where needs a value that was unreadable, cut or "
+                    "optimized out.",
+                    summary->undecided_hits, plural(summary->undecided_hits));
+}
+
+/* As a shell gives it. A command that the trace ends before is left to run. */
+static int command_status(const Tracer *self, const CliSignals *signals)
+{
+    bool from_terminal;
+    int timeout_ms = !cli_signals_have_come(signals, &from_terminal) ? 0 : from_terminal ? -1 : GRACE_MS, status;
+    if (cxxprobe_trace_wait(self->trace, timeout_ms, &status))
+        return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    if (self->options->verbosity != CLI_QUIET)
+        cli_message("The command runs on, untraced, as process %d.", self->summary->pid);
+    return 0;
+}
+
+static int run(Tracer *self)
+{
+    g_autoptr(CliSignals) signals = cli_signals_catch(self->trace);
+    g_autoptr(CxxprobeError) error = NULL;
+    if (!cxxprobe_trace_run(self->trace, &(CxxprobeHitHandler){announce, take_hit, flush, self}, &error))
+        return cli_report_error(error);
+    bool is_written = print_results(self);
+    print_summary(self);
+    int status = self->options->trace.command ? command_status(self, signals) : 0;
+    return status || is_written ? status : cli_exit_status(CXXPROBE_ERROR_SYSTEM);
+}
+
+/* Before the trace, which may not be easy to repeat. */
+static bool check_output(const char *path, const GPtrArray *programs, CxxprobeError **error)
+{
+    struct stat output, program;
+    bool exists = stat(path, &output) == 0;
+    for (guint i = 0; exists && i < programs->len; i++)
+        if (stat(cxxprobe_program_path(programs->pdata[i]), &program) == 0 && program.st_dev == output.st_dev &&
+            program.st_ino == output.st_ino)
+            return cli_fail(error, CXXPROBE_ERROR_SYNTAX, "%s is traced, and cannot take the output.", path);
+    g_autofree char *folder = g_path_get_dirname(path);
+    return access(exists ? path : folder, W_OK) == 0 ||
+           cli_fail(error, CXXPROBE_ERROR_SYSTEM, "cannot write %s: %s", path, g_strerror(errno));
+}
+
+static bool open_output(Tracer *self, const GPtrArray *programs, CxxprobeError **error)
+{
+    const char *path = g_strcmp0(self->options->output, "-") == 0 ? NULL : self->options->output;
+    if ((self->options->flamegraph && !check_output(self->options->flamegraph, programs, error)) ||
+        (path && !check_output(path, programs, error)))
+        return false;
+    self->out = path ? fopen(path, "we") : stdout;
+    return self->out || cli_fail(error, CXXPROBE_ERROR_SYSTEM, "cannot write %s: %s", path, g_strerror(errno));
+}
+
+static bool add_programs(GPtrArray *programs, CliPrograms *opened, const char *name, CxxprobeError **error)
+{
+    const GPtrArray *found = cli_programs_of(opened, name, error);
+    for (guint i = 0; found && i < found->len; i++)
+        if (!g_ptr_array_find(programs, found->pdata[i], NULL))
+            g_ptr_array_add(programs, found->pdata[i]);
+    return found != NULL;
+}
+
+static bool find_programs(const CliTraceOptions *options, CliPrograms *opened, GPtrArray *programs,
+                          CxxprobeError **error)
+{
+    for (guint i = 0; i < options->targets->len; i++)
+        if (!add_programs(programs, opened, options->targets->pdata[i], error))
+            return false;
+    return programs->len || add_programs(programs, opened, options->trace.command ? *options->trace.command : NULL, error);
+}
+
+/* Two slips that the library's message does not explain. */
+static int report_refusal(const CliTraceOptions *options, const CxxprobeError *error)
+{
+    int status = cli_report_error(error);
+    if (error->code == CXXPROBE_ERROR_MALFORMED && options->trace.command && !options->targets->len)
+        cli_message("If the command is a script, name the program to probe with -x.");
+    else if (error->code == CXXPROBE_ERROR_ABSENT && options->specs->len > 1)
+        cli_message("Each argument is a spec. To record values, quote them with their function: 'add price'.");
+    return status;
+}
+
+int cli_trace(int argc, char **argv)
+{
+    g_autoptr(CxxprobeError) error = NULL;
+    g_auto(CliTraceOptions) options;
+    if (!cli_trace_options_parse(&options, argc, argv, &error))
+        return cli_report_error(error);
+    if (options.wants_help) {
+        cli_trace_print_help();
+        return 0;
+    }
+    CxxprobeTargetQuery scope = {.pid = options.trace.pid,
+                                 .with_libraries = options.trace.command && !options.targets->len};
+    g_autoptr(CliPrograms) opened = cli_programs_new(&options.program, scope);
+    g_autoptr(GPtrArray) programs = g_ptr_array_new_null_terminated(1, NULL, true);
+    if (!find_programs(&options, opened, programs, &error))
+        return report_refusal(&options, error);
+    options.trace.programs = (CxxprobeProgram *const *)programs->pdata;
+    g_autoptr(CxxprobeTrace) trace = cxxprobe_trace_new(&options.trace, &error);
+    g_autoptr(GString) lines = g_string_new(NULL);
+    Tracer self = {&options, trace, .lines = lines};
+    if (!trace || !open_output(&self, programs, &error))
+        return report_refusal(&options, error);
+
+    self.summary = cxxprobe_trace_summary(trace);
+    self.graph = options.folded || options.flamegraph ? cxxprobe_call_graph_new() : NULL;
+    int status = run(&self);
+    cxxprobe_call_graph_free(self.graph);
+    if (self.out != stdout)
+        fclose(self.out);
+    return status;
+}
