@@ -14,13 +14,14 @@ typedef enum CxxprobeTraceMechanism {
     CXXPROBE_TRACE_BY_TRACEFS, /* events read through perf. If we are killed, they stay until the next such trace */
 } CxxprobeTraceMechanism;
 
-/* Set @size to sizeof(CxxprobeTraceOptions). Lists end in NULL, and must outlive the trace. Only @programs and @specs are needed. */
+/* Set @size to sizeof(CxxprobeTraceOptions). Lists end in NULL, and must outlive the trace. Only @programs and @specs
+ * are needed. */
 typedef struct CxxprobeTraceOptions {
     size_t size;
     CxxprobeListener listener;
     CxxprobeProgram *const *programs; /* where to look for the specs */
     const char *const *specs;
-    const char *condition; /* on values, such as "amount > 100" */
+    const char *condition;  /* on values, such as "amount > 100" */
     const char *source_dir; /* where ;PATTERN looks for sources */
 
     /* Whom to trace: the threads of @pid; or @command, which is started, with its children; or else everyone. */
@@ -67,9 +68,9 @@ typedef struct CxxprobeDatum {
     size_t length;
 } CxxprobeDatum;
 
-/* Calls that took from @from_ns to twice as long. */
+/* Calls that took at least @from_ns, and less than @to_ns, which is twice that. */
 typedef struct CxxprobeLatencyBucket {
-    uint64_t from_ns, count;
+    uint64_t from_ns, to_ns, count;
 } CxxprobeLatencyBucket;
 
 typedef struct CxxprobeLatency {
@@ -78,9 +79,10 @@ typedef struct CxxprobeLatency {
     uint64_t median_ns, p99_ns;           /* to a thousandth */
     const CxxprobeLatencyBucket *buckets; /* from the shortest call to the longest */
     size_t bucket_count;
-    /* Calls that were not timed. The rest of those saw no exit: they threw, still run, or had hits lost. */
+    /* Calls that were not timed. */
     uint64_t without_exits; /* to copies that have none, such as inlined ones */
-    uint64_t tail_calls;    /* they jumped to another function, and were not seen to come back from it */
+    uint64_t tail_calls;    /* they jumped to code that is not followed */
+    uint64_t unfinished;    /* no exit was seen: they threw, still run, or had hits lost */
 } CxxprobeLatency;
 
 /* What hits are counted under: a function as written in the source, its returns, one of its lines, or a marker. */
@@ -105,7 +107,7 @@ typedef struct CxxprobeHit {
 
 /* They are called on the thread that runs the trace, and each may be NULL. To return false ends the trace. */
 typedef struct CxxprobeHitHandler {
-    void (*start)(void *data); /* the probes are in place, and a command is about to run */
+    void (*start)(void *data);                       /* the probes are in place, and a command is about to run */
     bool (*hit)(void *data, const CxxprobeHit *hit); /* in time order. @hit lasts for the call */
     bool (*flush)(void *data);                       /* no more hits for the moment */
     void *data;
@@ -119,9 +121,9 @@ typedef struct CxxprobeTraceSummary {
     int pid; /* of the process or the command, or 0 */
 
     uint64_t start_ns, end_ns; /* by CLOCK_MONOTONIC. The first is known once the probes are in place */
-    uint64_t lost_hits;      /* they came faster than they were read */
-    uint64_t lost_threads;   /* of a command: too many to follow */
-    uint64_t undecided_hits; /* left out, since the condition needs a value that was unreadable or absent */
+    uint64_t lost_hits;        /* they came faster than they were read */
+    uint64_t lost_threads;     /* of a command: too many to follow */
+    uint64_t undecided_hits;   /* left out, since the condition needs a value that was unreadable or absent */
     /* For latencies, as measured on this machine: how much longer the probes make each time that is reported, and each
      * call, at most. 0 if that could not be measured. */
     uint64_t timing_error_ns, call_overhead_ns;

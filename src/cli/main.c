@@ -12,6 +12,7 @@ static const struct {
     {"addr2line", cli_addr2line},
     {"report", cli_report},
     {"script", cli_script},
+    {"trace", cli_trace},
 };
 
 static int run(int argc, char **argv)

@@ -151,8 +151,13 @@ json_object *cli_json_hex(uint64_t number)
     return json_object_new_string(text);
 }
 
+const char *cli_json_text(json_object *value)
+{
+    return json_object_to_json_string_ext(value, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE);
+}
+
 void cli_json_print(FILE *stream, json_object *value)
 {
-    fputs(json_object_to_json_string_ext(value, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE), stream);
+    fputs(cli_json_text(value), stream);
     putc('\n', stream);
 }

@@ -40,5 +40,7 @@ void cli_put_text(FILE *stream, const char *text);
 json_object *cli_json_string(const char *text);
 /* An address or an offset, as the string "0x1f": JSON's numbers lose bits above 2^53. */
 json_object *cli_json_hex(uint64_t number);
-/* Writes @value on one line. */
+/* @value on one line. The text belongs to it. */
+const char *cli_json_text(json_object *value);
+/* Writes that line. */
 void cli_json_print(FILE *stream, json_object *value);

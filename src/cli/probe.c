@@ -258,7 +258,8 @@ int cli_probe(int argc, char **argv)
         return 0;
 
     cli_catch_shrinking_files(options.json);
-    g_autoptr(CliPrograms) programs = cli_programs_new(&options);
+    CxxprobeTargetQuery scope = {.pid = options.pid, .namespace_pid = options.namespace_pid};
+    g_autoptr(CliPrograms) programs = cli_programs_new(&options.program, scope);
     Run run = {&options, .programs = programs};
     cli_account_init(&run.account, &options);
     if (!act(&run, &error) && error)

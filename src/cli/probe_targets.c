@@ -4,17 +4,19 @@
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxxprobeTargets, cxxprobe_targets_free)
 
 struct CliPrograms {
-    const CliProbeOptions *options;
+    const CxxprobeProgramOptions *options;
+    CxxprobeTargetQuery scope;
     GHashTable *by_path; /* CxxprobeProgram */
     GHashTable *by_name; /* GPtrArray of those */
     GStringChunk *labels;
 };
 
-CliPrograms *cli_programs_new(const CliProbeOptions *options)
+CliPrograms *cli_programs_new(const CxxprobeProgramOptions *options, CxxprobeTargetQuery scope)
 {
     CliPrograms *self = g_new(CliPrograms, 1);
     *self = (CliPrograms){
         options,
+        scope,
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)cxxprobe_program_free),
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref),
         g_string_chunk_new(256),
@@ -32,7 +34,7 @@ void cli_programs_free(CliPrograms *self)
 
 static CxxprobeProgram *open_once(CliPrograms *self, const CxxprobeTarget *target, bool is_first, CxxprobeError **error)
 {
-    CxxprobeProgramOptions options = self->options->program;
+    CxxprobeProgramOptions options = *self->options;
     options.root = target->root;
     if (!is_first)
         options.debug_file = NULL;
@@ -49,15 +51,16 @@ static CxxprobeProgram *open_once(CliPrograms *self, const CxxprobeTarget *targe
 
 static GPtrArray *find_and_open(CliPrograms *self, const char *name, CxxprobeError **error)
 {
-    const CliProbeOptions *options = self->options;
-    if (!name && !options->pid) {
+    if (!name && !self->scope.pid) {
         cli_fail(
             error, CXXPROBE_ERROR_INVALID,
             "No target: put -x PROGRAM before the spec, or give -p PID. For probes in the kernel, use perf probe.");
         return NULL;
     }
-    CxxprobeTargetQuery query = {sizeof query, options->program.listener, name,
-                                 options->pid, options->namespace_pid,    .with_libraries = false};
+    CxxprobeTargetQuery query = self->scope;
+    query.size = sizeof query;
+    query.listener = self->options->listener;
+    query.name = name;
     g_autoptr(CxxprobeTargets) targets = cxxprobe_targets_find(&query, error);
     if (!targets)
         return NULL;
@@ -83,7 +86,7 @@ const GPtrArray *cli_programs_of(CliPrograms *self, const char *name, CxxprobeEr
 /* Links are not followed: /opt/app/current is the same target after an upgrade. */
 const char *cli_programs_label(CliPrograms *self, const char *name)
 {
-    int pid = self->options->pid ? self->options->pid : self->options->namespace_pid;
+    int pid = self->scope.pid ? self->scope.pid : self->scope.namespace_pid;
     bool is_path = name && !pid && (strchr(name, '/') || g_file_test(name, G_FILE_TEST_IS_REGULAR));
     g_autofree char *label = is_path ? g_canonicalize_filename(name, NULL)
                              : pid   ? g_strdup_printf("%s in process %d", name ? name : "all", pid)

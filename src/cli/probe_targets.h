@@ -4,7 +4,8 @@
 
 typedef struct CliPrograms CliPrograms;
 
-CliPrograms *cli_programs_new(const CliProbeOptions *options);
+/* Each target is looked for as @scope says, whose name is not used. */
+CliPrograms *cli_programs_new(const CxxprobeProgramOptions *options, CxxprobeTargetQuery scope);
 void cli_programs_free(CliPrograms *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CliPrograms, cli_programs_free)
 

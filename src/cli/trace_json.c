@@ -16,7 +16,8 @@ static void add_number(json_object *object, const char *key, uint64_t number)
 
 static void append_line(GString *out, json_object *object)
 {
-    g_string_append_printf(out, "%s\n", cli_json_text(object));
+    g_string_append(out, cli_json_text(object));
+    g_string_append_c(out, '\n');
 }
 
 /* As cli_json_string(), but a NUL is a character like any other. */

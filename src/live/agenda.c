@@ -85,8 +85,8 @@ CxpWatch *cxp_agenda_add(CxpAgenda *self, CxpWatch watch, CxpPoint **added_to)
     if (watch.site->semaphore_offset)
         point->semaphore_offset = watch.site->semaphore_offset;
     if (watch.site->kind == CXP_SITE_TAIL_CALL && watch.site->condition != CXP_NO_CONDITION)
-        watch.flags = cxp_point_add_read(point, (CxpRead){.kind = CXP_READ_FLAGS});
-    if (watch.body != CXP_NO_BODY)
+        watch.flags = cxp_point_add_register(point, CXP_REGISTER_FLAGS);
+    if (watch.body != CXP_UNTIMED)
         watch.stack_pointer = cxp_point_add_register(point, cxp_host_arch()->stack_pointer);
     g_ptr_array_insert(watches, (int)place, g_memdup2(&watch, sizeof watch));
     if (added_to)
@@ -96,5 +96,6 @@ CxpWatch *cxp_agenda_add(CxpAgenda *self, CxpWatch watch, CxpPoint **added_to)
 
 bool cxp_watch_applies(const CxpWatch *self, const CxpLiveRecord *record)
 {
-    return !self->flags || cxp_arch_condition_holds(self->site->condition, cxp_record_slot(record, self->flags)->number);
+    return !self->flags ||
+           cxp_arch_condition_holds(self->site->condition, cxp_record_slot(record, self->flags)->number);
 }

@@ -12,7 +12,8 @@ typedef enum CxpRole {
     CXP_WATCH_RETURN,
 } CxpRole;
 
-#define CXP_NO_BODY 0
+/* In place of a body's number. */
+#define CXP_UNTIMED 0
 
 typedef struct CxpWatch {
     CxpRole role;

@@ -77,7 +77,7 @@ static uint32_t add_body(CxpBodies *self, CxpProgram *program, uint64_t addr, un
 {
     Body body = {program, find_sites(self, program, addr, self->options->uretprobe, error), jumps};
     if (!body.exits)
-        return CXP_NO_BODY;
+        return CXP_UNTIMED;
     g_array_append_val(self->all, body);
     g_hash_table_insert(self->by_entry, key_of(program, addr), GUINT_TO_POINTER(self->all->len));
     return self->all->len;
@@ -99,17 +99,17 @@ uint32_t cxp_bodies_add(CxpBodies *self, CxpProgram *program, const CxpSite *ent
     if (instance->kind == CXP_INSTANCE_INLINED) {
         cxp_error_set(error, CXXPROBE_ERROR_UNSUPPORTED, "it is inlined into %s, and an inlined copy has no exit.",
                       instance->host->name);
-        return CXP_NO_BODY;
+        return CXP_UNTIMED;
     }
     if (entry->addr != instance->entry &&
         (moves_stack_pointer(entry) || !find_sites(self, program, instance->entry, true, NULL))) {
         cxp_error_set(error, CXXPROBE_ERROR_UNSUPPORTED, "no instruction at its very start can stand for a call.");
-        return CXP_NO_BODY;
+        return CXP_UNTIMED;
     }
     uint32_t body = known_body(self, program, instance->entry);
-    if (body == CXP_NO_BODY)
+    if (body == CXP_UNTIMED)
         body = add_body(self, program, instance->entry, 0, error);
-    if (body != CXP_NO_BODY)
+    if (body != CXP_UNTIMED)
         watch_entry(self, program, entry, body);
     return body;
 }
@@ -119,13 +119,13 @@ uint32_t cxp_bodies_add(CxpBodies *self, CxpProgram *program, const CxpSite *ent
 static uint32_t follow_to(CxpBodies *self, CxpProgram *program, uint64_t addr, unsigned jumps)
 {
     uint32_t body = known_body(self, program, addr);
-    if (body != CXP_NO_BODY || jumps > MAX_JUMPS)
+    if (body != CXP_UNTIMED || jumps > MAX_JUMPS)
         return body;
     const CxpSites *starts = find_sites(self, program, addr, true, NULL);
     if (!starts || moves_stack_pointer(&g_array_index(starts->sites, CxpSite, 0)))
-        return CXP_NO_BODY;
+        return CXP_UNTIMED;
     body = add_body(self, program, addr, jumps, NULL);
-    for (guint i = 0; body != CXP_NO_BODY && i < starts->sites->len; i++)
+    for (guint i = 0; body != CXP_UNTIMED && i < starts->sites->len; i++)
         watch_entry(self, program, &g_array_index(starts->sites, CxpSite, i), body);
     return body;
 }
@@ -187,7 +187,7 @@ static uint32_t follow_stub(CxpBodies *self, const Body *from, uint64_t addr)
     CxpProgram *definer = stub && !is_everywhere(stub->owner) ? find_definer(self, from->program, stub->owner) : NULL;
     const CxpSymbol *symbol = definer ? find_export(definer, stub->owner) : NULL;
     if (!symbol || symbol->kind != CXP_SYMBOL_FUNCTION)
-        return CXP_NO_BODY;
+        return CXP_UNTIMED;
     guint known = self->all->len;
     uint32_t body = follow_to(self, definer, symbol->addr, from->jumps + 1);
     if (body > known) {
@@ -202,7 +202,7 @@ static uint32_t follow_stub(CxpBodies *self, const Body *from, uint64_t addr)
 static uint32_t follow_jump(CxpBodies *self, const Body *from, uint64_t target)
 {
     if (!target)
-        return CXP_NO_BODY;
+        return CXP_UNTIMED;
     return cxp_binary_is_code(cxp_program_binary(from->program), target)
                ? follow_to(self, from->program, target, from->jumps + 1)
                : follow_stub(self, from, target);

@@ -9,7 +9,7 @@ typedef struct CxpBodies CxpBodies;
 CxpBodies *cxp_bodies_new(const CxxprobeTraceOptions *options, CxpAgenda *agenda);
 void cxp_bodies_free(CxpBodies *self);
 
-/* The body that begins at @entry, a function's entry site. CXP_NO_BODY, and why, if its calls cannot be timed. */
+/* The body that begins at @entry, a function's entry site. CXP_UNTIMED, and why, if its calls cannot be timed. */
 uint32_t cxp_bodies_add(CxpBodies *self, CxpProgram *program, const CxpSite *entry, GError **error);
 /* Once all are added: watches their exits, and what they jump to. */
 void cxp_bodies_follow(CxpBodies *self);

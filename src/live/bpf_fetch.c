@@ -121,14 +121,21 @@ static void emit_binary(Machine *self, CxpOperation operation)
     }
 }
 
+static int context_offset(uint64_t register_number)
+{
+    const CxpArch *arch = cxp_host_arch();
+    return register_number == CXP_REGISTER_PC      ? arch->pc_pt_regs_offset
+           : register_number == CXP_REGISTER_FLAGS ? arch->flags_pt_regs_offset
+                                                   : arch->registers[register_number].pt_regs_offset;
+}
+
 static void emit_step(Machine *self, CxpStep step)
 {
     if (cxp_operation_operands(step.operation) == 0)
         push(self);
     switch (step.operation) {
     case CXP_OP_REGISTER:
-        cxp_asm_load(self->code, BPF_DW, TOP, CXP_BPF_CONTEXT,
-                     cxp_host_arch()->registers[step.number].pt_regs_offset);
+        cxp_asm_load(self->code, BPF_DW, TOP, CXP_BPF_CONTEXT, context_offset(step.number));
         break;
     case CXP_OP_CONSTANT:
         cxp_asm_set(self->code, TOP, step.number);
@@ -200,10 +207,7 @@ static void emit_bytes(CxpAsm *code, const CxpRead *read)
 static void emit_read(CxpAsm *code, const CxpPoint *point, const CxpRead *read)
 {
     cxp_asm_set(code, FAILED, 0);
-    if (read->kind == CXP_READ_FLAGS)
-        cxp_asm_load(code, BPF_DW, TOP, CXP_BPF_CONTEXT, cxp_host_arch()->flags_pt_regs_offset);
-    else
-        emit_formula(code, point, read->kind == CXP_READ_BYTES ? read->length : read->formula);
+    emit_formula(code, point, read->kind == CXP_READ_BYTES ? read->length : read->formula);
     cxp_asm_store(code, BPF_DW, CXP_BPF_RECORD, SLOT_MEMBER(read, number), TOP);
     if (read->kind == CXP_READ_STRING) {
         emit_string(code, read);

@@ -84,7 +84,7 @@ static void open_call(CxpCalls *self, Frame *frame, const Frame *fresh, Call cal
 
 static void leave(CxpCalls *self, Frame *frame, const CxpWatch *watch, uint64_t time)
 {
-    if (watch->next_body != CXP_NO_BODY) {
+    if (watch->next_body != CXP_UNTIMED) {
         frame->body = watch->next_body;
         frame->is_jumping = true;
         return;

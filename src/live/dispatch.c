@@ -33,12 +33,12 @@ static bool take_hit(CxpDispatch *self, const CxpLiveRecord *record, GArray *val
         const CxpWatch *watch = watches->pdata[i];
         if (!cxp_watch_applies(watch, record) || !passes_filter(self, watch, record))
             continue;
-        if (watch->body != CXP_NO_BODY)
+        if (watch->body != CXP_UNTIMED)
             cxp_calls_take(self->calls, watch, record);
         if (!watch->traced)
             continue;
         watch->traced->shown.hits++;
-        if (self->calls && watch->body == CXP_NO_BODY)
+        if (self->calls && watch->body == CXP_UNTIMED)
             watch->traced->shown.latency.without_exits++;
         if (self->handler.hit && !report(self, watch, record, values))
             return false;
@@ -84,7 +84,10 @@ void cxp_dispatch_finish(CxpDispatch *self, const uint64_t *hits)
     const GPtrArray *all = cxp_roster_all(self->agenda->roster);
     for (guint i = 0; i < all->len; i++) {
         CxpTraced *traced = all->pdata[i];
-        if (traced->durations)
-            cxp_durations_summarise(traced->durations, &traced->shown.latency);
+        CxxprobeLatency *latency = &traced->shown.latency;
+        if (!traced->durations)
+            continue;
+        cxp_durations_summarise(traced->durations, latency);
+        latency->unfinished = traced->shown.hits - latency->count - latency->without_exits - latency->tail_calls;
     }
 }

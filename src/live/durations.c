@@ -14,8 +14,10 @@ CxpDurations *cxp_durations_new(void)
 {
     CxpDurations *self = g_new(CxpDurations, 1);
     *self = (CxpDurations){.bins = g_hash_table_new(NULL, NULL), .min = UINT64_MAX};
-    for (size_t i = 1; i < G_N_ELEMENTS(self->buckets); i++)
-        self->buckets[i].from_ns = UINT64_C(1) << (i - 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(self->buckets); i++) {
+        self->buckets[i].to_ns = i < 64 ? UINT64_C(1) << i : UINT64_MAX;
+        self->buckets[i].from_ns = i ? self->buckets[i - 1].to_ns : 0;
+    }
     return self;
 }
 

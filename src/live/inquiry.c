@@ -50,10 +50,12 @@ static bool resolve(CxpInquiry *self, GError **error)
         questions[i] = (CxpQuestion){self->specs->pdata[i], options->programs, program_count};
     cxp_resolve_prepare(questions, self->specs->len);
 
-    CxpResolveOptions how = {
-        {.no_inlines = options->no_inlines, .uretprobe = options->uretprobe, .tests_flags = true, .prefer_cheap = true,
-         .source_dir = options->source_dir},
-        value_mode(options)};
+    CxpResolveOptions how = {{.no_inlines = options->no_inlines,
+                              .uretprobe = options->uretprobe,
+                              .tests_flags = true,
+                              .prefer_cheap = true,
+                              .source_dir = options->source_dir},
+                             value_mode(options)};
     for (guint i = 0; i < self->specs->len; i++) {
         GPtrArray *answers = cxp_resolve(&questions[i], &how, error);
         if (!answers)
@@ -71,14 +73,14 @@ static bool add_hit(CxpInquiry *self, const CxpAnswer *answer, const CxpProbe *p
     CxpTraced *traced = cxp_roster_enter(self->agenda->roster, answer, site, shows_values);
     CxpPoint *point;
     CxpWatch *watch = cxp_agenda_add(self->agenda,
-                                     (CxpWatch){body == CXP_NO_BODY ? CXP_WATCH_HIT : CXP_WATCH_CALL, answer->program,
+                                     (CxpWatch){body == CXP_UNTIMED ? CXP_WATCH_HIT : CXP_WATCH_CALL, answer->program,
                                                 site, site->kind == CXP_SITE_URETPROBE, traced, .body = body},
                                      &point);
     if (!watch)
         return true;
     traced->shown.sites++;
     traced->shown.inlined_sites += site->instance && site->instance->kind == CXP_INSTANCE_INLINED;
-    if (body != CXP_NO_BODY && !traced->durations)
+    if (body != CXP_UNTIMED && !traced->durations)
         traced->durations = cxp_durations_new();
     watch->readings = g_ptr_array_new_with_free_func((GDestroyNotify)cxp_reading_free);
     for (guint i = 0; shows_values && i < probe->values->len; i++)
@@ -114,7 +116,7 @@ static bool add_subject(CxpInquiry *self, const CxpAnswer *answer, const CxpSubj
     g_autoptr(GError) cause = NULL;
     for (guint i = 0; self->bodies && i < count; i++) {
         bodies[i] = cxp_bodies_add(self->bodies, answer->program, probes[i].site, cause ? NULL : &cause);
-        timed += bodies[i] != CXP_NO_BODY;
+        timed += bodies[i] != CXP_UNTIMED;
     }
     if (cause && !judge_untimed(self, answer, subject, timed, cause, error))
         return false;

@@ -21,7 +21,8 @@ static uint32_t add_number(CxpPoint *point, CxpFormula *formula)
 
 static uint32_t add_bytes(CxpPoint *point, const CxpFormula *address, CxpFormula *length, uint32_t capacity)
 {
-    return cxp_point_add_read(point, (CxpRead){CXP_READ_BYTES, cxp_formula_copy(address), length, .capacity = capacity});
+    return cxp_point_add_read(point,
+                              (CxpRead){CXP_READ_BYTES, cxp_formula_copy(address), length, .capacity = capacity});
 }
 
 /* A byte more than is kept tells whether the string goes on. */
@@ -190,6 +191,6 @@ static CxxprobeDatum decode(const CxpReading *self, const CxpLiveRecord *record)
 CxxprobeDatum cxp_reading_decode(const CxpReading *self, const CxpLiveRecord *record)
 {
     CxxprobeDatum datum = decode(self, record);
-    datum.name = self->value->name;
+    datum.name = self->value->expression;
     return datum;
 }

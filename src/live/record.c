@@ -20,7 +20,7 @@ void cxp_point_clear(CxpPoint *self)
 
 static bool reads_equal(const CxpRead *a, const CxpRead *b)
 {
-    return a->kind == b->kind && a->capacity == b->capacity && (!a->formula || cxp_formula_equal(a->formula, b->formula)) &&
+    return a->kind == b->kind && a->capacity == b->capacity && cxp_formula_equal(a->formula, b->formula) &&
            (!a->length || cxp_formula_equal(a->length, b->length));
 }
 

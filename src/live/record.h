@@ -8,7 +8,6 @@ typedef enum CxpReadKind {
     CXP_READ_NUMBER, /* what @formula gives */
     CXP_READ_STRING, /* the bytes at @formula, as far as a NUL or beyond it */
     CXP_READ_BYTES,  /* as many bytes at @formula as @length gives */
-    CXP_READ_FLAGS,  /* the processor's flags; there is no formula */
 } CxpReadKind;
 
 typedef struct CxpRead {

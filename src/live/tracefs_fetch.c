@@ -138,10 +138,6 @@ static bool plan_blocks(CxpFetch *self, Plan *plan, const CxpRead *read, GError 
 
 static bool plan_read(CxpFetch *self, Plan *plan, const CxpRead *read, GError **error)
 {
-    if (read->kind == CXP_READ_FLAGS) {
-        plan->number = add_text(self, CXP_FIELD_64, g_strdup("%flags"));
-        return true;
-    }
     if (read->kind == CXP_READ_NUMBER)
         return plan_number(self, plan, read->formula, error);
     if ((read->kind == CXP_READ_BYTES && !plan_number(self, plan, read->length, error)) ||
