@@ -1,33 +1,78 @@
 /* Puts one question to the library, as a program that embeds it would, and prints the size of the answer.
- * usage: driver resolve PROGRAM SPEC | driver functions PROGRAM [FILTER] | driver frames PROGRAM <ADDRESSES */
+ *
+ * usage: driver resolve PROGRAM SPEC
+ *        driver variables PROGRAM POINT
+ *        driver lines PROGRAM RANGE [SOURCE_FOLDER]
+ *        driver functions PROGRAM [FILTER]
+ *        driver frames PROGRAM <ADDRESSES
+ *        driver samples|report RECORDING
+ *        driver probes FILTER */
 #include <cxxprobe.h>
 #include <err.h>
 #include <glib.h>
 #include <stdio.h>
 
-static size_t count_sites(CxxprobeProgram *program, const char *spec, CxxprobeError **error)
+/* The command line after the question's name, which ends in NULL; and its first word, opened if that is a program. */
+typedef struct Question {
+    char *const *words;
+    CxxprobeProgram *program;
+} Question;
+
+static size_t sites_of(CxxprobeEvents *events)
 {
-    CxxprobeRequest request = {.spec = spec, .programs = &program, .program_count = 1};
-    CxxprobeEvents *events = cxxprobe_resolve(&request, 1, NULL, error);
     size_t count = 0;
     for (size_t i = 0; events && i < cxxprobe_events_count(events); i++)
         count += cxxprobe_events_at(events, i)->site_count;
     cxxprobe_events_free(events);
+    return count;
+}
+
+static size_t count_sites(const Question *asked, CxxprobeError **error)
+{
+    CxxprobeRequest request = {.spec = asked->words[1], .programs = &asked->program, .program_count = 1};
+    size_t count = sites_of(cxxprobe_resolve(&request, 1, NULL, error));
     cxxprobe_error_free(request.error);
     return count;
 }
 
-static size_t count_functions(CxxprobeProgram *program, const char *filter, CxxprobeError **error)
+static size_t count_probes(const Question *asked, CxxprobeError **error)
 {
-    CxxprobeFunctionOptions options = {.size = sizeof options, .filter = filter};
-    CxxprobeFunctionList *list = cxxprobe_functions_list(program, &options, error);
+    return sites_of(cxxprobe_probes_list(asked->words[0], NULL, error));
+}
+
+static size_t count_functions(const Question *asked, CxxprobeError **error)
+{
+    CxxprobeFunctionOptions options = {.size = sizeof options, .filter = asked->words[1]};
+    CxxprobeFunctionList *list = cxxprobe_functions_list(asked->program, &options, error);
     size_t count = list ? list->count : 0;
     cxxprobe_function_list_free(list);
     return count;
 }
 
-static size_t count_frames(CxxprobeProgram *program, const char *argument G_GNUC_UNUSED, CxxprobeError **error)
+static size_t count_variables(const Question *asked, CxxprobeError **error)
 {
+    CxxprobeVariableList *list = cxxprobe_variables_list(asked->program, asked->words[1], NULL, error);
+    size_t count = 0;
+    for (size_t i = 0; list && i < list->count; i++)
+        count += list->sites[i].variable_count;
+    cxxprobe_variable_list_free(list);
+    return count;
+}
+
+static size_t count_lines(const Question *asked, CxxprobeError **error)
+{
+    CxxprobeSourceOptions options = {.size = sizeof options, .source_dir = asked->words[2]};
+    CxxprobeExcerptList *list = cxxprobe_source_list(asked->program, asked->words[1], &options, error);
+    size_t count = 0;
+    for (size_t i = 0; list && i < list->count; i++)
+        count += list->excerpts[i].line_count;
+    cxxprobe_excerpt_list_free(list);
+    return count;
+}
+
+static size_t count_frames(const Question *asked, CxxprobeError **error)
+{
+    CxxprobeProgram *program = asked->program;
     g_autoptr(GArray) addresses = g_array_new(false, false, sizeof(uint64_t));
     for (char line[64]; fgets(line, sizeof line, stdin);) {
         uint64_t address = strtoull(line, NULL, 16);
@@ -42,29 +87,63 @@ static size_t count_frames(CxxprobeProgram *program, const char *argument G_GNUC
     return count;
 }
 
+static size_t count_samples(const Question *asked, CxxprobeError **error)
+{
+    CxxprobeRecording *recording = cxxprobe_recording_open(asked->words[0], NULL, error);
+    size_t count = 0;
+    while (recording && cxxprobe_recording_next(recording))
+        count++;
+    cxxprobe_recording_free(recording);
+    return count;
+}
+
+static size_t count_rows(const Question *asked, CxxprobeError **error)
+{
+    CxxprobeRecording *recording = cxxprobe_recording_open(asked->words[0], NULL, error);
+    if (!recording)
+        return 0;
+    CxxprobeReportOptions options = {
+        .size = sizeof options, .keys[CXXPROBE_KEY_FUNCTION] = true, .with_children = true};
+    CxxprobeReport *report = cxxprobe_report_new(&options);
+    for (const CxxprobeSample *sample; (sample = cxxprobe_recording_next(recording));)
+        cxxprobe_report_add(report, sample);
+    const CxxprobeRecordingInfo *info = cxxprobe_recording_info(recording);
+    size_t count = 0;
+    for (size_t i = 0; i < info->event_count; i++)
+        count += cxxprobe_report_table(report, info->events[i])->row_count;
+    cxxprobe_report_free(report);
+    cxxprobe_recording_free(recording);
+    return count;
+}
+
 static const struct {
     const char *name;
-    size_t (*count)(CxxprobeProgram *program, const char *argument, CxxprobeError **error);
-} questions[] = {
-    {"resolve", count_sites},
-    {"functions", count_functions},
-    {"frames", count_frames},
+    int least_words;
+    bool opens_program;
+    size_t (*count)(const Question *asked, CxxprobeError **error);
+} kinds[] = {
+    {"resolve", 2, true, count_sites}, {"variables", 2, true, count_variables},
+    {"lines", 2, true, count_lines},   {"functions", 1, true, count_functions},
+    {"frames", 1, true, count_frames}, {"samples", 1, false, count_samples},
+    {"report", 1, false, count_rows},  {"probes", 1, false, count_probes},
 };
 
 int main(int argc, char **argv)
 {
-    size_t chosen = 0;
-    while (argc >= 3 && chosen < G_N_ELEMENTS(questions) && strcmp(questions[chosen].name, argv[1]) != 0)
-        chosen++;
-    if (argc < 3 || chosen == G_N_ELEMENTS(questions))
-        errx(2, "usage: driver QUESTION PROGRAM [ARGUMENT]");
+    size_t kind = 0;
+    while (argc > 1 && kind < G_N_ELEMENTS(kinds) && strcmp(kinds[kind].name, argv[1]) != 0)
+        kind++;
+    if (kind == G_N_ELEMENTS(kinds) || argc < 2 + kinds[kind].least_words)
+        errx(2, "usage: driver QUESTION WORD...; see the top of driver.c");
 
     CxxprobeError *error = NULL;
-    CxxprobeProgram *program = cxxprobe_program_open(argv[2], NULL, &error);
-    size_t count = program ? questions[chosen].count(program, argv[3], &error) : 0;
+    Question asked = {.words = argv + 2};
+    if (kinds[kind].opens_program)
+        asked.program = cxxprobe_program_open(asked.words[0], NULL, &error);
+    size_t count = error ? 0 : kinds[kind].count(&asked, &error);
     if (error)
         errx(1, "%s", error->message);
     printf("%zu\n", count);
-    cxxprobe_program_free(program);
+    cxxprobe_program_free(asked.program);
     return count ? 0 : 1;
 }

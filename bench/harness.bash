@@ -2,10 +2,15 @@
 
 TIME_LIMIT=90 # seconds, for one run
 
+is_chosen() {
+    [[ "$row_action, $row_program" =~ ${ROWS:-.} ]]
+}
+
 # row ACTION PROGRAM [NAME [OTHER_NAME...]]
 row() {
     row_action=$1 row_program=$2 row_name=${3-}
     row_other_names=("${@:4}")
+    is_chosen || return 0
     echo "bench: $suite: $1, $2" >&2
     read_ahead "$CORPUS/$2"
 }
@@ -47,8 +52,8 @@ wants_more_runs() {
 # record ROLE TOOL: the median of the runs, by time.
 record() {
     local median
-    median=$(sort -n "$WORK/runs" | awk -v OFS='\t' '{ $4 = NR; run[NR] = $0 } END { print run[int(NR / 2) + 1] }')
-    printf '%s\t' "$suite" "$row_action" "$row_program" "$1" "$2" "${median%$'\t'*}" "$(wc -l <"$WORK/runs")" >>"$RESULTS"
+    median=$(sort -n "$WORK/runs" | awk -v OFS='\t' '{ run[NR] = $1 OFS $2 OFS $3 } END { print run[int(NR / 2) + 1] }')
+    printf '%s\t' "$suite" "$row_action" "$row_program" "$1" "$2" "$median" "$(wc -l <"$WORK/runs")" >>"$RESULTS"
     echo "$outcome" >>"$RESULTS"
 }
 
@@ -65,24 +70,29 @@ from_cold() {
 
 # peer TOOL COMMAND...
 peer() {
+    is_chosen || return 0
     from_cold 1 "${@:2}"
     record peer "$1"
 }
 
 # first_use command|library COMMAND...
 first_use() {
+    is_chosen || return 0
     from_cold 3 "${@:2}"
     record first "$1"
     [[ $outcome == ok ]] || failures=$((failures + 1))
 }
 
-# ours command|library COMMAND...: first use, then repeat use.
+# ours command|library COMMAND...: first use, the second, then repeat use.
 ours() {
     local via=$1 name
+    is_chosen || return 0
     first_use "$@"
     shift
     [[ $outcome == ok ]] || return 0
-    run_once "$row_name" "$@" || true # the second use
+    : >"$WORK/runs"
+    run_once "$row_name" "$@" || failures=$((failures + 1))
+    record second "$via"
     : >"$WORK/runs"
     for name in "${row_other_names[@]}"; do
         run_once "$name" "$@" || break

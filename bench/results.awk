@@ -1,5 +1,5 @@
-# Reads results.tsv for table.awk and chart.awk. Its columns: suite, action, program, role (peer, first, repeat or
-# figure), tool, seconds, CPU seconds, peak KiB, runs, outcome.
+# Reads results.tsv for table.awk and chart.awk. Its columns: suite, action, program, role (peer, first, second,
+# repeat or figure), tool, seconds, CPU seconds, peak KiB, runs, outcome.
 BEGIN { FS = "\t" }
 
 $4 == "figure" {

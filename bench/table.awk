@@ -32,17 +32,18 @@ function cell(text) {
 }
 
 END {
-    print "\n| Action | Program | Fastest peer | First use | Faster | Memory | Repeat use | Faster" \
+    print "\n| Action | Program | Fastest peer | First use | Faster | Memory | Second use | Repeat use | Faster" \
           " | Library: first, repeat | Other peers |"
-    print "|---|---|---|---|--:|--:|---|--:|---|---|"
+    print "|---|---|---|---|--:|--:|---|---|--:|---|---|"
     for (row = 1; row <= rows; row++) {
         library = time_of(row, "first library")
         if (outcome[row, "repeat library"])
             library = library ", " time_of(row, "repeat library")
-        printf "| %s | %s | %s | %s | %s | %s | %s | %s | %s | %s |\n", cell(action[row]), cell(program[row]),
+        printf "| %s | %s | %s | %s | %s | %s | %s | %s | %s | %s | %s |\n", cell(action[row]), cell(program[row]),
             row in fastest ? fastest[row] " " cost_of(row, fastest[row]) : "",
             cost_of(row, "first command"), speedup_of(row, "first command"), memory_share(row, "first command"),
-            cost_of(row, "repeat command"), speedup_of(row, "repeat command"), library, other_peers(row)
+            time_of(row, "second command"), cost_of(row, "repeat command"), speedup_of(row, "repeat command"),
+            library, other_peers(row)
     }
     if (figures)
         print "\n| Also measured | |\n|---|---|"

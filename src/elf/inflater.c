@@ -59,14 +59,14 @@ static bool read_zlib(CxpInflater *self, uint8_t *out, size_t count, bool is_las
     return status == ISAL_DECOMP_OK && state->avail_out == 0 && (!is_last || state->block_state == ISAL_BLOCK_FINISH);
 }
 
-static bool read_zstd(CxpInflater *self, void *out, size_t count)
+static bool read_zstd(CxpInflater *self, void *out, size_t count, bool is_last)
 {
     ZSTD_inBuffer input = {self->packed.data, self->packed.size, self->consumed};
     ZSTD_outBuffer output = {out, count, 0};
     /* Linkers write a frame for each shard, and a call stops at the end of one. */
-    while (output.pos < count) {
+    for (size_t left_in_frame = 0; output.pos < count || (is_last && left_in_frame);) {
         size_t before = input.pos + output.pos;
-        if (!self->zstd || ZSTD_isError(ZSTD_decompressStream(self->zstd, &output, &input)) ||
+        if (!self->zstd || ZSTD_isError(left_in_frame = ZSTD_decompressStream(self->zstd, &output, &input)) ||
             input.pos + output.pos == before)
             return false;
     }
@@ -77,7 +77,7 @@ static bool read_zstd(CxpInflater *self, void *out, size_t count)
 bool cxp_inflater_read(CxpInflater *self, uint8_t *out, size_t count, bool is_last)
 {
     size_t behind = self->consumed - self->consumed % DROP_BYTES;
-    if (!(self->zlib ? read_zlib(self, out, count, is_last) : read_zstd(self, out, count)))
+    if (!(self->zlib ? read_zlib(self, out, count, is_last) : read_zstd(self, out, count, is_last)))
         return false;
     if (is_last || self->consumed - behind >= DROP_BYTES)
         cxp_drop_pages(self->packed.data + behind, self->packed.data + self->consumed);
