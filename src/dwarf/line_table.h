@@ -1,6 +1,6 @@
 /* The rows of one unit's line table, DWARF 2 to 5. They are decoded when asked for, from an index of places where the
  * line program can be resumed. Sequences of code that the linker dropped, or that repeat another, are left out.
- * A table is for one thread at a time, but threads may each work on their own. */
+ * Threads may share a table once it has been indexed. */
 #pragma once
 #include "dwarf/line_header.h"
 #include "elf/binary.h"

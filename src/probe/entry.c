@@ -1,9 +1,7 @@
 #include "probe/entry.h"
 #include "base/workers.h"
-#include "dwarf/die.h"
+#include "probe/copy_starts.h"
 #include "probe/placement.h"
-#include <dwarf.h>
-#include <inttypes.h>
 
 static bool entry_is_jumped_to(const CxpFlow *flow)
 {
@@ -103,22 +101,14 @@ static const char *caveat_of_copy(CxpFlow *flow, const CxpInstance *copy, uint32
                : NULL;
 }
 
-static void place_entry(CxpFindings *findings, CxpFlow *flow, const CxpInstance *instance, uint32_t view)
+static void place_site(CxpFindings *findings, CxpFlow *flow, uint32_t index, CxpSite site)
 {
-    bool is_inlined = instance->kind == CXP_INSTANCE_INLINED;
-    CxpMiss miss = {.instance = instance, .addr = instance->entry, .is_tolerable = is_inlined};
-    uint32_t index = cxp_flow_at(flow, instance->entry);
+    bool is_inlined = site.instance->kind == CXP_INSTANCE_INLINED;
+    CxpMiss miss = {.instance = site.instance, .addr = site.meant_addr, .is_tolerable = is_inlined};
     if (index == CXP_NO_INSTRUCTION) {
-        cxp_findings_miss(findings, miss, "no instruction of %s can be shown to start there", instance->host->name);
-        return;
-    }
-    CxpSite site = cxp_site_meant(CXP_SITE_ENTRY, instance, instance->entry);
-    site.view = view;
-    site.at_entry = !is_inlined;
-    if (is_inlined)
-        site.caveat = caveat_of_copy(flow, instance, index);
-
-    if (!is_inlined && index == flow->entry && cxp_entry_is_in_loop(flow)) {
+        cxp_findings_miss(findings, miss, "no instruction of %s can be shown to start there",
+                          site.instance->host->name);
+    } else if (!is_inlined && index == flow->entry && cxp_entry_is_in_loop(flow)) {
         if (!place_after_loop(findings, flow, site))
             cxp_findings_miss(findings, miss,
                               "a loop jumps back to its first instruction, and no other runs once for each call. "
@@ -129,66 +119,137 @@ static void place_entry(CxpFindings *findings, CxpFlow *flow, const CxpInstance 
     }
 }
 
-typedef struct Entry {
-    const CxpInstance *instance;
-    uint32_t view;
-} Entry;
+static void place_start(CxpFindings *findings, CxpFlow *flow, const CxpInstance *copy, const CxpLineStart *start)
+{
+    CxpSite site = cxp_site_meant(CXP_SITE_ENTRY, copy, flow->instructions[start->instruction].addr);
+    if (start->copy == CXP_NO_COPY)
+        site.instance = cxp_findings_without_variables(findings, copy);
+    site.view = start->view;
+    site.caveat = start->caveat || site.meant_addr != copy->entry ? start->caveat
+                                                                  : caveat_of_copy(flow, copy, start->instruction);
+    place_site(findings, flow, start->instruction, site);
+}
+
+static void place_entry(CxpFindings *findings, CxpFlow *flow, const CxpEntry *entry)
+{
+    const CxpInstance *instance = entry->instance;
+    uint32_t index = cxp_flow_at(flow, instance->entry);
+    CxpSite site = cxp_site_meant(CXP_SITE_ENTRY, instance, instance->entry);
+    site.view = entry->view;
+    site.at_entry = instance->kind != CXP_INSTANCE_INLINED;
+    if (!site.at_entry && index != CXP_NO_INSTRUCTION)
+        site.caveat = caveat_of_copy(flow, instance, index);
+    place_site(findings, flow, index, site);
+}
+
+/* One out-of-line function, and the entries that are in it. */
+typedef struct Host {
+    const CxpEntry *entries;
+    size_t count;
+    CxpLineTable *table; /* only if one of them is marked */
+    bool is_done;
+} Host;
 
 typedef struct Work {
     const CxpFindings *findings;
-    GArray *entries; /* by host */
-    GArray *starts;  /* the index of each host's first entry, and then their count */
+    GArray *hosts;
+    GPtrArray *tables; /* each once */
     CxpFindings by_worker[CXP_MAX_WORKERS];
 } Work;
 
-static bool place_entries_of_host(void *data, size_t host, unsigned worker)
+static bool index_table(void *work, size_t index, unsigned worker G_GNUC_UNUSED)
+{
+    cxp_line_table_index(((Work *)work)->tables->pdata[index], NULL);
+    return true;
+}
+
+static bool place_plain_entries(void *data, size_t index, unsigned worker)
 {
     Work *work = data;
     CxpFindings *findings = &work->by_worker[worker];
     if (!findings->program)
         cxp_findings_init(findings, work->findings->program, work->findings->options, NULL);
-    const guint *start = &g_array_index(work->starts, guint, host);
-    const Entry *entries = (const Entry *)work->entries->data;
-    g_autoptr(CxpFlow) flow = cxp_findings_decode_host(findings, entries[start[0]].instance);
-    for (guint i = start[0]; i < start[1]; i++)
-        place_entry(findings, flow, entries[i].instance, entries[i].view);
+    Host *host = &g_array_index(work->hosts, Host, index);
+    g_autoptr(CxpFlow) flow = cxp_findings_decode_host(findings, host->entries->instance);
+    host->is_done = cxp_copy_starts_are_plain(flow, host->table, host->entries, host->count);
+    guint first = findings->sites->len;
+    for (size_t i = 0; i < host->count && host->is_done; i++)
+        place_entry(findings, flow, &host->entries[i]);
+    cxp_place_apart(findings, flow, first);
+    return true;
+}
+
+/* This reads DIEs, so it is for the calling thread. */
+static bool place_intricate_entries(CxpFindings *findings, const Host *host, GError **error)
+{
+    const CxpEntry *inlined = host->entries;
+    while (inlined->instance->kind != CXP_INSTANCE_INLINED)
+        inlined++;
+    g_autoptr(CxpHostLines) lines = cxp_host_lines_new(findings, inlined->instance, error);
+    if (!lines)
+        return false;
+    g_autoptr(CxpCopyStarts) finder = cxp_copy_starts_new(lines);
+    guint first = findings->sites->len;
+    for (const CxpEntry *entry = host->entries; entry < host->entries + host->count; entry++) {
+        g_autoptr(GArray) starts = cxp_copy_starts_find(finder, entry->instance);
+        if (!starts)
+            place_entry(findings, lines->flow, entry);
+        for (guint i = 0; starts && i < starts->len; i++)
+            place_start(findings, lines->flow, entry->instance, &g_array_index(starts, CxpLineStart, i));
+    }
+    cxp_place_apart(findings, lines->flow, first);
     return true;
 }
 
 static int by_host(const void *a, const void *b)
 {
-    return cxp_compare(((const Entry *)a)->instance->host_entry, ((const Entry *)b)->instance->host_entry);
+    return cxp_compare(((const CxpEntry *)a)->instance->host_entry, ((const CxpEntry *)b)->instance->host_entry);
 }
 
-uint32_t cxp_entry_view(const Dwarf_Die *copy)
+static bool group_by_host(Work *work, const GArray *entries, GError **error)
 {
-    Dwarf_Die die = *copy;
-    Dwarf_Attribute attribute;
-    Dwarf_Word view;
-    return dwarf_formudata(dwarf_attr(&die, DW_AT_GNU_entry_view, &attribute), &view) == 0 ? (uint32_t)view
-                                                                                           : CXP_NO_VIEW;
+    g_autoptr(GHashTable) tables = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < entries->len; i++) {
+        const CxpEntry *entry = &g_array_index(entries, CxpEntry, i);
+        if (i == 0 || by_host(entry - 1, entry) != 0)
+            g_array_append_vals(work->hosts, &(Host){.entries = entry}, 1);
+        Host *host = &g_array_index(work->hosts, Host, work->hosts->len - 1);
+        host->count++;
+        if (!entry->is_marked || host->table)
+            continue;
+        if (!cxp_host_table(work->findings->program, entry->instance, &host->table, error))
+            return false;
+        if (g_hash_table_add(tables, host->table))
+            g_ptr_array_add(work->tables, host->table);
+    }
+    return true;
 }
 
-void cxp_entries_find(CxpFindings *findings, const GPtrArray *instances)
+bool cxp_entries_find(CxpFindings *findings, const GPtrArray *instances, GError **error)
 {
-    g_autoptr(GArray) entries = g_array_sized_new(false, false, sizeof(Entry), instances->len);
+    g_autoptr(GArray) entries = g_array_sized_new(false, false, sizeof(CxpEntry), instances->len);
     for (guint i = 0; i < instances->len; i++) {
-        const CxpInstance *instance = instances->pdata[i];
-        Entry entry = {instance, instance->kind == CXP_INSTANCE_INLINED ? cxp_entry_view(&instance->die) : CXP_NO_VIEW};
-        g_array_append_val(entries, entry);
+        for (const CxpInstance *each = instances->pdata[i]; each; each = each->same_entry) {
+            CxpEntry entry = cxp_entry_of(each);
+            g_array_append_val(entries, entry);
+        }
     }
     g_array_sort(entries, by_host);
-    g_autoptr(GArray) starts = g_array_new(false, false, sizeof(guint));
-    const Entry *sorted = (const Entry *)entries->data;
-    for (guint i = 0; i <= entries->len; i++)
-        if (i == 0 || i == entries->len || by_host(&sorted[i - 1], &sorted[i]) != 0)
-            g_array_append_val(starts, i);
-
-    Work work = {.findings = findings, .entries = entries, .starts = starts};
-    cxp_workers_run(starts->len - 1, place_entries_of_host, &work);
+    g_autoptr(GArray) hosts = g_array_new(false, false, sizeof(Host));
+    g_autoptr(GPtrArray) tables = g_ptr_array_new();
+    Work work = {.findings = findings, .hosts = hosts, .tables = tables};
+    if (!group_by_host(&work, entries, error))
+        return false;
+    cxp_workers_run(tables->len, index_table, &work);
+    cxp_workers_run(hosts->len, place_plain_entries, &work);
     for (size_t i = 0; i < CXP_MAX_WORKERS; i++) {
         if (work.by_worker[i].program)
             cxp_findings_merge(findings, &work.by_worker[i]);
         cxp_findings_clear(&work.by_worker[i]);
     }
+    for (guint i = 0; i < hosts->len; i++)
+        if (!g_array_index(hosts, Host, i).is_done &&
+            !place_intricate_entries(findings, &g_array_index(hosts, Host, i), error))
+            return false;
+    return true;
 }

@@ -3,9 +3,7 @@
 #include "probe/findings.h"
 
 /* @instances holds CxpInstance. Each host is decoded once, and several at a time. */
-void cxp_entries_find(CxpFindings *findings, const GPtrArray *instances);
+bool cxp_entries_find(CxpFindings *findings, const GPtrArray *instances, GError **error);
 
 /* Whether a jump to the entry of @flow goes round a loop, and is no new call. */
 bool cxp_entry_is_in_loop(CxpFlow *flow);
-/* The location view at which an inlined copy is entered, or CXP_NO_VIEW. */
-uint32_t cxp_entry_view(const Dwarf_Die *copy);

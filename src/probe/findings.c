@@ -1,6 +1,5 @@
 #include "probe/findings.h"
 #include "dwarf/die.h"
-#include "name/symbol.h"
 #include "probe/unwind_info.h"
 #include "program/explain.h"
 #include "program/frames.h"
@@ -9,14 +8,6 @@
 static void clear_miss(void *miss)
 {
     g_free(((CxpMiss *)miss)->reason);
-}
-
-static void free_instance(void *data)
-{
-    CxpInstance *instance = data;
-    g_array_unref(instance->ranges);
-    g_array_unref(instance->host_ranges);
-    g_free(instance);
 }
 
 bool cxp_findings_init(CxpFindings *self, CxpProgram *program, const CxpSiteOptions *options, GError **error)
@@ -30,7 +21,7 @@ bool cxp_findings_init(CxpFindings *self, CxpProgram *program, const CxpSiteOpti
         .sites = g_array_new(false, false, sizeof(CxpSite)),
         .misses = g_array_new(false, false, sizeof(CxpMiss)),
         .matches = g_ptr_array_new_with_free_func((GDestroyNotify)cxp_matches_free),
-        .instances = g_ptr_array_new_with_free_func(free_instance),
+        .instances = g_ptr_array_new_with_free_func((GDestroyNotify)cxp_instance_free),
     };
     g_array_set_clear_func(self->misses, clear_miss);
     return self->arch;
@@ -75,12 +66,17 @@ CxpSite cxp_site_meant(CxpSiteKind kind, const CxpInstance *instance, uint64_t a
     };
 }
 
+void cxp_site_put(CxpSite *site, const CxpFlow *flow, uint32_t index)
+{
+    site->addr = flow->instructions[index].addr;
+    site->is_emulated = flow->instructions[index].probing == CXP_PROBING_EMULATED;
+    /* It was decoded from the file's bytes, so it has an offset. */
+    cxp_binary_offset_of(flow->binary, site->addr, &site->file_offset);
+}
+
 void cxp_findings_add(CxpFindings *self, const CxpFlow *flow, uint32_t index, CxpSite site)
 {
-    site.addr = flow->instructions[index].addr;
-    site.is_emulated = flow->instructions[index].probing == CXP_PROBING_EMULATED;
-    /* It was decoded from the file's bytes, so it has an offset. */
-    cxp_binary_offset_of(self->binary, site.addr, &site.file_offset);
+    cxp_site_put(&site, flow, index);
     g_array_append_val(self->sites, site);
 }
 
@@ -136,23 +132,21 @@ const CxpInstance *cxp_findings_instance_of(CxpFindings *self, Dwarf_Die *host_d
     return instance;
 }
 
+const CxpInstance *cxp_findings_without_variables(CxpFindings *self, const CxpInstance *instance)
+{
+    CxpInstance *bare = g_memdup2(instance, sizeof *instance);
+    g_array_ref(bare->ranges);
+    g_array_ref(bare->host_ranges);
+    bare->has_die = false;
+    bare->same_entry = NULL;
+    g_ptr_array_add(self->instances, bare);
+    return bare;
+}
+
 static const CxpInstance *instance_of_symbol(CxpFindings *self, const CxpSymbol *symbol)
 {
     const CxpFunction *function = cxp_function_of_symbol(self->program, symbol);
-    GArray *ranges = g_array_new(false, false, sizeof(CxpRange));
-    CxpRange range = {symbol->addr, symbol->addr + symbol->size};
-    if (symbol->size)
-        g_array_append_val(ranges, range);
-    CxpInstance *instance = g_new(CxpInstance, 1);
-    *instance = (CxpInstance){
-        .function = function,
-        .kind = cxp_symbol_role(symbol->name) == CXP_ROLE_CLONE ? CXP_INSTANCE_CLONE : CXP_INSTANCE_BODY,
-        .entry = symbol->addr,
-        .ranges = ranges,
-        .host_entry = symbol->addr,
-        .host_ranges = g_array_ref(ranges),
-        .host = function,
-    };
+    CxpInstance *instance = cxp_instance_at(self->program, function, symbol->addr, symbol);
     g_ptr_array_add(self->instances, instance);
     return instance;
 }

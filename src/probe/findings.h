@@ -35,6 +35,13 @@ const CxpMatches *cxp_findings_match(CxpFindings *self, const CxpPattern *patter
 
 /* A site that is meant for @addr, and not yet placed. @instance may be NULL. */
 CxpSite cxp_site_meant(CxpSiteKind kind, const CxpInstance *instance, uint64_t addr);
+/* Of two sites of one function on one instruction: whether each stands for a call or a run of its own. */
+static inline bool cxp_sites_are_two_runs(const CxpSite *a, const CxpSite *b)
+{
+    return a->meant_addr != b->meant_addr || a->view != b->view;
+}
+/* Puts @site on an instruction of @flow. */
+void cxp_site_put(CxpSite *site, const CxpFlow *flow, uint32_t index);
 /* Adds @site on an instruction of @flow. */
 void cxp_findings_add(CxpFindings *self, const CxpFlow *flow, uint32_t index, CxpSite site);
 /* @miss gives all but the reason. */
@@ -45,6 +52,8 @@ CxpFlow *cxp_findings_decode_host(const CxpFindings *self, const CxpInstance *in
 
 /* An instance for @die, which is @host_die or is inlined into it. It belongs to @self. */
 const CxpInstance *cxp_findings_instance_of(CxpFindings *self, Dwarf_Die *host_die, Dwarf_Die *die);
+/* A copy of @instance without its DIE, for a site whose variables may be those of another. It belongs to @self. */
+const CxpInstance *cxp_findings_without_variables(CxpFindings *self, const CxpInstance *instance);
 /* The innermost function at @addr, or else the out-of-line one: by DWARF, or by a symbol. True with NULL if none. */
 bool cxp_findings_instance_at(CxpFindings *self, uint64_t addr, bool innermost, const CxpInstance **instance,
                               GError **error);

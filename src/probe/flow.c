@@ -10,6 +10,7 @@ struct CxpFlowGraph {
     /* By direction. The neighbours of instruction i are indexes[starts[i]] up to indexes[starts[i + 1]]. */
     uint32_t *starts[2], *indexes[2];
     bool *is_switch, *is_padding;
+    GArray *roots; /* uint32_t; NULL until asked for */
     uint32_t *reached_in, *pending, walk;
 };
 
@@ -62,6 +63,7 @@ CxpFlow *cxp_flow_new(const CxpBinary *binary, const CxpArch *arch, const GArray
     }
     self->count = instructions->len;
     self->instructions = (CxpInstruction *)g_array_free(instructions, false);
+    self->stores = g_new0(uint8_t, self->count);
     self->entry = cxp_flow_at(self, entry_addr);
     return self;
 }
@@ -78,10 +80,12 @@ void cxp_flow_free(CxpFlow *self)
         }
         g_free(graph->is_switch);
         g_free(graph->is_padding);
+        g_clear_pointer(&graph->roots, g_array_unref);
         g_free(graph->reached_in);
         g_free(graph->pending);
         g_free(graph);
     }
+    g_free(self->stores);
     g_free(self->instructions);
     g_free(self);
 }
@@ -117,6 +121,13 @@ GArray *cxp_flow_ranges(const CxpFlow *self)
             g_array_append_val(ranges, range);
     }
     return ranges;
+}
+
+bool cxp_flow_stores(const CxpFlow *self, uint32_t index)
+{
+    if (!self->stores[index])
+        self->stores[index] = 1 + cxp_flow_effects(self, index).changes_memory;
+    return self->stores[index] - 1;
 }
 
 CxpEffects cxp_flow_effects(const CxpFlow *self, uint32_t index)
@@ -243,6 +254,23 @@ bool cxp_flow_is_root(CxpFlow *self, uint32_t index)
            (cxp_flow_neighbours(self, index, CXP_BACKWARD).count == 0 && !self->graph->is_padding[index]);
 }
 
+CxpNeighbours cxp_flow_roots(CxpFlow *self)
+{
+    CxpFlowGraph *graph = graph_of(self);
+    if (!graph->roots) {
+        graph->roots = g_array_new(false, false, sizeof(uint32_t));
+        for (uint32_t i = 0; i < self->count; i++)
+            if (cxp_flow_is_root(self, i))
+                g_array_append_val(graph->roots, i);
+    }
+    return (CxpNeighbours){(const uint32_t *)graph->roots->data, graph->roots->len};
+}
+
+bool cxp_flow_is_padding(CxpFlow *self, uint32_t index)
+{
+    return graph_of(self)->is_padding[index];
+}
+
 bool cxp_flow_may_leave(CxpFlow *self, uint32_t index)
 {
     const CxpInstruction *instruction = &self->instructions[index];
@@ -257,14 +285,11 @@ bool cxp_flow_is_switch(CxpFlow *self, uint32_t index)
     return graph_of(self)->is_switch[index];
 }
 
-void cxp_flow_walk(CxpFlow *self, uint32_t from, CxpDirection direction, CxpFlowVisitor visit, void *data)
+static void walk(CxpFlow *self, CxpNeighbours next, CxpDirection direction, CxpFlowVisitor visit, void *data)
 {
     CxpFlowGraph *graph = graph_of(self);
     graph->walk++;
-    size_t pending = 0;
-    graph->pending[pending++] = from;
-    while (pending) {
-        CxpNeighbours next = cxp_flow_neighbours(self, graph->pending[--pending], direction);
+    for (size_t pending = 0;; next = cxp_flow_neighbours(self, graph->pending[--pending], direction)) {
         for (uint32_t i = 0; i < next.count; i++) {
             uint32_t index = next.indexes[i];
             if (graph->reached_in[index] == graph->walk)
@@ -273,7 +298,19 @@ void cxp_flow_walk(CxpFlow *self, uint32_t from, CxpDirection direction, CxpFlow
             if (!visit || visit(data, index))
                 graph->pending[pending++] = index;
         }
+        if (!pending)
+            return;
     }
+}
+
+void cxp_flow_walk(CxpFlow *self, uint32_t from, CxpDirection direction, CxpFlowVisitor visit, void *data)
+{
+    walk(self, cxp_flow_neighbours(self, from, direction), direction, visit, data);
+}
+
+void cxp_flow_walk_from(CxpFlow *self, const uint32_t *firsts, uint32_t count, CxpFlowVisitor visit, void *data)
+{
+    walk(self, (CxpNeighbours){firsts, count}, CXP_FORWARD, visit, data);
 }
 
 bool cxp_flow_was_reached(const CxpFlow *self, uint32_t index)

@@ -25,8 +25,9 @@ typedef struct CxpFlow {
     const CxpArch *arch;
     CxpInstruction *instructions; /* in address order */
     uint32_t count;
-    uint32_t entry; /* or CXP_NO_INSTRUCTION */
-    bool is_whole;  /* every byte of the ranges was decoded */
+    uint32_t entry;  /* or CXP_NO_INSTRUCTION */
+    bool is_whole;   /* every byte of the ranges was decoded */
+    uint8_t *stores; /* by instruction: 0 until it is known, and then 1 plus the answer */
     CxpFlowGraph *graph;
 } CxpFlow;
 
@@ -41,6 +42,8 @@ uint32_t cxp_flow_holding(const CxpFlow *self, uint64_t addr);
 /* What was decoded, as CxpRange, in order. */
 GArray *cxp_flow_ranges(const CxpFlow *self);
 CxpEffects cxp_flow_effects(const CxpFlow *self, uint32_t index);
+/* Whether it changes memory. The answer is kept. */
+bool cxp_flow_stores(const CxpFlow *self, uint32_t index);
 /* What is wrong with an instruction that is CXP_PROBING_UNSAFE. */
 const char *cxp_flow_hazard(const CxpFlow *self, uint32_t index);
 
@@ -50,6 +53,10 @@ CxpNeighbours cxp_flow_neighbours(CxpFlow *self, uint32_t index, CxpDirection di
 /* Whether control can come to @index from outside the graph: it is the entry, or nothing leads to it and it is no
  * padding. So are landing pads, and the labels of jumps that could not be followed. */
 bool cxp_flow_is_root(CxpFlow *self, uint32_t index);
+/* All of those. */
+CxpNeighbours cxp_flow_roots(CxpFlow *self);
+/* Whether @index is a nop that only aligns the label after it, and never runs. */
+bool cxp_flow_is_padding(CxpFlow *self, uint32_t index);
 /* Whether control can go from @index to somewhere that is not among its neighbours. */
 bool cxp_flow_may_leave(CxpFlow *self, uint32_t index);
 /* Whether an indirect jump is that of a switch. */
@@ -59,5 +66,7 @@ bool cxp_flow_is_switch(CxpFlow *self, uint32_t index);
 typedef bool (*CxpFlowVisitor)(void *data, uint32_t index);
 /* Starts at the neighbours of @from, which is visited only if a way leads back to it. NULL goes through everything. */
 void cxp_flow_walk(CxpFlow *self, uint32_t from, CxpDirection direction, CxpFlowVisitor visit, void *data);
+/* Goes forward from @count instructions, which are visited too. */
+void cxp_flow_walk_from(CxpFlow *self, const uint32_t *firsts, uint32_t count, CxpFlowVisitor visit, void *data);
 /* Whether the last walk came to @index. */
 bool cxp_flow_was_reached(const CxpFlow *self, uint32_t index);

@@ -1,13 +1,33 @@
 #include "probe/host_lines.h"
 #include "dwarf/die.h"
-#include "probe/entry.h"
 #include "program/frames.h"
 #include <dwarf.h>
+
+uint32_t cxp_entry_view(const Dwarf_Die *copy)
+{
+    Dwarf_Die die = *copy;
+    Dwarf_Attribute attribute;
+    Dwarf_Word view;
+    return dwarf_formudata(dwarf_attr(&die, DW_AT_GNU_entry_view, &attribute), &view) == 0 ? (uint32_t)view
+                                                                                           : CXP_NO_VIEW;
+}
+
+bool cxp_host_table(CxpProgram *program, const CxpInstance *instance, CxpLineTable **table, GError **error)
+{
+    if (!instance->has_die)
+        return cxp_frames_table_at(program, instance->host_entry, table, error);
+    CxpDwarf *dwarf;
+    if (!cxp_program_dwarf(program, &dwarf, error))
+        return false;
+    *table = cxp_lines_table(cxp_program_lines(program), cxp_dwarf_unit_of(dwarf, &instance->host_die), error);
+    return *table;
+}
 
 static uint32_t add_copy(CxpHostLines *self, Dwarf_Die *die, uint32_t parent)
 {
     CxpLines *lines = cxp_program_lines(self->findings->program);
-    CxpCopy copy = {*die, parent, cxp_die_ranges(die), .declared = cxp_lines_declared_at(lines, die)};
+    CxpCopy copy = {*die, parent, cxp_die_ranges(die), .view = cxp_entry_view(die),
+                    .declared = cxp_lines_declared_at(lines, die)};
     if (parent != CXP_NO_COPY)
         copy.called_at = cxp_lines_called_at(lines, die);
     if (!cxp_die_entry(die, &copy.entry))
@@ -44,14 +64,9 @@ static void mark_innermost(CxpHostLines *self)
     }
 }
 
-static bool add_rows(CxpHostLines *self, CxpRange range, GError **error)
+static bool add_rows(CxpHostLines *self, CxpLineTable *table, CxpRange range, GError **error)
 {
     CxpProgram *program = self->findings->program;
-    CxpLineTable *table;
-    if (!cxp_frames_table_at(program, range.start, &table, error))
-        return false;
-    if (!table)
-        return true;
     g_autoptr(GArray) rows = cxp_line_table_rows(table, range, error);
     if (!rows)
         return false;
@@ -71,6 +86,26 @@ static bool add_rows(CxpHostLines *self, CxpRange range, GError **error)
             self->positions[at] = statement.position;
     }
     return true;
+}
+
+static void index_statements(CxpHostLines *self)
+{
+    self->first_statement = g_new(uint32_t, self->flow->count + 1);
+    for (uint32_t i = 0, next = 0; i <= self->flow->count; i++) {
+        while (next < self->statements->len && g_array_index(self->statements, CxpStatement, next).instruction < i)
+            next++;
+        self->first_statement[i] = next;
+    }
+}
+
+/* Clang describes calls only when it optimises. GCC always does, and is known by its frame base. */
+static bool is_optimised_by_clang(Dwarf_Die *die)
+{
+    Dwarf_Attribute frame_base;
+    Dwarf_Block block;
+    return (dwarf_hasattr(die, DW_AT_call_all_calls) || dwarf_hasattr(die, DW_AT_GNU_all_call_sites)) &&
+           dwarf_formblock(dwarf_attr(die, DW_AT_frame_base, &frame_base), &block) == 0 && block.length &&
+           block.data[0] != DW_OP_call_frame_cfa;
 }
 
 static void clear_copy(void *copy)
@@ -97,10 +132,16 @@ CxpHostLines *cxp_host_lines_new(CxpFindings *findings, const CxpInstance *insta
         CxpCopy whole = {.parent = CXP_NO_COPY, .ranges = g_array_ref(instance->ranges), .instance = instance};
         g_array_append_val(self->copies, whole);
     }
+    CxpLineTable *table;
+    if (!cxp_host_table(findings->program, instance, &table, error))
+        return NULL;
     g_autoptr(GArray) ranges = cxp_flow_ranges(self->flow);
-    for (guint i = 0; i < ranges->len; i++)
-        if (!add_rows(self, g_array_index(ranges, CxpRange, i), error))
+    for (guint i = 0; table && i < ranges->len; i++)
+        if (!add_rows(self, table, g_array_index(ranges, CxpRange, i), error))
             return NULL;
+    index_statements(self);
+    self->is_optimised =
+        self->marks_statements || (instance->has_die && is_optimised_by_clang(&cxp_host_lines_copy(self, 0)->die));
     return g_steal_pointer(&self);
 }
 
@@ -111,6 +152,7 @@ void cxp_host_lines_free(CxpHostLines *self)
     cxp_flow_free(self->flow);
     g_array_unref(self->copies);
     g_array_unref(self->statements);
+    g_free(self->first_statement);
     g_free(self->positions);
     g_free(self->innermost);
     g_free(self);
@@ -153,6 +195,8 @@ static void add_instructions(const CxpHostLines *self, const CxpLineSet *lines, 
 {
     for (uint32_t i = 0; i < self->flow->count; i++) {
         CxpPosition position = self->positions[i];
+        if (self->flow->instructions[i].is_inert && cxp_flow_is_padding(self->flow, i))
+            continue;
         for (uint32_t copy = copy_of_instruction(self, i); copy != CXP_NO_COPY;) {
             CxpPiece piece = {position.line, copy, i, UINT32_MAX};
             if (cxp_line_set_has(lines, position.file, position.line))
@@ -208,7 +252,7 @@ static uint32_t copy_of_statement(const CxpHostLines *self, const CxpStatement *
             continue;
         uint64_t key = (uint64_t)at.line << 32 | declared.line;
         unsigned near = nearness(copy, addr);
-        if (near == 3 && cxp_entry_view(&copy->die) != CXP_NO_VIEW && cxp_entry_view(&copy->die) > statement->view)
+        if (near == 3 && copy->view != CXP_NO_VIEW && copy->view > statement->view)
             near = 0;
         Claim claim = {declared.line == at.line || g_hash_table_contains(coded, &key), near > 0,
                        (uint64_t)declared.line << 32 | declared.column, near, copy->entry <= addr ? copy->entry : 0};

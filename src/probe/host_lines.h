@@ -10,6 +10,7 @@ typedef struct CxpCopy {
     uint32_t parent;
     GArray *ranges;
     uint64_t entry; /* 0 if it has none */
+    uint32_t view;  /* at which it is entered, or CXP_NO_VIEW */
     CxpPosition declared, called_at;
     const CxpInstance *instance; /* made on first use */
 } CxpCopy;
@@ -28,10 +29,23 @@ typedef struct CxpHostLines {
     /* Optimising GCC has a row for the start of each statement, and of each copy of it, wherever its code went.
      * For others a statement is merely where the line number changes. */
     bool marks_statements;
+    bool is_optimised;
     /* By instruction. */
+    uint32_t *first_statement; /* the first that is at it or further on; there is one more, for the end */
     CxpPosition *positions;
     uint32_t *innermost;
 } CxpHostLines;
+
+/* The location view at which an inlined copy is entered, or CXP_NO_VIEW. */
+uint32_t cxp_entry_view(const Dwarf_Die *copy);
+
+static inline bool cxp_position_equal(CxpPosition a, CxpPosition b)
+{
+    return a.line == b.line && a.column == b.column && a.file == b.file;
+}
+
+/* The line table of the code that holds @instance. True with NULL if it has none. */
+bool cxp_host_table(CxpProgram *program, const CxpInstance *instance, CxpLineTable **table, GError **error);
 
 /* @instance is the host or any copy in it. */
 CxpHostLines *cxp_host_lines_new(CxpFindings *findings, const CxpInstance *instance, GError **error);

@@ -1,13 +1,13 @@
-/* Without statement rows, a line's runs are told by its instructions. An optimiser moves plain arithmetic about
- * freely, so those that count are the ones it cannot move: calls, stores and branches. They are called anchors here. */
+/* Without statement rows, the runs of a line or of an inlined copy are told by its instructions. An optimiser moves
+ * plain arithmetic about freely, so those that count are the ones it cannot move: calls, stores and branches. They are
+ * called anchors here. Anchors that unrolling may have made of one are twins. */
 #include "probe/line_starts.h"
-#include <dwarf.h>
 
 enum {
-    IN_LINE = 1,
+    INSIDE = 1,
     ANCHOR = 2,
     START = 4,
-    AHEAD = 8, /* scratch */
+    BEHIND = 8, /* scratch */
 };
 
 typedef struct Search {
@@ -15,8 +15,10 @@ typedef struct Search {
     CxpFlow *flow;
     uint8_t *marks;  /* by instruction */
     GArray *anchors; /* uint32_t, each after those that every way to it passes */
+    GArray *behind;  /* uint32_t: what is marked BEHIND */
     uint32_t from;
-    bool met_start, met_other;
+    bool met_start, met_other, met_store;
+    const char *caveat;
 } Search;
 
 static bool stays_put(const CxpFlow *flow, uint32_t index)
@@ -24,14 +26,25 @@ static bool stays_put(const CxpFlow *flow, uint32_t index)
     const CxpInstruction *instruction = &flow->instructions[index];
     if (instruction->control == CXP_CONTROL_JUMP)
         return cxp_flow_holding(flow, instruction->target) == CXP_NO_INSTRUCTION;
-    return instruction->control != CXP_CONTROL_NEXT || cxp_flow_effects(flow, index).changes_memory;
+    return instruction->control != CXP_CONTROL_NEXT || cxp_flow_stores(flow, index);
 }
 
-/* Whether an instruction shows that the line has been left. Line 0 is code of no line in particular. */
-static bool is_other_line(const Search *search, uint32_t index)
+/* Whether an instruction shows that a run is over. Line 0 is code of no line in particular. */
+static bool is_outside(const Search *search, uint32_t index)
 {
-    return !(search->marks[index] & IN_LINE) && search->host->positions[index].line &&
-           (search->flow->instructions[index].control != CXP_CONTROL_NEXT || stays_put(search->flow, index));
+    return !(search->marks[index] & INSIDE) && search->host->positions[index].line && stays_put(search->flow, index);
+}
+
+static bool are_twins(const Search *search, uint32_t first, uint32_t second)
+{
+    const CxpHostLines *host = search->host;
+    const CxpInstruction *a = &search->flow->instructions[first], *b = &search->flow->instructions[second];
+    if (first == second)
+        return true;
+    return host->is_optimised && (search->marks[first] & search->marks[second] & ANCHOR) && a->control == b->control &&
+           (a->control != CXP_CONTROL_CALL || a->target == b->target) &&
+           host->innermost[first] == host->innermost[second] &&
+           cxp_position_equal(host->positions[first], host->positions[second]);
 }
 
 static bool start_at_anchor(void *data, uint32_t index)
@@ -52,82 +65,125 @@ static bool list_anchor(void *data, uint32_t index)
     return true;
 }
 
-static void walk_from(Search *search, uint32_t root, CxpFlowVisitor visit)
-{
-    if (visit(search, root))
-        cxp_flow_walk(search->flow, root, CXP_FORWARD, visit, search);
-}
-
-/* The first anchor on each way from the entry. Landing pads have the clean-up of lines that have run already, so they
- * count only for a line that has no other code. */
+/* The first anchor on each way from the entry. Landing pads have the clean-up of code that has run already, so they
+ * count only if there are no other anchors. */
 static void find_first_runs(Search *search)
 {
     CxpFlow *flow = search->flow;
-    if (flow->entry != CXP_NO_INSTRUCTION)
-        walk_from(search, flow->entry, start_at_anchor);
+    cxp_flow_walk_from(flow, &flow->entry, flow->entry != CXP_NO_INSTRUCTION, start_at_anchor, search);
     if (search->met_start) {
-        walk_from(search, flow->entry, list_anchor);
+        cxp_flow_walk_from(flow, &flow->entry, 1, list_anchor, search);
         return;
     }
-    for (uint32_t root = 0; root < flow->count; root++) {
-        if (root == flow->entry || !cxp_flow_is_root(flow, root))
-            continue;
-        search->met_start = false;
-        walk_from(search, root, start_at_anchor);
-        if (search->met_start)
-            walk_from(search, root, list_anchor);
-    }
+    CxpNeighbours roots = cxp_flow_roots(flow);
+    cxp_flow_walk_from(flow, roots.indexes, roots.count, start_at_anchor, search);
+    cxp_flow_walk_from(flow, roots.indexes, roots.count, list_anchor, search);
 }
 
-static bool avoid_starts(void *data, uint32_t index)
-{
-    return !(((Search *)data)->marks[index] & START);
-}
-
-static bool find_other_line_ahead(void *data, uint32_t index)
+static bool look_behind(void *data, uint32_t index)
 {
     Search *search = data;
-    if ((search->marks[index] & (START | AHEAD)) != AHEAD)
+    search->marks[index] |= BEHIND;
+    g_array_append_val(search->behind, index);
+    return !(search->marks[index] & START) && !are_twins(search, index, search->from);
+}
+
+static bool find_outside_between(void *data, uint32_t index)
+{
+    Search *search = data;
+    if ((search->marks[index] & (START | BEHIND)) != BEHIND || are_twins(search, index, search->from))
         return false;
-    search->met_other = search->met_other || is_other_line(search, index);
+    /* Stores of neighbouring lines are often interleaved. */
+    if (is_outside(search, index))
+        *(search->flow->instructions[index].control == CXP_CONTROL_NEXT ? &search->met_store : &search->met_other) =
+            true;
     return !search->met_other;
 }
 
-/* Whether @anchor can run again after another line, without a start in between. */
-static bool repeats_unseen(Search *search, uint32_t anchor)
+static uint32_t count_twins(const Search *search, uint32_t anchor)
 {
-    cxp_flow_walk(search->flow, anchor, CXP_FORWARD, avoid_starts, search);
-    if (!cxp_flow_was_reached(search->flow, anchor))
+    uint32_t count = 0;
+    for (guint i = 0; i < search->anchors->len; i++)
+        count += are_twins(search, anchor, g_array_index(search->anchors, uint32_t, i));
+    return count;
+}
+
+/* All that a macro expands to has one position, so twins may be one run. Unrolling repeats every call alike. */
+static bool repeats_whole(const Search *search, uint32_t anchor)
+{
+    uint32_t turns = count_twins(search, anchor);
+    for (guint i = 0; i < search->anchors->len; i++) {
+        uint32_t other = g_array_index(search->anchors, uint32_t, i);
+        if (search->flow->instructions[other].control == CXP_CONTROL_CALL && count_twins(search, other) % turns)
+            return false;
+    }
+    return true;
+}
+
+/* Twin stores may as well be the pieces of one structure, unless they have one destination. */
+static bool does_the_same(const Search *search, uint32_t first, uint32_t second)
+{
+    if (search->flow->instructions[first].control == CXP_CONTROL_CALL)
+        return true;
+    CxpMove a = cxp_flow_effects(search->flow, first).moves[0], b = cxp_flow_effects(search->flow, second).moves[0];
+    return a.kind == CXP_MOVE_STORE && b.kind == CXP_MOVE_STORE && a.base == b.base && a.offset == b.offset;
+}
+
+/* Whether @anchor is in another run than @twin, which can come before it with no start in between. */
+static bool follows_anew(Search *search, uint32_t twin, uint32_t anchor)
+{
+    search->met_other = search->met_store = false;
+    cxp_flow_walk(search->flow, twin, CXP_FORWARD, find_outside_between, search);
+    if (search->met_other || (search->met_store && (twin == anchor || does_the_same(search, twin, anchor))))
+        return true;
+    /* One test can take several branches. */
+    if (twin == anchor || !(search->marks[twin] & START) ||
+        search->flow->instructions[anchor].control == CXP_CONTROL_BRANCH)
         return false;
-    for (uint32_t i = 0; i < search->flow->count; i++)
-        search->marks[i] = (search->marks[i] & ~AHEAD) | (cxp_flow_was_reached(search->flow, i) ? AHEAD : 0);
-    search->met_other = false;
-    cxp_flow_walk(search->flow, anchor, CXP_BACKWARD, find_other_line_ahead, search);
-    return search->met_other;
+    search->caveat = "its code repeats, which may or may not be an unrolled loop";
+    return does_the_same(search, twin, anchor) && search->host->positions[anchor].column &&
+           repeats_whole(search, anchor);
+}
+
+static bool starts_anew(Search *search, uint32_t anchor)
+{
+    search->from = anchor;
+    cxp_flow_walk(search->flow, anchor, CXP_BACKWARD, look_behind, search);
+    const uint32_t *behind = (const uint32_t *)search->behind->data;
+    bool is_new = false;
+    for (guint i = 0; i < search->behind->len && !is_new; i++)
+        is_new = are_twins(search, behind[i], anchor) && follows_anew(search, behind[i], anchor);
+    for (guint i = 0; i < search->behind->len; i++)
+        search->marks[behind[i]] &= (uint8_t)~BEHIND;
+    g_array_set_size(search->behind, 0);
+    return is_new;
 }
 
 static bool find_end_of_run(void *data, uint32_t index)
 {
     Search *search = data;
-    if ((search->marks[index] & START) && index != search->from) {
-        search->met_start = true;
-        return false;
-    }
-    search->met_other = search->met_other || is_other_line(search, index) ||
-                        cxp_flow_neighbours(search->flow, index, CXP_FORWARD).count == 0;
-    return !search->met_other;
+    bool is_start = search->marks[index] & START;
+    search->met_start |= is_start && !are_twins(search, index, search->from);
+    bool ends = is_start
+                    ? index != search->from && are_twins(search, index, search->from)
+                    : is_outside(search, index) || cxp_flow_neighbours(search->flow, index, CXP_FORWARD).count == 0;
+    search->met_other |= ends;
+    return !ends && !is_start;
 }
 
-/* Whether a start always goes on to another without leaving the line, as the head of a loop does. */
-static bool leads_to_start(Search *search, uint32_t start)
+/* Drops a start that always goes on to another within its run, as the head of a loop does. */
+static void settle(Search *search, uint32_t start)
 {
     search->from = start;
     search->met_start = search->met_other = false;
     cxp_flow_walk(search->flow, start, CXP_FORWARD, find_end_of_run, search);
-    return search->met_start && !search->met_other;
+    if (search->met_start && !search->met_other)
+        search->marks[start] &= (uint8_t)~START;
+    else if (search->met_start && search->host->is_optimised)
+        search->caveat = "some of its runs may pass two probes";
 }
 
-/* The line's first instruction in the straight code before @anchor, where its variables are still as it found them. */
+/* The first instruction in the straight code before @anchor, where variables are still as the run found them. */
 static uint32_t first_before(const Search *search, uint32_t anchor)
 {
     uint32_t first = anchor;
@@ -136,19 +192,19 @@ static uint32_t first_before(const Search *search, uint32_t anchor)
         if (before.count != 1 || before.indexes[0] != at - 1 || (search->marks[--at] & ANCHOR) ||
             stays_put(search->flow, at))
             break;
-        if (search->marks[at] & IN_LINE)
+        if (search->marks[at] & INSIDE)
             first = at;
     }
     return first;
 }
 
-/* Returns whether the line has anchors of its own. If not, all of its instructions must serve. */
+/* Returns whether there are anchors among them. If not, all of the instructions must serve. */
 static bool mark_pieces(Search *search, const CxpPiece *pieces, size_t count)
 {
     bool has_anchors = false;
     for (size_t i = 0; i < count; i++) {
         bool is_anchor = stays_put(search->flow, pieces[i].instruction);
-        search->marks[pieces[i].instruction] = IN_LINE | (is_anchor ? ANCHOR : 0);
+        search->marks[pieces[i].instruction] = INSIDE | (is_anchor ? ANCHOR : 0);
         has_anchors |= is_anchor;
     }
     for (size_t i = 0; i < count && !has_anchors; i++)
@@ -156,41 +212,28 @@ static bool mark_pieces(Search *search, const CxpPiece *pieces, size_t count)
     return has_anchors;
 }
 
-static bool is_optimised(const CxpHostLines *host)
-{
-    Dwarf_Die *die = &cxp_host_lines_copy(host, 0)->die;
-    Dwarf_Attribute frame_base;
-    Dwarf_Block block;
-    /* Clang describes calls only when it optimises. GCC always does, and is known by its frame base. */
-    return host->marks_statements ||
-           (die->addr && (dwarf_hasattr(die, DW_AT_call_all_calls) || dwarf_hasattr(die, DW_AT_GNU_all_call_sites)) &&
-            dwarf_formblock(dwarf_attr(die, DW_AT_frame_base, &frame_base), &block) == 0 && block.length &&
-            block.data[0] != DW_OP_call_frame_cfa);
-}
-
 void cxp_line_starts_by_code(const CxpHostLines *host, const CxpPiece *pieces, size_t count, GArray *starts)
 {
     g_autofree uint8_t *marks = g_new0(uint8_t, host->flow->count);
     g_autoptr(GArray) anchors = g_array_new(false, false, sizeof(uint32_t));
-    Search search = {.host = host, .flow = host->flow, .marks = marks, .anchors = anchors};
+    g_autoptr(GArray) behind = g_array_new(false, false, sizeof(uint32_t));
+    Search search = {.host = host, .flow = host->flow, .marks = marks, .anchors = anchors, .behind = behind};
     bool has_anchors = mark_pieces(&search, pieces, count);
     find_first_runs(&search);
     for (guint i = 0; i < anchors->len; i++) {
         uint32_t anchor = g_array_index(anchors, uint32_t, i);
-        if (!(marks[anchor] & START) && repeats_unseen(&search, anchor))
+        if (!(marks[anchor] & START) && starts_anew(&search, anchor))
             marks[anchor] |= START;
     }
+    for (size_t i = 0; i < count; i++)
+        if (marks[pieces[i].instruction] & START)
+            settle(&search, pieces[i].instruction);
+    if (!has_anchors && host->is_optimised)
+        search.caveat = "all that is left of it is arithmetic, which the optimiser may have moved or merged";
     for (size_t i = 0; i < count; i++) {
-        uint32_t index = pieces[i].instruction;
-        if (!(marks[index] & START))
+        if (!(marks[pieces[i].instruction] & START))
             continue;
-        if (leads_to_start(&search, index)) {
-            marks[index] &= (uint8_t)~START;
-            continue;
-        }
-        CxpLineStart start = {pieces[i].copy, first_before(&search, index), CXP_NO_VIEW, NULL};
-        if (!has_anchors && is_optimised(host))
-            start.caveat = "all that is left of the line is arithmetic, which the optimiser may have moved";
+        CxpLineStart start = {pieces[i].copy, first_before(&search, pieces[i].instruction), CXP_NO_VIEW, search.caveat};
         g_array_append_val(starts, start);
     }
 }

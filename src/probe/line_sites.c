@@ -108,7 +108,9 @@ static bool search_hosts(const Search *search, const GPtrArray *hosts, GError **
         g_autoptr(CxpHostLines) host = cxp_host_lines_new(search->findings, hosts->pdata[i], error);
         if (!host)
             return false;
+        guint first = search->findings->sites->len;
         add_lines(search, host);
+        cxp_place_apart(search->findings, host->flow, first);
         add_heads(search, host);
     }
     return true;
@@ -218,7 +220,8 @@ static bool add_entries(CxpFindings *findings, const CxpInstance *head, GError *
             g_ptr_array_add(instances, instance);
     }
     guint first = findings->sites->len;
-    cxp_entries_find(findings, instances);
+    if (!cxp_entries_find(findings, instances, error))
+        return false;
     for (guint i = first; i < findings->sites->len; i++)
         g_array_index(findings->sites, CxpSite, i).kind = CXP_SITE_LINE;
     return true;

@@ -83,3 +83,54 @@ bool cxp_place(CxpFindings *findings, CxpFlow *flow, uint32_t index, CxpSite sit
         cxp_findings_add(findings, flow, chosen->indexes[i], chosen->site);
     return true;
 }
+
+static guint hash_place(const void *site)
+{
+    return (guint)((const CxpSite *)site)->addr;
+}
+
+static gboolean collide(const void *first, const void *second)
+{
+    const CxpSite *a = first, *b = second;
+    return a->addr == b->addr && strcmp(a->instance->function->source_id, b->instance->function->source_id) == 0;
+}
+
+static bool move_aside(CxpFlow *flow, GHashTable *taken, CxpSite *site, CxpDirection direction)
+{
+    CxpSite moved = *site;
+    uint32_t near = cxp_flow_at(flow, site->addr);
+    for (unsigned passed = 0; passed < MAX_PASSED; passed++) {
+        CxpNeighbours next = cxp_flow_neighbours(flow, near, direction);
+        if (next.count != 1 || !is_tied(flow, near, next.indexes[0], direction))
+            return false;
+        uint32_t far = next.indexes[0];
+        cxp_site_pass(&moved, flow, direction == CXP_FORWARD ? near : far);
+        cxp_site_put(&moved, flow, far);
+        if (flow->instructions[far].probing != CXP_PROBING_UNSAFE && !g_hash_table_contains(taken, &moved)) {
+            *site = moved;
+            return true;
+        }
+        near = far;
+    }
+    return false;
+}
+
+void cxp_place_apart(CxpFindings *findings, CxpFlow *flow, guint first)
+{
+    if (findings->sites->len - first < 2)
+        return;
+    g_autoptr(GHashTable) taken = g_hash_table_new(hash_place, collide);
+    g_autoptr(GPtrArray) crowded = g_ptr_array_new();
+    for (guint i = first; i < findings->sites->len; i++) {
+        CxpSite *site = &g_array_index(findings->sites, CxpSite, i);
+        const CxpSite *holder = g_hash_table_lookup(taken, site);
+        if (!holder)
+            g_hash_table_add(taken, site);
+        else if (cxp_sites_are_two_runs(holder, site))
+            g_ptr_array_add(crowded, site);
+    }
+    for (guint i = 0; i < crowded->len; i++)
+        if (move_aside(flow, taken, crowded->pdata[i], CXP_FORWARD) ||
+            move_aside(flow, taken, crowded->pdata[i], CXP_BACKWARD))
+            g_hash_table_add(taken, crowded->pdata[i]);
+}

@@ -6,3 +6,6 @@
 bool cxp_place(CxpFindings *findings, CxpFlow *flow, uint32_t index, CxpSite site);
 /* Notes in @site what the instruction at @index changes. */
 void cxp_site_pass(CxpSite *site, const CxpFlow *flow, uint32_t index);
+/* The kernel takes one definition of an event for an address. Where the sites from @first on, all in @flow, have two of
+ * one function on an instruction, this moves one to a neighbour that runs just as often, if there is one. */
+void cxp_place_apart(CxpFindings *findings, CxpFlow *flow, guint first);

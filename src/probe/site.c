@@ -31,8 +31,7 @@ static bool find_in_functions(CxpFindings *findings, const CxpSpec *spec, GError
         return false;
     switch (spec->kind) {
     case CXP_POINT_ENTRY:
-        cxp_entries_find(findings, matches->instances);
-        return true;
+        return cxp_entries_find(findings, matches->instances, error);
     case CXP_POINT_RETURN:
         cxp_exits_find(findings, matches, asks_for_result(spec));
         return true;

@@ -112,7 +112,7 @@ static void keep_sites(GArray *sites, GHashTable *left_out)
             continue;
         if (!last || last->addr != all[i].addr || strcmp(id, subject_id(last->instance, last->marker)) != 0)
             all[kept++] = all[i];
-        else if (last->meant_addr != all[i].meant_addr || last->view != all[i].view)
+        else if (cxp_sites_are_two_runs(last, &all[i]))
             last->caveat = "it runs more than once at this one instruction, which is one hit";
     }
     g_array_set_size(sites, kept);

@@ -100,9 +100,12 @@ static void settle(const CxpSearch *self)
             matches->only_inlined++;
         } else if (last && !self->query->only_counts && last->entry == instance->entry &&
                    strcmp(last->function->source_id, instance->function->source_id) == 0) {
-            cxp_search_skip(self, instance->function, instance->entry, "that address is a site already");
-            last->merged_calls +=
-                instance->kind == CXP_INSTANCE_INLINED && instance->host_die.addr == last->host_die.addr;
+            if (instance->kind == CXP_INSTANCE_INLINED && instance->host_die.addr == last->host_die.addr) {
+                instance->same_entry = last->same_entry;
+                last->same_entry = g_steal_pointer(&instance);
+            } else {
+                cxp_search_skip(self, instance->function, instance->entry, "that address is a site already");
+            }
         } else {
             last = g_steal_pointer(&instance);
             g_ptr_array_add(matches->instances, last);

@@ -176,9 +176,10 @@ CxpInstance *cxp_instance_at(CxpProgram *program, const CxpFunction *function, u
 
 void cxp_instance_free(CxpInstance *self)
 {
-    if (!self)
-        return;
-    g_array_unref(self->ranges);
-    g_array_unref(self->host_ranges);
-    g_free(self);
+    while (self) {
+        g_autofree CxpInstance *instance = self;
+        self = instance->same_entry;
+        g_array_unref(instance->ranges);
+        g_array_unref(instance->host_ranges);
+    }
 }

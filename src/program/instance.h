@@ -23,8 +23,8 @@ typedef struct CxpInstance {
     GArray *host_ranges;
     Dwarf_Die host_die;
     const CxpFunction *host;
-    CxpPosition called_at; /* if it is inlined */
-    unsigned merged_calls; /* other copies of the function with this same entry, which a probe counts as one */
+    CxpPosition called_at;          /* if it is inlined */
+    struct CxpInstance *same_entry; /* another inlined copy of the function that is entered at this address. Owned */
 } CxpInstance;
 
 /* From a subprogram, or from an inlined copy in the subprogram @host. NULL, and why, if it never runs. */

@@ -1,0 +1,299 @@
+#include "probe/copy_starts.h"
+#include <dwarf.h>
+
+/* How many of the statements before a mark are compared, to tell whose duplicate it is. */
+enum {
+    CONTEXT_STATEMENTS = 8
+};
+
+CxpEntry cxp_entry_of(const CxpInstance *instance)
+{
+    if (instance->kind != CXP_INSTANCE_INLINED)
+        return (CxpEntry){instance, CXP_NO_VIEW, false};
+    Dwarf_Die die = instance->die;
+    return (CxpEntry){instance, cxp_entry_view(&die), dwarf_hasattr(&die, DW_AT_entry_pc)};
+}
+
+/* The quick test */
+
+/* Straight code, with nothing twice in it. */
+static bool has_plain_code(const CxpFlow *flow, const CxpInstance *copy)
+{
+    uint32_t first = cxp_flow_at(flow, copy->entry), anchors = 0;
+    if (copy->ranges->len != 1 || first == CXP_NO_INSTRUCTION)
+        return copy->ranges->len == 0 || first == CXP_NO_INSTRUCTION;
+    for (uint32_t i = first; i < flow->count && cxp_ranges_hold(copy->ranges, flow->instructions[i].addr); i++) {
+        const CxpInstruction *instruction = &flow->instructions[i];
+        if (instruction->control != CXP_CONTROL_NEXT && instruction->control != CXP_CONTROL_CALL)
+            return false;
+        anchors += instruction->control == CXP_CONTROL_CALL || cxp_flow_stores(flow, i);
+    }
+    return anchors <= 1 && !flow->instructions[first].is_inert;
+}
+
+/* A mark has the position of the function's name. */
+static bool is_mark(uint32_t line, uint32_t view, uint32_t declared_line, uint32_t entry_view)
+{
+    return view == (entry_view == CXP_NO_VIEW ? 0 : entry_view) && (!declared_line || line == declared_line);
+}
+
+static const CxpRow *mark_of(const GArray *rows, const CxpEntry *entry)
+{
+    const CxpRow *all = (const CxpRow *)rows->data;
+    guint low = 0, high = rows->len;
+    while (low < high) {
+        guint middle = low + (high - low) / 2;
+        if (all[middle].addr < entry->instance->entry)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (; low < rows->len && all[low].addr == entry->instance->entry; low++)
+        if (is_mark(all[low].line, all[low].view, entry->instance->function->declared.line, entry->view))
+            return &all[low];
+    return NULL;
+}
+
+static guint hash_position(const void *row)
+{
+    return ((const CxpRow *)row)->line * 31 + ((const CxpRow *)row)->column;
+}
+
+static gboolean have_one_position(const void *first, const void *second)
+{
+    const CxpRow *a = first, *b = second;
+    return a->line == b->line && a->column == b->column && a->file == b->file;
+}
+
+static GArray *statement_rows(const CxpFlow *flow, CxpLineTable *table)
+{
+    GArray *kept = g_array_new(false, false, sizeof(CxpRow));
+    g_autoptr(GArray) ranges = cxp_flow_ranges(flow);
+    for (guint i = 0; i < ranges->len; i++) {
+        g_autoptr(GArray) rows = cxp_line_table_rows(table, g_array_index(ranges, CxpRange, i), NULL);
+        for (guint k = 0; rows && k < rows->len; k++)
+            if (g_array_index(rows, CxpRow, k).is_stmt)
+                g_array_append_val(kept, g_array_index(rows, CxpRow, k));
+    }
+    return kept;
+}
+
+static bool has_no_spare_marks(const CxpFlow *flow, CxpLineTable *table, const CxpEntry *entries, size_t count)
+{
+    g_autoptr(GArray) rows = statement_rows(flow, table);
+    g_autoptr(GHashTable) positions = g_hash_table_new(hash_position, have_one_position);
+    size_t marks = 0, alike = 0;
+    for (size_t i = 0; i < count; i++) {
+        const CxpRow *mark = entries[i].is_marked ? mark_of(rows, &entries[i]) : NULL;
+        if (mark)
+            g_hash_table_add(positions, (void *)mark);
+        marks += mark != NULL;
+    }
+    for (guint i = 0; i < rows->len; i++)
+        alike += g_hash_table_contains(positions, &g_array_index(rows, CxpRow, i));
+    return alike <= marks;
+}
+
+bool cxp_copy_starts_are_plain(CxpFlow *flow, CxpLineTable *table, const CxpEntry *entries, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (entries[i].instance->kind == CXP_INSTANCE_INLINED && !entries[i].is_marked &&
+            !has_plain_code(flow, entries[i].instance))
+            return false;
+    return !table || has_no_spare_marks(flow, table, entries, count);
+}
+
+/* By GCC's marks */
+
+struct CxpCopyStarts {
+    const CxpHostLines *host;
+    GHashTable *copies;  /* by the address of its DIE: the index of each, plus 1 */
+    uint32_t *marks;     /* by copy: its statement, or UINT32_MAX */
+    bool *is_claimed;    /* by statement: it is such a mark */
+    GArray **duplicates; /* by copy: CxpLineStart for its other marks; NULL until they have been looked for */
+};
+
+static const CxpStatement *statement_at(const CxpCopyStarts *self, uint32_t index)
+{
+    return &g_array_index(self->host->statements, CxpStatement, index);
+}
+
+static uint32_t find_mark(const CxpCopyStarts *self, const CxpCopy *copy)
+{
+    const CxpHostLines *host = self->host;
+    Dwarf_Die die = copy->die;
+    uint32_t instruction = cxp_flow_at(host->flow, copy->entry);
+    if (!dwarf_hasattr(&die, DW_AT_entry_pc) || instruction == CXP_NO_INSTRUCTION)
+        return UINT32_MAX;
+    for (uint32_t i = host->first_statement[instruction]; i < host->first_statement[instruction + 1]; i++) {
+        const CxpStatement *statement = statement_at(self, i);
+        if (is_mark(statement->position.line, statement->view, copy->declared.line, copy->view))
+            return i;
+    }
+    return UINT32_MAX;
+}
+
+CxpCopyStarts *cxp_copy_starts_new(const CxpHostLines *host)
+{
+    CxpCopyStarts *self = g_new(CxpCopyStarts, 1);
+    *self = (CxpCopyStarts){host, g_hash_table_new(NULL, NULL), g_new(uint32_t, host->copies->len),
+                            g_new0(bool, host->statements->len + 1), g_new0(GArray *, host->copies->len)};
+    for (uint32_t i = 0; i < host->copies->len; i++) {
+        const CxpCopy *copy = cxp_host_lines_copy(host, i);
+        g_hash_table_insert(self->copies, copy->die.addr, GUINT_TO_POINTER(i + 1));
+        self->marks[i] = i ? find_mark(self, copy) : UINT32_MAX;
+        if (self->marks[i] != UINT32_MAX)
+            self->is_claimed[self->marks[i]] = true;
+    }
+    return self;
+}
+
+void cxp_copy_starts_free(CxpCopyStarts *self)
+{
+    if (!self)
+        return;
+    for (uint32_t i = 0; i < self->host->copies->len; i++)
+        g_clear_pointer(&self->duplicates[i], g_array_unref);
+    g_free(self->duplicates);
+    g_free(self->is_claimed);
+    g_free(self->marks);
+    g_hash_table_unref(self->copies);
+    g_free(self);
+}
+
+/* Duplicated code has the same statements before the mark. Its instructions are in the copy's ranges, if it has any. */
+static unsigned likeness(const CxpCopyStarts *self, uint32_t copy, uint32_t spare)
+{
+    uint32_t mark = self->marks[copy], same = 0;
+    while (same < MIN(CONTEXT_STATEMENTS, MIN(mark, spare)) &&
+           cxp_position_equal(statement_at(self, mark - same - 1)->position,
+                              statement_at(self, spare - same - 1)->position))
+        same++;
+    uint64_t addr = self->host->flow->instructions[statement_at(self, spare)->instruction].addr;
+    return 2 * same + cxp_ranges_hold(cxp_host_lines_copy(self->host, copy)->ranges, addr);
+}
+
+static void give_spare_mark(const CxpCopyStarts *self, const GArray *owners, uint32_t spare)
+{
+    uint32_t best = 0, ties = 0;
+    unsigned highest = 0;
+    for (guint i = 0; i < owners->len; i++) {
+        uint32_t copy = g_array_index(owners, uint32_t, i);
+        unsigned score = likeness(self, copy, spare);
+        ties += i > 0 && score == highest;
+        if (i == 0 || score > highest) {
+            best = copy;
+            highest = score;
+            ties = 0;
+        }
+    }
+    const CxpStatement *statement = statement_at(self, spare);
+    CxpLineStart start = {ties ? CXP_NO_COPY : best, statement->instruction, statement->view, NULL};
+    g_array_append_val(self->duplicates[best], start);
+}
+
+/* A function that a macro defines has all of its statements at the position of its mark. */
+static bool is_from_macro(const CxpCopyStarts *self, uint32_t mark)
+{
+    return mark + 1 < self->host->statements->len && !self->is_claimed[mark + 1] &&
+           cxp_position_equal(statement_at(self, mark)->position, statement_at(self, mark + 1)->position);
+}
+
+/* The host's own first row, and that of its cold part, may have the position too. */
+static bool opens_host(const CxpCopyStarts *self, const CxpStatement *statement)
+{
+    const GArray *ranges = cxp_host_lines_copy(self->host, 0)->ranges;
+    uint64_t addr = self->host->flow->instructions[statement->instruction].addr;
+    return statement->view == 0 && !cxp_ranges_hold(ranges, addr - 1);
+}
+
+/* Shares the marks at @position that no DIE names among the copies that have their own mark there. */
+static void find_duplicates(const CxpCopyStarts *self, CxpPosition position)
+{
+    g_autoptr(GArray) owners = g_array_new(false, false, sizeof(uint32_t));
+    bool has_spares = true;
+    for (uint32_t i = 0; i < self->host->copies->len; i++) {
+        if (self->marks[i] == UINT32_MAX || !cxp_position_equal(statement_at(self, self->marks[i])->position, position))
+            continue;
+        self->duplicates[i] = g_array_new(false, false, sizeof(CxpLineStart));
+        g_array_append_val(owners, i);
+        has_spares &= !is_from_macro(self, self->marks[i]);
+    }
+    for (uint32_t i = 0; i < self->host->statements->len && has_spares; i++)
+        if (!self->is_claimed[i] && cxp_position_equal(statement_at(self, i)->position, position) &&
+            !opens_host(self, statement_at(self, i)))
+            give_spare_mark(self, owners, i);
+}
+
+static GArray *find_by_marks(const CxpCopyStarts *self, uint32_t copy)
+{
+    const CxpStatement *mark = statement_at(self, self->marks[copy]);
+    if (!self->duplicates[copy])
+        find_duplicates(self, mark->position);
+    GArray *starts = g_array_copy(self->duplicates[copy]);
+    CxpLineStart own = {copy, mark->instruction, mark->view, NULL};
+    return g_array_prepend_val(starts, own);
+}
+
+/* By code */
+
+typedef struct Bypass {
+    uint32_t entry;
+    const GArray *starts;
+    bool is_found;
+} Bypass;
+
+static bool find_bypass(void *data, uint32_t index)
+{
+    Bypass *bypass = data;
+    for (guint i = 0; i < bypass->starts->len && index != bypass->entry; i++)
+        bypass->is_found |= g_array_index(bypass->starts, CxpLineStart, i).instruction == index;
+    return index != bypass->entry && !bypass->is_found;
+}
+
+/* Whether each way to one of @starts, from the host's entry or from another, passes @entry. */
+static bool leads_all(CxpFlow *flow, uint32_t entry, const GArray *starts)
+{
+    Bypass bypass = {entry, starts, false};
+    cxp_flow_walk_from(flow, &flow->entry, flow->entry != CXP_NO_INSTRUCTION, find_bypass, &bypass);
+    for (guint i = 0; i < starts->len && !bypass.is_found; i++)
+        cxp_flow_walk(flow, g_array_index(starts, CxpLineStart, i).instruction, CXP_FORWARD, find_bypass, &bypass);
+    return !bypass.is_found;
+}
+
+static GArray *find_by_code(const CxpHostLines *host, uint32_t copy)
+{
+    CxpFlow *flow = host->flow;
+    const GArray *ranges = cxp_host_lines_copy(host, copy)->ranges;
+    g_autoptr(GArray) pieces = g_array_new(false, false, sizeof(CxpPiece));
+    for (guint i = 0; i < ranges->len; i++) {
+        CxpRange range = g_array_index(ranges, CxpRange, i);
+        for (uint32_t at = cxp_flow_at(flow, range.start); at < flow->count && flow->instructions[at].addr < range.end;
+             at++) {
+            CxpPiece piece = {host->positions[at].line, copy, at, UINT32_MAX};
+            if (piece.line && !cxp_flow_is_padding(flow, at))
+                g_array_append_val(pieces, piece);
+        }
+    }
+    g_autoptr(GArray) starts = g_array_new(false, false, sizeof(CxpLineStart));
+    cxp_line_starts_by_code(host, (const CxpPiece *)pieces->data, pieces->len, starts);
+    if (starts->len == 0)
+        return NULL;
+    /* The entry has a line only if it was not hoisted, and it is then ahead of a test that lost its own. */
+    uint32_t entry = cxp_flow_at(flow, cxp_host_lines_copy(host, copy)->entry);
+    if (entry == g_array_index(pieces, CxpPiece, 0).instruction && leads_all(flow, entry, starts)) {
+        g_array_set_size(starts, 1);
+        g_array_index(starts, CxpLineStart, 0).instruction = entry;
+    }
+    return g_steal_pointer(&starts);
+}
+
+GArray *cxp_copy_starts_find(CxpCopyStarts *self, const CxpInstance *copy)
+{
+    uint32_t index = GPOINTER_TO_UINT(g_hash_table_lookup(self->copies, copy->die.addr));
+    if (index-- <= 1)
+        return NULL;
+    if (self->marks[index] != UINT32_MAX)
+        return find_by_marks(self, index);
+    return cxp_entry_of(copy).is_marked ? NULL : find_by_code(self->host, index);
+}

@@ -1,0 +1,26 @@
+/* Where an inlined copy is entered. Its DIE names one address, but an optimiser that unrolls a loop or duplicates a
+ * block around the call makes more. */
+#pragma once
+#include "probe/line_starts.h"
+
+/* An out-of-line or inlined copy, with what was read from its DIE so that another thread can go on. */
+typedef struct CxpEntry {
+    const CxpInstance *instance;
+    uint32_t view;
+    bool is_marked; /* GCC gave it an entry, and a row of the line table for each place where it is entered */
+} CxpEntry;
+
+CxpEntry cxp_entry_of(const CxpInstance *instance);
+
+/* A quick test of the @count entries in one host, which threads may make at once. If it holds, each is entered only
+ * where its DIE says. @table is the host's, and indexed; it may be NULL if no entry is marked. */
+bool cxp_copy_starts_are_plain(CxpFlow *flow, CxpLineTable *table, const CxpEntry *entries, size_t count);
+
+typedef struct CxpCopyStarts CxpCopyStarts;
+
+/* The full answer. It borrows @host. */
+CxpCopyStarts *cxp_copy_starts_new(const CxpHostLines *host);
+void cxp_copy_starts_free(CxpCopyStarts *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpCopyStarts, cxp_copy_starts_free)
+/* As CxpLineStart; NULL if its DIE's entry is the one. A start's copy is CXP_NO_COPY if it may be another's. */
+GArray *cxp_copy_starts_find(CxpCopyStarts *self, const CxpInstance *copy);
