@@ -46,18 +46,30 @@ static bool take_hit(CxpDispatch *self, const CxpLiveRecord *record, GArray *val
     return true;
 }
 
+static bool take_record(CxpDispatch *self, const CxpLiveRecord *record, GArray *values)
+{
+    switch (record->point) {
+    case CXP_LIVE_TASK:
+        if (self->family)
+            cxp_family_apply(self->family, record);
+        if (self->stacks)
+            cxp_stacks_apply(self->stacks, record);
+        return true;
+    case CXP_LIVE_GAP:
+        if (self->calls)
+            cxp_calls_forget(self->calls);
+        return true;
+    default:
+        return (self->family && !cxp_family_has(self->family, record->tid)) || take_hit(self, record, values);
+    }
+}
+
 bool cxp_dispatch_batch(CxpDispatch *self, const CxpBatch *batch)
 {
     g_autoptr(GArray) values = g_array_new(false, false, sizeof(CxxprobeDatum));
-    for (size_t i = 0; i < cxp_batch_count(batch); i++) {
-        const CxpLiveRecord *record = cxp_batch_record(batch, i);
-        if (record->point == CXP_LIVE_TASK)
-            cxp_stacks_apply(self->stacks, record);
-        else if (record->point == CXP_LIVE_GAP && self->calls)
-            cxp_calls_forget(self->calls);
-        else if (record->point != CXP_LIVE_GAP && !take_hit(self, record, values))
+    for (size_t i = 0; i < cxp_batch_count(batch); i++)
+        if (!take_record(self, cxp_batch_record(batch, i), values))
             return false;
-    }
     return !self->handler.flush || self->handler.flush(self->handler.data);
 }
 

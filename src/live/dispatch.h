@@ -2,6 +2,7 @@
 #pragma once
 #include "live/batch.h"
 #include "live/calls.h"
+#include "live/family.h"
 #include "live/stacks.h"
 
 typedef struct CxpDispatch {
@@ -9,6 +10,7 @@ typedef struct CxpDispatch {
     CxxprobeHitHandler handler;
     CxpCalls *calls;   /* NULL unless calls are timed */
     CxpStacks *stacks; /* NULL unless they are wanted */
+    CxpFamily *family; /* NULL unless the hits of other threads are to be left out here */
     uint64_t undecided_hits;
 } CxpDispatch;
 

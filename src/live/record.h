@@ -59,6 +59,12 @@ static inline const CxpSlot *cxp_record_slot(const CxpLiveRecord *self, uint32_t
     return (const CxpSlot *)((const uint8_t *)self + slot);
 }
 
+/* What follows its first @offset bytes. */
+static inline CxpBytes cxp_record_rest(const CxpLiveRecord *self, uint32_t offset)
+{
+    return (CxpBytes){(const uint8_t *)self + offset, self->size - offset};
+}
+
 static inline uint32_t cxp_align8(uint32_t size)
 {
     return (size + 7) & ~7U;

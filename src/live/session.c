@@ -100,6 +100,7 @@ static bool plan(CxpSession *self, GError **error)
         .agenda = &self->agenda,
         .calls = options->mode == CXXPROBE_TRACE_LATENCY ? cxp_calls_new(options->uretprobe) : NULL,
         .stacks = options->with_stacks ? cxp_stacks_new(&self->agenda, options) : NULL,
+        .family = options->command && options->mechanism == CXXPROBE_TRACE_BY_TRACEFS ? cxp_family_new() : NULL,
     };
     const GPtrArray *traced = cxp_roster_all(self->agenda.roster);
     self->summary = (CxxprobeTraceSummary){.traced = (const CxxprobeTraced *const *)traced->pdata,
@@ -148,6 +149,7 @@ void cxp_session_free(CxpSession *self)
     if (!self)
         return;
     cxp_command_free(self->command);
+    cxp_family_free(self->dispatch.family);
     cxp_stacks_free(self->dispatch.stacks);
     cxp_calls_free(self->dispatch.calls);
     cxp_agenda_clear(&self->agenda);
@@ -195,7 +197,7 @@ static void summarise(CxpSession *self, CxpSource *source)
     source->add_totals(source, &losses, hits);
     cxp_dispatch_finish(&self->dispatch, hits);
     self->summary.lost_hits = losses.hits;
-    self->summary.lost_threads = losses.tasks;
+    self->summary.lost_threads = self->dispatch.family ? cxp_family_lost(self->dispatch.family) : losses.tasks;
     self->summary.undecided_hits = self->dispatch.undecided_hits;
     if (self->dispatch.calls) {
         CxpOverhead overhead = cxp_overhead_measure(&self->options, has_stepped_entry(&self->agenda));
@@ -211,12 +213,10 @@ bool cxp_session_run(CxpSession *self, const CxxprobeHitHandler *handler, GError
     if (options->mode != CXXPROBE_TRACE_HITS)
         self->dispatch.handler.hit = NULL;
     g_autoptr(CxpSource) tasks = NULL;
-    if (self->dispatch.stacks) {
-        tasks = cxp_task_source_new(self->scope, error);
-        if (!tasks)
-            return false;
+    if ((self->dispatch.stacks || self->dispatch.family) && !(tasks = cxp_task_source_new(self->scope, error)))
+        return false;
+    if (self->dispatch.stacks)
         cxp_stacks_read_maps(self->dispatch.stacks, self->scope);
-    }
     CxpAttachment attachment = {
         .points = (const CxpPoint *)self->agenda.points->data,
         .point_count = self->agenda.points->len,

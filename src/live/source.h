@@ -43,7 +43,7 @@ struct CxpSource {
     /* After the last drain. Adds to @losses, and to @hits, by point, those that were counted and not recorded. */
     void (*add_totals)(CxpSource *self, CxpLosses *losses, uint64_t *hits);
     void (*free)(CxpSource *self);
-    int wakeup; /* can be polled for a buffer that is filling up */
+    int wakeup;          /* can be polled for a buffer that is filling up */
     uint64_t start_time; /* no hit is earlier */
 };
 
@@ -56,7 +56,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpSource, cxp_source_free)
 
 /* uprobe_multi links, for a kernel that passes cxp_bpf_check_support(). */
 CxpSource *cxp_bpf_source_new(const CxpAttachment *attachment, GError **error);
-/* Events in tracefs, read through perf. */
+/* Events in tracefs, read through perf. For a command it gives every process's hits: see live/family.h. */
 CxpSource *cxp_tracefs_source_new(const CxpAttachment *attachment, GError **error);
 
 static inline CxpSource *cxp_hit_source_new(CxxprobeTraceMechanism mechanism, const CxpAttachment *attachment,

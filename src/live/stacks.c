@@ -74,7 +74,7 @@ void cxp_stacks_read_maps(CxpStacks *self, CxpScope scope)
 
 void cxp_stacks_apply(CxpStacks *self, const CxpLiveRecord *record)
 {
-    cxp_tasks_apply(self->tasks, (CxpBytes){(const uint8_t *)(record + 1), record->size - sizeof *record});
+    cxp_tasks_apply(self->tasks, cxp_record_rest(record, sizeof *record));
 }
 
 /* The frames at an address are those of the code there. But an inlined copy may have no code of its own, and the first
@@ -156,7 +156,7 @@ CxxprobeStack cxp_stacks_unwind(CxpStacks *self, const CxpWatch *watch, const Cx
     CxpUserState state = {.register_count = arch->register_count,
                           .pc = record->pc,
                           .has_returned = watch->on_return,
-                          .stack = {(const uint8_t *)record + stack_offset, record->size - stack_offset}};
+                          .stack = cxp_record_rest(record, stack_offset)};
     for (unsigned i = 0; i < arch->register_count; i++)
         state.registers[i] = cxp_record_slot(record, self->registers[record->point].slots[i])->number;
     state.stack_address = state.registers[arch->stack_pointer];

@@ -147,7 +147,7 @@ static bool attach(TracefsSource *self, GError **error)
 
 static bool is_in_scope(CxpScope scope, int pid)
 {
-    return scope.kind == CXP_SCOPE_COMMAND || (pid == scope.pid) == (scope.kind == CXP_SCOPE_PROCESS);
+    return (pid == scope.pid) == (scope.kind == CXP_SCOPE_PROCESS);
 }
 
 static const Event *event_with_id(const TracefsSource *self, uint16_t id)
@@ -263,7 +263,10 @@ static void source_free(CxpSource *source)
 CxpSource *cxp_tracefs_source_new(const CxpAttachment *attachment, GError **error)
 {
     TracefsSource *self = g_new(TracefsSource, 1);
-    CxpPerfRings *rings = cxp_perf_rings_new(attachment->scope, attachment->buffer_size, LEAST_RING_SIZE);
+    /* Not events that a command's children inherit. The kernel swaps those between related tasks as it schedules them,
+     * but goes on placing probes by their first owners, and so misses hits without a word. */
+    CxpScope everyone = {CXP_SCOPE_EVERYONE, getpid()};
+    CxpPerfRings *rings = cxp_perf_rings_new(everyone, attachment->buffer_size, LEAST_RING_SIZE);
     *self = (TracefsSource){
         .source = {drain, stop, detach, add_totals, source_free, .wakeup = cxp_perf_rings_wakeup(rings)},
         .attachment = *attachment,
@@ -273,8 +276,8 @@ CxpSource *cxp_tracefs_source_new(const CxpAttachment *attachment, GError **erro
         .events = g_ptr_array_new_with_free_func(g_free),
         .rings = rings,
     };
-    if (attachment->scope.kind == CXP_SCOPE_EVERYONE)
-        self->attachment.scope.pid = getpid();
+    if (attachment->scope.kind != CXP_SCOPE_PROCESS)
+        self->attachment.scope = everyone;
     g_autoptr(CxpSource) source = &self->source;
     return plan_events(self, error) && attach(self, error) ? g_steal_pointer(&source) : NULL;
 }
