@@ -1,6 +1,7 @@
 #include "cli/probe_file.h"
 #include <string.h>
 
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static void line_clear(gpointer data)
@@ -65,9 +66,12 @@ GArray *cli_probe_file_parse(const char *text, size_t length)
         add_line(lines, CLI_LINE_FAULT, 1, "this is not plain text (if it is UTF-16, save it as UTF-8)");
         return lines;
     }
-    g_autofree char *copy = g_strndup(text, length);
+    g_autoptr(GString) copy = g_string_new_len(text, (gssize)length);
+    /* Specs get pasted from web pages. */
+    for (char *at = copy->str; (at = strstr(at, NO_BREAK_SPACE));)
+        at[0] = at[1] = ' ';
     size_t number = 0;
-    for (char *line = copy; line && *line;) {
+    for (char *line = copy->str; line && *line;) {
         char *end = line + strcspn(line, "\r\n");
         char *next = end + (end[0] == '\r' && end[1] == '\n' ? 2 : *end != '\0');
         *end = '\0';

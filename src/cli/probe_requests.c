@@ -3,7 +3,7 @@
 #include <errno.h>
 
 /* Far above any real probe file or export, and well below what /dev/zero has to offer. */
-#define MAX_INPUT_BYTES (1 << 30)
+#define MAX_INPUT_BYTES 250000000
 
 /* One thing that the user wrote: a request, or something that has failed already. */
 typedef struct Source {
@@ -15,6 +15,7 @@ typedef struct Source {
 typedef struct Gatherer {
     CliRequests *result;
     CliPrograms *programs;
+    CliAccount *account;
     const char *target;
     const GPtrArray *opened; /* NULL until the target is first needed, or if it has failed */
     bool has_failed;
@@ -100,6 +101,10 @@ static void add_file(Gatherer *self, const char *path)
         return;
     }
     g_autoptr(GArray) lines = cli_probe_file_parse(text->str, text->len);
+    if (!lines->len) {
+        g_autofree char *warning = g_strdup_printf("%s holds no spec.", origin.file);
+        cli_account_note(self->account, CXXPROBE_NOTE_WARNING, warning);
+    }
     for (guint i = 0; i < lines->len; i++) {
         const CliProbeLine *line = &g_array_index(lines, CliProbeLine, i);
         origin.line = line->number;
@@ -115,9 +120,10 @@ static void add_file(Gatherer *self, const char *path)
     }
 }
 
-static void gather(CliRequests *self, CliPrograms *programs, const CliProbeOptions *options)
+static void gather(CliRequests *self, CliPrograms *programs, CliAccount *account)
 {
-    Gatherer gatherer = {self, programs, .is_lenient = options->resolve.keep_going};
+    const CliProbeOptions *options = account->options;
+    Gatherer gatherer = {self, programs, account, .is_lenient = options->resolve.keep_going};
     for (guint i = 0; i < options->items->len; i++) {
         const CliItem *item = &g_array_index(options->items, CliItem, i);
         if (item->target != gatherer.target)
@@ -213,7 +219,7 @@ CxxprobeEvents *cli_requests_resolve(CliRequests *self, CliPrograms *programs, C
         if (!(events = import(programs, options, &error)))
             cli_account_failure(account, error, (CliOrigin){name_of_input(options->import_path), 0}, NULL);
     } else {
-        gather(self, programs, options);
+        gather(self, programs, account);
         events = cxxprobe_resolve(&g_array_index(self->requests, CxxprobeRequest, 0), self->requests->len,
                                   &options->resolve, NULL);
         report_failures(self, account);

@@ -117,5 +117,6 @@ void cxp_event_file_set(CxpEventFile *self, CxpEvents *owner, const CxxprobeProg
                   CXXPROBE_FILE_CURRENT},
         .own_path = cxp_events_keep(owner, cxp_binary_own_path(binary)),
         .identity = cxp_file_identity(cxp_elf_file_stat(file)),
+        .machine = cxp_binary_machine(binary),
     };
 }

@@ -15,6 +15,7 @@ typedef struct CxpEventFile {
     const char *own_path;     /* as the program sees it */
     const char *listed_path;  /* as the kernel lists it; NULL until it does */
     CxpFileIdentity identity; /* zero if unknown */
+    unsigned machine;         /* its ELF machine, once the program has been read */
 } CxpEventFile;
 
 /* Who chose an event's name, from the strongest claim to the weakest. */

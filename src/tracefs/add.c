@@ -5,6 +5,7 @@
 #include "tracefs/change.h"
 #include "tracefs/listing.h"
 #include "tracefs/staleness.h"
+#include <elf.h>
 
 /* An event's id has 16 bits, and the kernel's own events take about 2,000. */
 #define MAX_EVENTS 60000
@@ -117,19 +118,31 @@ static void keep(Addition *self, CxpEvent *listed, CxpEvent *wanted)
     g_ptr_array_add(self->change.arrived, wanted);
 }
 
-/* What another tool has put on another program is no earlier state of ours, whatever its name. */
-static bool check_owner(const CxxprobeEvent *listed, const CxxprobeEvent *wanted, GError **error)
+static bool is_on_same_path(const CxxprobeEvent *listed, const CxxprobeEvent *wanted)
 {
-    const char *path = listed->sites->file->path;
-    if (listed->spec || !cxp_listing_path_is_usable(path))
-        return true;
     for (size_t i = 0; i < wanted->site_count; i++)
-        if (g_str_equal(path, wanted->sites[i].file->path))
+        if (g_str_equal(listed->sites->file->path, wanted->sites[i].file->path))
             return true;
+    return false;
+}
+
+/* Whether @listed can be an earlier state of @wanted. Two programs called "server" get the same default names. */
+static bool may_replace(const CxxprobeEvent *listed, const CxpEvent *wanted)
+{
+    if (is_on_same_path(listed, &wanted->shown))
+        return true;
+    if (!listed->spec)
+        return !cxp_listing_path_is_usable(listed->sites->file->path);
+    return wanted->naming == CXP_NAMED_OUTRIGHT || g_str_equal(listed->target, wanted->shown.target) ||
+           listed->sites->file->state != CXXPROBE_FILE_CURRENT;
+}
+
+static bool refuse_to_replace(const CxxprobeEvent *listed, GError **error)
+{
     return cxp_fail(error, CXXPROBE_ERROR_EXISTS,
-                    "Error: event \"%s\" already exists: another tool has added it on %s.\n"
-                    " Hint: Remove it with -d %s:%s, or choose another name (EVENT=SPEC).",
-                    listed->name, path, listed->group, listed->name);
+                    "Error: event \"%s\" already exists, on another program: %s.\n"
+                    " Hint: Remove it with -d %s:%s, or choose another name (GROUP:EVENT=SPEC).",
+                    listed->name, listed->sites->file->path, listed->group, listed->name);
 }
 
 static bool compare_with_list(Addition *self, GError **error)
@@ -143,12 +156,12 @@ static bool compare_with_list(Addition *self, GError **error)
         g_hash_table_add(origins, cxp_change_origin(event->shown.target, event->shown.spec));
         g_hash_table_remove(unmatched, event);
         event->shown.outcome = old ? CXXPROBE_OUTCOME_REPLACED : CXXPROBE_OUTCOME_ADDED;
-        if (old && !check_owner(&old->shown, &event->shown, error))
-            return false;
         if (old && is_same(self, &old->shown, &event->shown))
             keep(self, old, event);
-        else if (old)
+        else if (old && may_replace(&old->shown, event))
             condemn(self, old);
+        else if (old)
+            return refuse_to_replace(&old->shown, error);
     }
     for (guint i = 0; i < listed->len; i++) {
         if (g_hash_table_contains(unmatched, listed->pdata[i]) && cxp_change_came_from(listed->pdata[i], origins)) {
@@ -166,6 +179,16 @@ static bool check_interrupt(const Addition *self, GError **error)
     return !cxp_change_is_interrupted(&self->change) || cxp_fail(error, CXXPROBE_ERROR_INTERRUPTED, "Interrupted.");
 }
 
+/* The kernel would put its own kind of breakpoint into any file, and so into code that an emulator reads. */
+static bool runs_here(unsigned machine)
+{
+#ifdef __aarch64__
+    return machine == EM_AARCH64;
+#else
+    return machine == EM_X86_64 || machine == EM_386;
+#endif
+}
+
 /* The kernel looks the path up again, and would put our offsets on whatever it finds there. */
 static bool check_files(const Addition *self, GError **error)
 {
@@ -173,6 +196,11 @@ static bool check_files(const Addition *self, GError **error)
         const CxpEventFile *file = self->wanted->files->pdata[i];
         if (!file->identity.inode)
             return cxp_fail(error, CXXPROBE_ERROR_INVALID, "The events were not checked against %s.", file->shown.path);
+        if (!runs_here(file->machine))
+            return cxp_fail(error, CXXPROBE_ERROR_UNSUPPORTED,
+                            "%s is for another architecture than this kernel's. Use -D or --export here, and add the "
+                            "probes on the host that runs it.",
+                            file->shown.path);
         if (!cxp_file_check_unchanged(file->shown.path, file->identity, error))
             return false;
     }
