@@ -281,3 +281,9 @@ char *cxp_type_parameter_list(CxpDwarf *dwarf, Dwarf_Die *function)
     Dwarf_Die declaration = cxp_die_declaration(dwarf, function);
     return write_parameter_list(&(Writer){.dwarf = dwarf, .as_demangler = true}, &declaration);
 }
+
+char *cxp_type_written_parameter_list(CxpDwarf *dwarf, Dwarf_Die *function)
+{
+    Dwarf_Die declaration = cxp_die_declaration(dwarf, function);
+    return write_parameter_list(&(Writer){.dwarf = dwarf}, &declaration);
+}

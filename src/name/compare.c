@@ -37,6 +37,30 @@ static bool take_class_key(CxpSlice *text)
            cxp_slice_take(text, "enum") || cxp_slice_take(text, "typename");
 }
 
+static bool is_local_class(const CxpOutline *name)
+{
+    for (guint i = 0; i < name->parts->len; i++)
+        if (cxp_outline_part(name, i)->parameters.at)
+            return true;
+    return false;
+}
+
+/* LLVM gives the function around a local class its return type: "void f<int>()::Local". */
+static void drop_return_type(Specifiers *self, CxpSlice *text)
+{
+    g_auto(CxpOutline) next = {0};
+    CxpSlice rest = *text;
+    if (cxp_is_word_char(cxp_slice_peek(rest, 0)) && cxp_outline_take_type_name(&next, &rest) &&
+        is_local_class(&next)) {
+        cxp_outline_clear(&self->name);
+        self->name = next;
+        next.parts = NULL;
+        *text = rest;
+    }
+    if (self->builtin && is_local_class(&self->name))
+        self->builtin = 0;
+}
+
 static void take_specifiers(Specifiers *self, CxpSlice *text)
 {
     for (;;) {
@@ -49,6 +73,8 @@ static void take_specifiers(Specifiers *self, CxpSlice *text)
         if (!cxp_outline_take_type_name(&self->name, text))
             return;
         self->has_name = true;
+        cxp_slice_skip_spaces(text);
+        drop_return_type(self, text);
     }
 }
 
@@ -175,8 +201,29 @@ static CxpSlice inside_of(CxpSlice group)
     return (CxpSlice){group.at + 1, group.end - 1};
 }
 
+/* LLVM's 'lambda'(int) is GNU's {lambda(int)#1}, and 'lambda0' is the second. */
+static bool quoted_unnamed_matches(Comparison *self, CxpSlice typed, CxpSlice actual)
+{
+    bool is_lambda = cxp_slice_starts_with(typed, "'lambda");
+    const char *digits = typed.at + strlen(is_lambda ? "'lambda" : "'unnamed");
+    const char *open = memchr(typed.at, '(', cxp_slice_length(typed));
+    g_autofree char *ending = g_strdup_printf("#%" G_GUINT64_FORMAT "}",
+                                              g_ascii_isdigit(*digits) ? g_ascii_strtoull(digits, NULL, 10) + 2 : 1);
+    if (!cxp_slice_take(&actual, is_lambda ? "{lambda" : "{unnamed type"))
+        return false;
+    CxpSlice theirs = {0};
+    /* LLVM writes a generic lambda's parameters in its own way, so there the number has to do. */
+    if (is_lambda && !(open && cxp_take_group(&actual, &theirs) &&
+                       (memmem(theirs.at, cxp_slice_length(theirs), "auto:", strlen("auto:")) ||
+                        lists_match(self, inside_of((CxpSlice){open, typed.end}), theirs, LIST_OTHER))))
+        return false;
+    return cxp_slice_is(actual, ending);
+}
+
 static bool words_match(Comparison *self, const CxpPart *typed, const CxpPart *actual)
 {
+    if (self->depth > 0 && cxp_slice_is(typed->word, "{...}")) /* gdb's parameter of a class without a name */
+        return true;
     if (cxp_part_is_glob(typed))
         return cxp_glob_matches_slice(typed->word, actual->word);
     if (typed->kind != actual->kind)
@@ -189,6 +236,9 @@ static bool words_match(Comparison *self, const CxpPart *typed, const CxpPart *a
     case CXP_PART_CONVERSION:
         return lists_match(self, typed->type, actual->type, LIST_OTHER);
     case CXP_PART_UNNAMED:
+        if (*typed->word.at == '\'')
+            return cxp_slice_equal(typed->word, actual->word) ||
+                   quoted_unnamed_matches(self, typed->word, actual->word);
         return lists_match(self, inside_of(typed->word), inside_of(actual->word), LIST_OTHER);
     case CXP_PART_ANONYMOUS:
         break;
@@ -226,7 +276,7 @@ static bool parts_match(Comparison *self, CxpPart typed, CxpPart actual, bool ac
 
 bool cxp_part_is_optional(const CxpPart *part, const char *const *inline_namespaces)
 {
-    if (part->kind == CXP_PART_ANONYMOUS || cxp_slice_starts_with(part->word, "{impl#"))
+    if (part->kind == CXP_PART_ANONYMOUS)
         return true;
     if (part->kind != CXP_PART_WORD || part->arguments.at || part->parameters.at)
         return false;

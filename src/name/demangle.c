@@ -38,7 +38,7 @@ static void collect(const char *text, size_t length, void *data)
     g_string_append_len(job->out, text, (gssize)length);
 }
 
-static bool may_be_rust(const char *symbol)
+bool cxp_symbol_is_rust(const char *symbol)
 {
     size_t length = cxp_symbol_stem_length(symbol);
     return symbol[1] == 'R' ||
@@ -48,7 +48,7 @@ static bool may_be_rust(const char *symbol)
 static bool demangle(Job *job)
 {
     size_t start = job->out->len;
-    if (may_be_rust(job->symbol) && rust_demangle_callback(job->symbol, 0, collect, job))
+    if (cxp_symbol_is_rust(job->symbol) && rust_demangle_callback(job->symbol, 0, collect, job))
         return true;
     g_string_truncate(job->out, start);
     return cplus_demangle_v3_callback(job->symbol, job->options, collect, job);

@@ -14,6 +14,8 @@ typedef enum CxpNameStyle {
 
 /* Whether it begins as a mangled name does. */
 bool cxp_symbol_is_mangled(const char *symbol);
+/* Whether a mangled name looks like one of Rust's. */
+bool cxp_symbol_is_rust(const char *symbol);
 /* NULL if @symbol is not mangled, is damaged or is past a limit. Rust's hashes are left out. A version (@@V) is kept
  * in the full style only. */
 char *cxp_demangle(const char *symbol, CxpNameStyle style);

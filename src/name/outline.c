@@ -148,7 +148,7 @@ static void skip_nested_declarator(CxpSlice *text)
     if (!take_group_of(&rest, '(', &inside) || inside.at == inside.end || !cxp_char_in(inside.end[-1], "*&"))
         return;
     if (take_group_of(&rest, '(', NULL) || take_group_of(&rest, '[', NULL)) {
-        cxp_take_cv(&rest);
+        take_qualifiers(&rest);
         *text = rest;
     }
 }
@@ -190,6 +190,22 @@ static bool take_operator_name(CxpPart *part, CxpSlice *text)
     return true;
 }
 
+/* LLVM's 'lambda0'(int) and 'unnamed'. */
+static bool take_quoted_unnamed(CxpSlice *text)
+{
+    if (!cxp_slice_starts_with(*text, "'lambda") && !cxp_slice_starts_with(*text, "'unnamed"))
+        return false;
+    CxpSlice rest = {cxp_slice_word((CxpSlice){text->at + 1, text->end}).end, text->end};
+    if (!cxp_slice_take(&rest, "'"))
+        return false;
+    if (text->at[1] == 'l') {
+        take_group_of(&rest, '<', NULL);
+        take_group_of(&rest, '(', NULL);
+    }
+    *text = rest;
+    return true;
+}
+
 static bool take_word(CxpPart *part, CxpSlice *text, Context context)
 {
     const char *start = text->at;
@@ -198,6 +214,8 @@ static bool take_word(CxpPart *part, CxpSlice *text, Context context)
             cxp_slice_starts_with(*text, "(anonymous namespace)") || cxp_slice_starts_with(*text, "{anonymous}");
         part->kind = anonymous ? CXP_PART_ANONYMOUS : CXP_PART_UNNAMED;
         cxp_take_group(text, NULL);
+    } else if (take_quoted_unnamed(text)) {
+        part->kind = CXP_PART_UNNAMED;
     } else if (context == IN_PLAIN || !take_operator_name(part, text)) {
         skip_word(text, context);
     }
@@ -386,20 +404,29 @@ static void enter_declarator(CxpOutline *self, CxpSlice *text)
     CxpSlice inside = cxp_outline_last(self)->parameters, rest = *text;
     if (!take_group_of(&rest, '(', NULL) && !take_group_of(&rest, '[', NULL))
         return;
-    skip_member_pointer(&inside);
-    skip_pointers(&inside);
+    for (int depth = 0; depth < MAX_RETURN_WORDS; depth++) {
+        skip_member_pointer(&inside);
+        skip_pointers(&inside);
+        CxpSlice nested = inside;
+        if (at_unnamed(inside) || !take_group_of(&nested, '(', &inside))
+            break;
+    }
     g_auto(CxpOutline) inner = {0};
     if (take_path(&inner, &inside, IN_FUNCTION) && inside.at == inside.end && is_whole_function(&inner)) {
         replace(self, &inner);
+        while (cxp_slice_peek(rest, 0) == '[' && cxp_take_group(&rest, NULL))
+            continue;
         take_qualifiers(&rest);
         *text = rest;
     }
 }
 
+/* GNU's "[clone .isra.0]", and LLVM's "(.isra.0)". */
 static void skip_clone_suffixes(CxpSlice *text)
 {
     CxpSlice rest = *text, inside;
-    while (take_group_of(&rest, '[', &inside) && cxp_slice_starts_with(inside, "clone "))
+    while ((take_group_of(&rest, '[', &inside) && cxp_slice_starts_with(inside, "clone ")) ||
+           (take_group_of(&rest, '(', &inside) && cxp_slice_starts_with(inside, ".")))
         *text = rest;
 }
 

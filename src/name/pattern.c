@@ -238,6 +238,11 @@ bool cxp_pattern_is_glob(const CxpPattern *self)
     return self->is_glob;
 }
 
+bool cxp_pattern_has_brackets(const CxpPattern *self)
+{
+    return self->has_outline && !self->is_glob && strpbrk(self->text, "<({");
+}
+
 bool cxp_pattern_wants_thunks(const CxpPattern *self)
 {
     return cxp_symbol_role(self->text) == CXP_ROLE_THUNK ||
@@ -409,7 +414,7 @@ bool cxp_pattern_matches_signature(const CxpPattern *self, const char *signature
 
 static bool can_have_slack(const CxpPattern *self)
 {
-    return self->has_outline && !self->is_glob && (self->outline.is_rooted || strpbrk(self->text, "<("));
+    return cxp_pattern_has_brackets(self) || (self->has_outline && !self->is_glob && self->outline.is_rooted);
 }
 
 /* False if it is not known, as for a function that matched under another symbol. */

@@ -18,6 +18,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpPattern, cxp_pattern_free)
 
 const char *cxp_pattern_text(const CxpPattern *self);
 bool cxp_pattern_is_glob(const CxpPattern *self);
+/* Whether it is a name, and no glob, with parameters, template arguments or an unnamed scope. */
+bool cxp_pattern_has_brackets(const CxpPattern *self);
 /* Whether it names thunks outright, mangled or as "non-virtual thunk to ...". */
 bool cxp_pattern_wants_thunks(const CxpPattern *self);
 

@@ -86,6 +86,13 @@ static bool skip_brackets(CxpSlice *text)
     return false;
 }
 
+/* Legacy Rust spells the arrow with a dot. */
+static bool at_sign_with_angle(CxpSlice text)
+{
+    return cxp_slice_starts_with(text, "->") || cxp_slice_starts_with(text, "<=") ||
+           cxp_slice_starts_with(text, ">=") || cxp_slice_starts_with(text, " .>");
+}
+
 /* One token that is neither an angle bracket nor part of one. */
 static bool skip_plain_token(CxpSlice *text)
 {
@@ -100,9 +107,8 @@ static bool skip_plain_token(CxpSlice *text)
         /* The demangler writes a comparison or a shift as "(a)<(b)". */
         while (text->at[-1] != ']' && text->at[-1] != '}' && cxp_slice_peek(*text, 0) == '<')
             text->at++;
-    } else if (cxp_slice_starts_with(*text, "->") || cxp_slice_starts_with(*text, "<=") ||
-               cxp_slice_starts_with(*text, ">=")) {
-        text->at += 2;
+    } else if (at_sign_with_angle(*text)) {
+        text->at += *text->at == ' ' ? 3 : 2;
     } else if (!skip_character_literal(text)) {
         text->at++;
     }

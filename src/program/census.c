@@ -48,8 +48,9 @@ static void file_under_symbols(Census *self, const CxpInstance *body, GHashTable
 {
     g_autoptr(GPtrArray) symbols = cxp_symbols_starting_at(self->symbols, body->entry);
     for (guint i = 0; i < symbols->len; i++) {
-        const char *signature = cxp_function_of_symbol(self->program, symbols->pdata[i])->signature;
-        if (!g_hash_table_contains(described, signature))
+        const CxpSymbol *symbol = symbols->pdata[i];
+        const char *signature = cxp_function_of_symbol(self->program, symbol)->signature;
+        if (cxp_symbol_role(symbol->name) != CXP_ROLE_THUNK && !g_hash_table_contains(described, signature))
             file_under(self, signature, g_hash_table_lookup(self->tallies, body->function));
     }
 }

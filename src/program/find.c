@@ -140,7 +140,7 @@ static bool run(CxpSearch *self, GError **error)
     self->matches->missing_units = cxp_catalog_missing_units(self->program);
     cxp_search_rule_out_symbols(self);
     if ((!self->version && !cxp_search_add_by_name(self, error)) || !cxp_search_add_by_symbol(self, error) ||
-        !cxp_search_add_inherited(self, error))
+        !cxp_search_add_by_other_spellings(self, error))
         return false;
     cxp_search_add_thunks(self);
     keep_closest_matches(self);

@@ -43,7 +43,7 @@ bool cxp_selection_has(const CxpSelection *self, const char *name)
 /* A linkage name that is not mangled is only an alias, such as pread64 for pread. */
 static bool has_mangled_name(const CxpRecord *record)
 {
-    return record->linkage && (!record->name || cxp_symbol_is_mangled(record->linkage));
+    return record->linkage && cxp_symbol_is_mangled(record->linkage);
 }
 
 static bool is_entered_by_calls(const char *symbol)

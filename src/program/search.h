@@ -32,8 +32,8 @@ void cxp_search_skip(const CxpSearch *self, const CxpFunction *function, uint64_
 
 /* search_dwarf.c */
 bool cxp_search_add_by_name(CxpSearch *self, GError **error);
-/* Comes after the symbols: constructors that a class inherits, where the pattern has them under the base's name. */
-bool cxp_search_add_inherited(CxpSearch *self, GError **error);
+/* Comes after the symbols: for a name that is not spelled as the demangler and the DWARF agree to. */
+bool cxp_search_add_by_other_spellings(CxpSearch *self, GError **error);
 /* Every instance of @function, which the pattern has named by an alias. */
 bool cxp_search_add_function(CxpSearch *self, const CxpFunction *function, GError **error);
 /* The subprogram that starts at @entry, as an instance. True with *@instance NULL if there is none. */

@@ -2,6 +2,7 @@
 #include "base/note.h"
 #include "dwarf/die.h"
 #include "dwarf/scope.h"
+#include "dwarf/type_name.h"
 #include "name/demangle.h"
 #include "name/qualified.h"
 #include "name/symbol.h"
@@ -179,7 +180,26 @@ static bool test_record(const CxpSearch *self, const CxpRecord *record, bool *ma
     return true;
 }
 
-static bool add_matching(CxpSearch *self, const GArray *records, GError **error)
+/* With typedefs and enumerators, a C function with its parameters, and Rust's {impl#0}. */
+static bool test_record_as_written(const CxpSearch *self, const CxpRecord *record, bool *matches, GError **error)
+{
+    bool is_rust = record->linkage && cxp_symbol_is_mangled(record->linkage) && cxp_symbol_is_rust(record->linkage);
+    if (!is_rust && !cxp_pattern_has_brackets(self->query->pattern))
+        return true;
+    Dwarf_Die die;
+    if (!record_die(self, record, &die, error))
+        return false;
+    g_autofree char *name = cxp_scope_qualified_name(self->dwarf, &die);
+    g_autofree char *parameters = cxp_type_written_parameter_list(self->dwarf, &die);
+    g_autofree char *signature = g_strconcat(name, parameters, NULL);
+    *matches = cxp_pattern_matches_signature(self->query->pattern, signature) ||
+               matches_past_inline_namespaces(self, signature, &die);
+    return true;
+}
+
+typedef bool (*RecordTest)(const CxpSearch *self, const CxpRecord *record, bool *matches, GError **error);
+
+static bool add_matching(CxpSearch *self, const GArray *records, RecordTest test, GError **error)
 {
     /* The linker merges strings, so one function has one pointer for its linkage name in all units. */
     g_autoptr(GHashTable) verdicts = g_hash_table_new(NULL, NULL);
@@ -189,7 +209,7 @@ static bool add_matching(CxpSearch *self, const GArray *records, GError **error)
         bool matches = false;
         if (g_hash_table_lookup_extended(verdicts, record->linkage, NULL, &verdict))
             matches = verdict != NULL;
-        else if (!test_record(self, record, &matches, error))
+        else if (!test(self, record, &matches, error))
             return false;
         else if (record->linkage && cxp_symbol_is_mangled(record->linkage))
             g_hash_table_insert(verdicts, (gpointer)record->linkage, matches ? self : NULL);
@@ -202,12 +222,12 @@ static bool add_matching(CxpSearch *self, const GArray *records, GError **error)
 bool cxp_search_add_by_name(CxpSearch *self, GError **error)
 {
     const GArray *records = cxp_catalog_for_pattern(self->program, self->query->pattern, error);
-    return records && add_matching(self, records, error);
+    return records && add_matching(self, records, test_record, error);
 }
 
 /* The demangler calls such a constructor Derived::Base, and GCC's DWARF Derived. Any qualified name might be one, so
  * the second look is kept for when there is a sign of it. */
-bool cxp_search_add_inherited(CxpSearch *self, GError **error)
+static bool add_inherited(CxpSearch *self, GError **error)
 {
     bool is_likely = !self->matches->instances->len;
     for (guint i = 0; i < self->named_symbols->len; i++)
@@ -216,7 +236,21 @@ bool cxp_search_add_inherited(CxpSearch *self, GError **error)
     if (!is_likely || !cxp_pattern_class_key(self->query->pattern, &key))
         return true;
     const GArray *records = cxp_catalog_with_key(self->program, key, error);
-    return records && add_matching(self, records, error);
+    return records && add_matching(self, records, test_record, error);
+}
+
+/* This walks the scopes of every namesake, so it is the last resort. */
+static bool add_as_written(CxpSearch *self, GError **error)
+{
+    if (self->matches->instances->len || cxp_pattern_is_glob(self->query->pattern))
+        return true;
+    const GArray *records = cxp_catalog_for_pattern(self->program, self->query->pattern, error);
+    return records && add_matching(self, records, test_record_as_written, error);
+}
+
+bool cxp_search_add_by_other_spellings(CxpSearch *self, GError **error)
+{
+    return self->version || (add_as_written(self, error) && add_inherited(self, error));
 }
 
 bool cxp_search_add_function(CxpSearch *self, const CxpFunction *function, GError **error)

@@ -2,6 +2,7 @@
  * usage: round_trip PROGRAM SEED COUNT   for that many of the listed functions: the name and the signature
  *        round_trip PROGRAM              for each line SYMBOL<tab>NAME of the input: that name
  * Prints each that fails, and a sum. */
+#include "name/variant.h"
 #include "probe/spec.h"
 #include "program/find.h"
 #include <stdio.h>
@@ -35,14 +36,22 @@ static CxpMatches *find(Checker *self, const char *typed)
     return matches;
 }
 
+/* The variants of a constructor or destructor hand over to each other, and a call is counted in only one of them. */
 static bool has_all_entries(const CxpMatches *found, const CxpMatches *wanted)
 {
     g_autoptr(GHashTable) entries = g_hash_table_new(g_int64_hash, g_int64_equal);
-    for (guint i = 0; i < found->instances->len; i++)
-        g_hash_table_add(entries, &((CxpInstance *)found->instances->pdata[i])->entry);
-    for (guint i = 0; i < wanted->instances->len; i++)
-        if (!g_hash_table_contains(entries, &((CxpInstance *)wanted->instances->pdata[i])->entry))
+    g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < found->instances->len; i++) {
+        CxpInstance *instance = found->instances->pdata[i];
+        g_hash_table_add(entries, &instance->entry);
+        if (instance->function->linkage && cxp_symbol_variant(instance->function->linkage) != CXP_NO_VARIANT)
+            g_hash_table_add(functions, (gpointer)instance->function);
+    }
+    for (guint i = 0; i < wanted->instances->len; i++) {
+        const CxpInstance *instance = wanted->instances->pdata[i];
+        if (!g_hash_table_contains(entries, &instance->entry) && !g_hash_table_contains(functions, instance->function))
             return false;
+    }
     return true;
 }
 

@@ -168,6 +168,28 @@ static void operators_are_no_globs(void **state G_GNUC_UNUSED)
     check_signatures(rows, G_N_ELEMENTS(rows));
 }
 
+static void other_tools_spell_names_their_own_way(void **state G_GNUC_UNUSED)
+{
+    static const Row rows[] = {
+        {"main::'lambda'(int)::operator()(int) const", "main::{lambda(int)#1}::operator()(int) const", true},
+        {"main::'lambda0'(int)::operator()", "main::{lambda(int)#2}::operator()(int) const", true},
+        {"main::'lambda0'(int)::operator()", "main::{lambda(int)#1}::operator()(int) const", false},
+        {"main::'lambda'(int)::operator()", "main::{lambda(long)#1}::operator()(long) const", false},
+        {"A::'unnamed'::run()", "A::{unnamed type#1}::run()", true},
+        {"put<void f<int>()::Local>", "put<f<int>()::Local>()", true},
+        {"put<A f<int>()::Local&>", "put<f<int>()::Local&>()", true},
+        {"put<void f<int>()::Local>", "put<f<long>()::Local>()", false},
+        {"add(int) const (.isra.0)", "add(int) const", true},
+        {"run(struct {...})", "run(main::{lambda()#1})", true},
+        {"run(struct {...})", "run(int)", false},
+        {"void (*(*pick<int>(int))(long))(char)", "pick<int>(int)", true},
+        {"int (&pick<int>(int)) [2][3]", "pick<int>(int)", true},
+        {"operator void (A::*)() &() const", "A::operator void (A::*)() &() const", true},
+        {"main::{lambda at 3:21}::operator()", "main::{lambda at 3:46}::operator()(int) const", false},
+    };
+    check_signatures(rows, G_N_ELEMENTS(rows));
+}
+
 static void rust_paths(void **state G_GNUC_UNUSED)
 {
     static const Row rows[] = {
@@ -181,7 +203,9 @@ static void rust_paths(void **state G_GNUC_UNUSED)
         {"<[u8; 4: usize]>::len", "<[u8; 4]>::len", true},
         {"measure<u8>", "depot::measure::<u8>", true},
         {"measure::<u8>", "depot::measure<u32>", false},
-        {"store::restock", "depot::store::{impl#0}::restock", true},
+        {"store::restock", "depot::store::{impl#0}::restock", false},
+        {"{impl#0}::restock", "depot::store::{impl#0}::restock", true},
+        {"<fn(u8) .> u8 as Visit>::visit", "<fn(u8) .> u8 as depot::Visit>::visit", true},
         {"depot[5f8e1a0c9d7b3e42]::audit", "depot::audit", true},
         {"main::{closure#0}", "depot::main::{closure#0}", true},
         {"main::{closure#0}", "depot::main::{closure#1}", false},
@@ -236,6 +260,7 @@ static void symbols_match_as_they_are_and_demangled(void **state G_GNUC_UNUSED)
         {"std::basic_string::basic_string", "_ZNSsC1Ev", true},
         {"std::allocator::~allocator", "_ZNSaIcED1Ev", true},
         {"std::basic_ostream<char, std::char_traits<char> >::flush()", "_ZNSo5flushEv", true},
+        {"Heir::Base(int)", "_ZN4HeirCI24BaseEi", true},
         {"Pipe::write", "_ZThn8_N4Pipe5writeEi", false},
         {"non-virtual thunk to Pipe::write(int)", "_ZThn8_N4Pipe5writeEi", true},
         {"non-virtual thunk to Pipe::write(int)", "_ZN4Pipe5writeEi", false},
@@ -412,6 +437,7 @@ int main(void)
         cmocka_unit_test(parameters_pick_an_overload),
         cmocka_unit_test(arguments_pick_an_instantiation),
         cmocka_unit_test(operators_are_no_globs),
+        cmocka_unit_test(other_tools_spell_names_their_own_way),
         cmocka_unit_test(rust_paths),
         cmocka_unit_test(symbols_match_as_they_are_and_demangled),
         cmocka_unit_test(names_match_as_compilers_spell_them),
