@@ -4,7 +4,7 @@ FUZZ_TARGETS ?= $(sort $(basename $(notdir $(wildcard tests/fuzz/*.c))))
 FUZZ_SECONDS ?= 600
 FUZZ_PROGRAMS := $(FUZZ_TARGETS:%=$(BUILD)/tests/fuzz/%)
 FUZZ_SUPPORT := $(BUILD)/tests/fuzz/support.o
-FUZZ_CFLAGS := -O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
+FUZZ_CFLAGS := -O1 -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
 
 .PHONY: fuzz fuzz-quick fuzz-build fuzz-programs
 
