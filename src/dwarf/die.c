@@ -13,11 +13,17 @@ static bool follow_to_other_unit(CxpDwarf *dwarf, Dwarf_Attribute *reference, Dw
     const CxpUnit *from = cxp_dwarf_unit_of(dwarf, &(Dwarf_Die){.cu = reference->cu});
     if (!from)
         return false;
-    /* libdw has checked that the value lies inside the unit. */
-    CxpReader reader = cxp_reader_at((CxpBytes){reference->valp, sizeof(uint64_t)}, 0);
+    /* In a split unit, this is libdw's own copy of the bytes. */
+    Dwarf_Die root;
+    if (!dwarf_cu_die(reference->cu, &root, NULL, NULL, NULL, NULL, NULL, NULL))
+        return false;
+    const uint8_t *start = (const uint8_t *)root.addr - from->first_die;
+    CxpReader reader = cxp_reader_at((CxpBytes){start, from->size}, (uint64_t)(reference->valp - start));
     unsigned form = reference->form;
     uint64_t value =
         cxp_form_read(&reader, &form, (CxpFormSizes){from->version, from->offset_size, from->address_size});
+    if (reader.failed)
+        return false;
     if (form == DW_FORM_ref_sig8)
         return cxp_dwarf_type_of_signature(dwarf, from, value, target);
     CxpUnits *table = form != DW_FORM_ref_addr                  ? cxp_units_supplement(from->owner)

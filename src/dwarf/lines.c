@@ -1,5 +1,6 @@
 #include "dwarf/lines.h"
 #include "dwarf/die.h"
+#include "dwarf/scope.h"
 #include <dwarf.h>
 
 struct CxpLines {
@@ -107,7 +108,15 @@ static CxpPosition position_of(CxpLines *self, Dwarf_Die *die, unsigned file, un
 
 CxpPosition cxp_lines_declared_at(CxpLines *self, Dwarf_Die *die)
 {
-    return position_of(self, die, DW_AT_decl_file, DW_AT_decl_line, DW_AT_decl_column);
+    CxpPosition position = position_of(self, die, DW_AT_decl_file, DW_AT_decl_line, DW_AT_decl_column);
+    const char *name = position.line ? NULL : cxp_die_name(self->dwarf, die);
+    if (!name || !g_str_has_prefix(name, "operator()"))
+        return position;
+    /* GCC gives a lambda's position only to its class. */
+    Dwarf_Die scope = cxp_die_declaration(self->dwarf, die);
+    return cxp_scope_parent(self->dwarf, &scope, &scope)
+               ? position_of(self, &scope, DW_AT_decl_file, DW_AT_decl_line, DW_AT_decl_column)
+               : position;
 }
 
 CxpPosition cxp_lines_called_at(CxpLines *self, Dwarf_Die *die)

@@ -201,6 +201,24 @@ GPtrArray *cxp_symbols_starting_at(CxpSymbols *self, uint64_t addr)
     return sort_and_merge(found);
 }
 
+GArray *cxp_symbols_short_functions(CxpSymbols *self, CxpRange area, uint64_t size)
+{
+    GArray *found = g_array_new(false, false, sizeof(CxpRange));
+    if (!self->index.buckets && self->layout->code->len)
+        build_index(self);
+    area = (CxpRange){MAX(area.start, self->index.span.start), MIN(area.end, self->index.span.end)};
+    if (area.start >= area.end)
+        return found;
+    uint32_t end = bucket_of(self, area.end - 1)->end;
+    for (uint32_t i = bucket_start(self, bucket_of(self, area.start)); i < end; i++) {
+        GElf_Sym entry = member_entry(self, i);
+        CxpRange code = {entry.st_value, entry.st_value + entry.st_size};
+        if (entry.st_size && entry.st_size <= size && cxp_range_holds(area, code.start))
+            g_array_append_val(found, code);
+    }
+    return found;
+}
+
 /* The innermost function whose size covers @addr. */
 static const CxpSymbol *sized_function_holding(CxpSymbols *self, uint64_t addr)
 {

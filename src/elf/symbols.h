@@ -34,6 +34,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpSymbols, cxp_symbols_free)
 GPtrArray *cxp_symbols_containing(CxpSymbols *self, const char *text);
 /* The functions and IFUNCs that start at @addr, the best name first. */
 GPtrArray *cxp_symbols_starting_at(CxpSymbols *self, uint64_t addr);
+/* As CxpRange, the functions that start in @area and whose size is known and at most @size; one for each name. */
+GArray *cxp_symbols_short_functions(CxpSymbols *self, CxpRange area, uint64_t size);
 /* The best-named function that holds @addr, or NULL. One without a size reaches to the next function, and
  * where there is no function, a local label of assembly code stands in. */
 const CxpSymbol *cxp_symbols_function_holding(CxpSymbols *self, uint64_t addr);

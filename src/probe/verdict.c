@@ -110,6 +110,8 @@ static void keep_sites(GArray *sites, GHashTable *left_out)
         CxpSite *last = kept ? &all[kept - 1] : NULL;
         if (g_hash_table_contains(left_out, id))
             continue;
+        if (!all[i].caveat && all[i].instance)
+            all[i].caveat = all[i].instance->caveat;
         if (!last || last->addr != all[i].addr || strcmp(id, subject_id(last->instance, last->marker)) != 0)
             all[kept++] = all[i];
         else if (cxp_sites_are_two_runs(last, &all[i]))

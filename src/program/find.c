@@ -2,6 +2,7 @@
 
 #include "base/note.h"
 #include "name/symbol.h"
+#include "program/forwarders.h"
 #include "program/search.h"
 #include <inttypes.h>
 
@@ -11,7 +12,8 @@ void cxp_search_skip(const CxpSearch *self, const CxpFunction *function, uint64_
              function->name, addr, why);
 }
 
-/* The DWARF may know a matching symbol's function, or one that was folded into it, by any name at its address. */
+/* The DWARF may know a matching symbol's function, or one that was folded into it, by any name at its address
+ * or at that of a jump to it. */
 static bool add_keys_of_aliases(CxpProgram *program, const CxpPattern *pattern, GArray *keys, GError **error)
 {
     const GPtrArray *named = cxp_search_matching_symbols(program, pattern, error);
@@ -23,6 +25,7 @@ static bool add_keys_of_aliases(CxpProgram *program, const CxpPattern *pattern, 
         if (i > 0 && addr == ((const CxpSymbol *)named->pdata[i - 1])->addr)
             continue;
         g_autoptr(GPtrArray) aliases = cxp_symbols_starting_at(symbols, addr);
+        g_ptr_array_extend_and_steal(aliases, cxp_forwarders_to(program, addr));
         for (guint k = 0; k < aliases->len; k++) {
             uint32_t key = cxp_name_key(cxp_function_of_symbol(program, aliases->pdata[k])->name);
             g_array_append_val(keys, key);
@@ -148,6 +151,8 @@ static bool run(CxpSearch *self, GError **error)
     if (!self->query->only_counts && !cxp_search_check_folding(self, error))
         return false;
     settle(self);
+    if (!self->query->only_counts)
+        cxp_search_note_copies_in_thunks(self);
     if (!self->dwarf && self->matches->instances->len && !self->query->no_inlines)
         cxp_warn_of_symbols_only(self->program);
     return true;

@@ -6,6 +6,7 @@
 #include "name/demangle.h"
 #include "name/qualified.h"
 #include "name/symbol.h"
+#include "name/variant.h"
 #include <dwarf.h>
 
 typedef struct Functions {
@@ -70,10 +71,15 @@ static bool is_cxx(CxpDwarf *dwarf, Dwarf_Die *die)
 {
     /* A partial unit has no language, and with LTO only the declaration's unit has the right one. */
     Dwarf_Die declaration = cxp_die_declaration(dwarf, die), root;
-    uint64_t language = dwarf_diecu(&declaration, &root, NULL, NULL) ? cxp_die_number(dwarf, &root, DW_AT_language, 0) : 0;
+    uint64_t language =
+        dwarf_diecu(&declaration, &root, NULL, NULL) ? cxp_die_number(dwarf, &root, DW_AT_language, 0) : 0;
     if (!language && dwarf_diecu(die, &root, NULL, NULL))
         language = cxp_die_number(dwarf, &root, DW_AT_language, 0);
-    enum { CXX_17 = 0x2a, CXX_20 = 0x2b, CXX_23 = 0x3a };
+    enum {
+        CXX_17 = 0x2a,
+        CXX_20 = 0x2b,
+        CXX_23 = 0x3a
+    };
     return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
            language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14 || language == CXX_17 ||
            language == CXX_20 || language == CXX_23;
@@ -90,6 +96,24 @@ static char *signature_from_scopes(CxpDwarf *dwarf, Dwarf_Die *die, const char *
         return g_steal_pointer(&qualified);
     g_autofree char *parameters = cxp_type_parameter_list(dwarf, die);
     return g_strconcat(qualified, parameters, NULL);
+}
+
+/* With -Os, GCC puts the code of a constructor's or destructor's variants into one function that has no linkage name,
+ * and declares the variants right after it. */
+static bool find_declared_variant(CxpDwarf *dwarf, Dwarf_Die *die, Dwarf_Die *variant)
+{
+    Dwarf_Die declaration = cxp_die_declaration(dwarf, die);
+    if (!dwarf_hasattr(&declaration, DW_AT_object_pointer) || cxp_die_linkage_name(dwarf, die) ||
+        dwarf_siblingof(&declaration, variant) != 0)
+        return false;
+    const char *linkage = cxp_die_linkage_name(dwarf, variant);
+    if (!linkage || cxp_symbol_variant(linkage) == CXP_NO_VARIANT ||
+        g_strcmp0(cxp_die_name(dwarf, variant), cxp_die_name(dwarf, die)) != 0)
+        return false;
+    return cxp_die_number(dwarf, variant, DW_AT_decl_line, 0) ==
+               cxp_die_number(dwarf, &declaration, DW_AT_decl_line, 0) &&
+           cxp_die_number(dwarf, variant, DW_AT_decl_column, 0) ==
+               cxp_die_number(dwarf, &declaration, DW_AT_decl_column, 0);
 }
 
 static const CxpFunction *describe_die(Functions *self, CxpProgram *program, CxpDwarf *dwarf, Dwarf_Die *die)
@@ -132,7 +156,9 @@ const CxpFunction *cxp_function_of_die(CxpProgram *program, Dwarf_Die *die)
         cxp_die_origin(dwarf, die, &origin);
     const CxpFunction *function = g_hash_table_lookup(self->by_place, origin.addr);
     if (!function) {
-        function = describe_die(self, program, dwarf, &origin);
+        Dwarf_Die variant;
+        function =
+            describe_die(self, program, dwarf, find_declared_variant(dwarf, &origin, &variant) ? &variant : &origin);
         g_hash_table_insert(self->by_place, origin.addr, (gpointer)function);
     }
     return function;

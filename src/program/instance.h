@@ -25,6 +25,7 @@ typedef struct CxpInstance {
     const CxpFunction *host;
     CxpPosition called_at;          /* if it is inlined */
     struct CxpInstance *same_entry; /* another inlined copy of the function that is entered at this address. Owned */
+    const char *caveat;             /* why a probe here may miss calls, or NULL */
 } CxpInstance;
 
 /* From a subprogram, or from an inlined copy in the subprogram @host. NULL, and why, if it never runs. */

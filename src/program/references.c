@@ -102,12 +102,21 @@ GArray *cxp_references_taken(CxpProgram *program, const GArray *ranges)
         for (Cursor cursor = cursor_at(program, g_array_index(ranges, CxpRange, i)); cursor_next(&cursor);) {
             bool is_loaded = false;
             uint64_t addr = cursor_address(&cursor, &is_loaded);
-            if (cursor.instruction.control == CXP_CONTROL_NEXT && cxp_binary_is_code(cxp_program_binary(program), addr) &&
-                !cxp_ranges_hold(ranges, addr) && !cxp_addresses_hold(taken, addr))
+            if (cursor.instruction.control == CXP_CONTROL_NEXT &&
+                cxp_binary_is_code(cxp_program_binary(program), addr) && !cxp_ranges_hold(ranges, addr) &&
+                !cxp_addresses_hold(taken, addr))
                 g_array_append_val(taken, addr);
         }
     }
     return taken;
+}
+
+uint64_t cxp_references_first_jump(CxpProgram *program, CxpRange range)
+{
+    for (Cursor cursor = cursor_at(program, range); cursor_next(&cursor);)
+        if (!cursor.instruction.is_inert)
+            return cursor.instruction.control == CXP_CONTROL_JUMP ? cursor.instruction.target : 0;
+    return 0;
 }
 
 bool cxp_addresses_hold(const GArray *addresses, uint64_t addr)

@@ -7,5 +7,7 @@
 GArray *cxp_references_callees(CxpProgram *program, const GArray *ranges);
 /* The addresses of code outside @ranges that they put into a register, as uint64_t. */
 GArray *cxp_references_taken(CxpProgram *program, const GArray *ranges);
+/* Where the code in @range jumps to, if that is the first thing it does; else 0. The PLT is not followed. */
+uint64_t cxp_references_first_jump(CxpProgram *program, CxpRange range);
 
 bool cxp_addresses_hold(const GArray *addresses, uint64_t addr);

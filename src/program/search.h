@@ -51,8 +51,12 @@ bool cxp_search_add_by_symbol(CxpSearch *self, GError **error);
 /* search_ifunc.c */
 bool cxp_search_add_implementations(CxpSearch *self, const CxpSymbol *ifunc, GError **error);
 
-/* search_wrappers.c. Thunks, and the variants of a constructor or destructor, that only lead on to a site. */
+/* search_thunks.c */
 void cxp_search_add_thunks(CxpSearch *self);
+/* Comes last, when the instances are in order. */
+void cxp_search_note_copies_in_thunks(CxpSearch *self);
+
+/* search_wrappers.c */
 void cxp_search_drop_wrappers(CxpSearch *self);
 
 /* search_folding.c */

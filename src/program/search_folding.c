@@ -4,6 +4,7 @@
 #include "dwarf/die.h"
 #include "name/demangle.h"
 #include "name/symbol.h"
+#include "program/forwarders.h"
 #include "program/search.h"
 #include <dwarf.h>
 #include <inttypes.h>
@@ -102,21 +103,47 @@ bool cxp_search_is_folded(CxpSearch *self, const CxpSymbol *symbol, const CxpIns
     return true;
 }
 
-/* The signatures of what was folded into @body, but is not among @named. */
-static GPtrArray *find_strangers(CxpSearch *self, const CxpInstance *body, GHashTable *named, GError **error)
+/* What is left of a function that GCC folded has no DWARF of its own, unlike one whose source says to call the other.
+ */
+static bool is_remnant(CxpSearch *self, const CxpSymbol *forwarder, const CxpInstance *body, bool *is, GError **error)
+{
+    const CxpFunction *named = cxp_function_of_symbol(self->program, forwarder);
+    g_autoptr(CxpInstance) described = NULL;
+    if (!body->has_die || strcmp(named->signature, body->function->signature) == 0)
+        return true;
+    if (!has_own_definition(self, named, body->function, body, is, error) ||
+        (*is && !cxp_search_body_at(self, forwarder->addr, &described, error)))
+        return false;
+    *is = *is && !described;
+    return true;
+}
+
+/* The signatures of what was folded into @body, but is not among @named. If there are none, @remnants gets the
+ * addresses of the named ones whose calls all go on to @body. */
+static GPtrArray *find_strangers(CxpSearch *self, const CxpInstance *body, GHashTable *named, GHashTable *remnants,
+                                 GError **error)
 {
     g_autoptr(GPtrArray) strangers = g_ptr_array_new();
+    g_autoptr(GPtrArray) forwarding = g_ptr_array_new();
     g_autoptr(GPtrArray) symbols = cxp_symbols_starting_at(self->symbols, body->entry);
-    for (guint i = 0; symbols->len > 1 && i < symbols->len; i++) {
-        bool is_folded = false;
-        if (g_hash_table_contains(named, symbols->pdata[i]))
+    if (symbols->len == 1)
+        g_ptr_array_set_size(symbols, 0);
+    g_ptr_array_extend_and_steal(symbols, cxp_forwarders_to(self->program, body->entry));
+    for (guint i = 0; i < symbols->len; i++) {
+        const CxpSymbol *symbol = symbols->pdata[i];
+        bool is_folded = false, is_here = symbol->addr == body->entry;
+        if (is_here && g_hash_table_contains(named, symbol))
             continue;
-        if (!cxp_search_is_folded(self, symbols->pdata[i], body, &is_folded, error))
+        if (!(is_here ? cxp_search_is_folded : is_remnant)(self, symbol, body, &is_folded, error))
             return NULL;
-        const char *signature = cxp_function_of_symbol(self->program, symbols->pdata[i])->signature;
+        if (is_folded && !is_here)
+            g_ptr_array_add(forwarding, cxp_search_key(symbol->addr));
+        const char *signature = cxp_function_of_symbol(self->program, symbol)->signature;
         if (is_folded && !g_hash_table_contains(named, signature) && !g_ptr_array_find(strangers, signature, NULL))
             g_ptr_array_add(strangers, (gpointer)signature);
     }
+    for (guint i = 0; i < forwarding->len && !strangers->len; i++)
+        g_hash_table_add(remnants, forwarding->pdata[i]);
     return g_steal_pointer(&strangers);
 }
 
@@ -136,11 +163,18 @@ static char *describe(const CxpSearch *self, const CxpInstance *body, const GPtr
     return g_string_free(text, false);
 }
 
-static void drop_functions(GPtrArray *instances, GHashTable *source_ids)
+static void drop_instances(const CxpSearch *self, GHashTable *source_ids, GHashTable *remnants)
 {
-    for (guint i = instances->len; i-- > 0;)
-        if (g_hash_table_contains(source_ids, ((const CxpInstance *)instances->pdata[i])->function->source_id))
+    GPtrArray *instances = self->matches->instances;
+    for (guint i = instances->len; i-- > 0;) {
+        const CxpInstance *instance = instances->pdata[i];
+        bool is_remnant = !instance->has_die && g_hash_table_contains(remnants, cxp_search_key(instance->entry));
+        if (is_remnant)
+            cxp_search_skip(self, instance->function, instance->entry,
+                            "it was folded with another function, and the call is counted there");
+        if (is_remnant || g_hash_table_contains(source_ids, instance->function->source_id))
             g_ptr_array_remove_index_fast(instances, i);
+    }
 }
 
 /* The symbols that the pattern matches, and the signatures of their functions, which take in other variants. */
@@ -159,13 +193,14 @@ bool cxp_search_check_folding(CxpSearch *self, GError **error)
 {
     GPtrArray *instances = self->matches->instances;
     g_autoptr(GHashTable) named = gather_named(self);
+    g_autoptr(GHashTable) remnants = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) left_out = g_hash_table_new(g_str_hash, g_str_equal);
     g_autofree char *first_reason = NULL;
     for (guint i = 0; i < instances->len; i++) {
         const CxpInstance *body = instances->pdata[i];
         if (body->kind == CXP_INSTANCE_INLINED || g_hash_table_contains(self->implementations, body))
             continue;
-        g_autoptr(GPtrArray) strangers = find_strangers(self, body, named, error);
+        g_autoptr(GPtrArray) strangers = find_strangers(self, body, named, remnants, error);
         if (!strangers)
             return false;
         if (!strangers->len || !g_hash_table_add(left_out, (gpointer)body->function->source_id))
@@ -177,6 +212,6 @@ bool cxp_search_check_folding(CxpSearch *self, GError **error)
         if (!first_reason)
             first_reason = g_steal_pointer(&reason);
     }
-    drop_functions(instances, left_out);
+    drop_instances(self, left_out, remnants);
     return instances->len || !first_reason || cxp_fail(error, CXXPROBE_ERROR_AMBIGUOUS, "%s", first_reason);
 }

@@ -1,4 +1,5 @@
-/* Code that a call passes through on its way to a site. It counts only where the site's code was merged into it. */
+/* The variants of a constructor or destructor that a call passes through on its way to a site. One counts only where
+ * the site's code was merged into it. */
 #include "dwarf/die.h"
 #include "name/symbol.h"
 #include "name/variant.h"
@@ -9,46 +10,6 @@
 static bool is_out_of_line(const CxpInstance *instance)
 {
     return instance->kind != CXP_INSTANCE_INLINED;
-}
-
-static bool leads_to_any(const GArray *callees, GHashTable *entries)
-{
-    for (guint i = 0; i < callees->len; i++)
-        if (g_hash_table_contains(entries, cxp_search_key(g_array_index(callees, uint64_t, i))))
-            return true;
-    return false;
-}
-
-/* GCC copies a short function into its thunk, and the DWARF does not say so. */
-void cxp_search_add_thunks(CxpSearch *self)
-{
-    GPtrArray *instances = self->matches->instances;
-    g_autoptr(GHashTable) counted = NULL;
-    for (guint i = 0; i < self->named_symbols->len && !self->source; i++) {
-        const CxpSymbol *symbol = self->named_symbols->pdata[i];
-        g_autofree char *target =
-            cxp_symbol_role(symbol->name) == CXP_ROLE_THUNK ? cxp_symbol_thunk_target(symbol->name) : NULL;
-        if (!target || !g_hash_table_add(self->bodies, cxp_search_key(symbol->addr)))
-            continue;
-        if (!counted) {
-            counted = g_hash_table_new(NULL, NULL);
-            for (guint k = 0; k < self->named_symbols->len; k++) {
-                const CxpSymbol *other = self->named_symbols->pdata[k];
-                if (cxp_symbol_role(other->name) <= CXP_ROLE_THUNK)
-                    g_hash_table_add(counted, cxp_search_key(other->addr));
-            }
-        }
-        const CxpFunction *function = cxp_function_of_name(self->program, target);
-        g_autoptr(CxpInstance) thunk = cxp_instance_at(self->program, function, symbol->addr, symbol);
-        g_autoptr(GArray) callees = cxp_references_callees(self->program, thunk->ranges);
-        if (!symbol->size || g_hash_table_contains(self->hosts, cxp_search_key(symbol->addr)) ||
-            leads_to_any(callees, counted) || !cxp_pattern_matches_symbol(self->query->pattern, target)) {
-            cxp_search_skip(self, function, symbol->addr, "it is a thunk, and the call is counted at its target");
-            continue;
-        }
-        thunk->kind = CXP_INSTANCE_CLONE;
-        g_ptr_array_add(instances, g_steal_pointer(&thunk));
-    }
 }
 
 /* A variant hands over only to a higher one. GCC calls every inlined copy unified, whichever it was. */

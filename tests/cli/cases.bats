@@ -20,6 +20,7 @@ check_case() {
 @test "cold-part" { check_case; }
 @test "cxx-names" { check_case; }
 @test "gc-tombstone" { check_case; }
+@test "gcc-folding" { check_case; }
 @test "icf" { check_case; }
 @test "ifunc-version" { check_case; }
 @test "inline-entry-pc" { check_case; }
@@ -35,3 +36,4 @@ check_case() {
 @test "separate-debug" { check_case; }
 @test "split-dwarf" { check_case; }
 @test "usdt" { check_case; }
+@test "variants" { check_case; }
