@@ -66,6 +66,7 @@ typedef struct CxxprobeRecordingOptions {
     bool with_parameters;  /* name functions with their parameter lists */
     bool no_inlines;       /* give only real functions */
     bool no_lines;         /* the caller will not look at files and lines */
+    bool no_cache;         /* neither read nor write the index cache */
     bool trusts_any_owner; /* also read a recording or a JIT map that is neither the user's nor root's */
 } CxxprobeRecordingOptions;
 
@@ -153,5 +154,6 @@ void cxxprobe_report_add(CxxprobeReport *report, const CxxprobeSample *sample);
 /* The table of one event. It lasts until the next table is asked for. */
 const CxxprobeReportTable *cxxprobe_report_table(CxxprobeReport *report, const CxxprobeRecordedEvent *event);
 /* A row's stacks: the whole stack of each of its own samples, and for those of its children the part from the row on.
- * The caller frees it. */
-CxxprobeCallGraph *cxxprobe_report_graph(const CxxprobeReport *report, const CxxprobeReportRow *row);
+ * A branch that weighs less than @least_period ends at its first node. The caller frees it. */
+CxxprobeCallGraph *cxxprobe_report_graph(const CxxprobeReport *report, const CxxprobeReportRow *row,
+                                         uint64_t least_period);

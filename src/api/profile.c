@@ -82,7 +82,8 @@ const CxxprobeReportTable *cxxprobe_report_table(CxxprobeReport *report, const C
     return cxp_report_table(report, event);
 }
 
-CxxprobeCallGraph *cxxprobe_report_graph(const CxxprobeReport *report, const CxxprobeReportRow *row)
+CxxprobeCallGraph *cxxprobe_report_graph(const CxxprobeReport *report, const CxxprobeReportRow *row,
+                                         uint64_t least_period)
 {
-    return cxp_report_graph(report, row);
+    return cxp_report_graph(report, row, least_period);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #define RECENT_NAMES 1021
+#define ONE_SAMPLE ((CxxprobeCount){1, 1})
 
 struct CxxprobeCallGraph {
     CxxprobeCallNode root;
@@ -53,7 +54,7 @@ static const char *keep_name(CxpCallGraph *self, const char *name)
 }
 
 CxxprobeCallNode *cxp_call_graph_step(CxpCallGraph *self, CxxprobeCallNode *from, const char *name,
-                                      CxxprobeCodeKind kind)
+                                      CxxprobeCodeKind kind, CxxprobeCount count)
 {
     CxxprobeCallNode key = {.name = keep_name(self, name), .kind = kind, .parent = from ? from : &self->root};
     CxxprobeCallNode *node = g_hash_table_lookup(self->nodes, &key);
@@ -62,15 +63,14 @@ CxxprobeCallNode *cxp_call_graph_step(CxpCallGraph *self, CxxprobeCallNode *from
         node = key.parent->child = g_memdup2(&key, sizeof key);
         g_hash_table_add(self->nodes, node);
     }
+    cxp_count_add(&node->total, count);
     return node;
 }
 
-void cxp_call_graph_count(CxpCallGraph *self, CxxprobeCallNode *end, CxxprobeCount count)
+void cxp_call_graph_end(CxpCallGraph *self, CxxprobeCallNode *end, CxxprobeCount count)
 {
-    CxxprobeCallNode *node = end ? end : &self->root;
-    cxp_count_add(&node->self, count);
-    for (; node; node = node->parent)
-        cxp_count_add(&node->total, count);
+    cxp_count_add(end ? &end->self : &self->root.self, count);
+    cxp_count_add(&self->root.total, count);
 }
 
 /* Code without a name goes by that of its file, as in "[libz.so.1]". */
@@ -78,18 +78,18 @@ static CxxprobeCallNode *step_to_unnamed(CxpCallGraph *self, CxxprobeCallNode *f
 {
     const char *module = frame->module_name ? frame->module_name : "unknown";
     g_autofree char *name = module[0] == '[' ? g_strdup(module) : g_strconcat("[", module, "]", NULL);
-    return cxp_call_graph_step(self, from, name, frame->kind);
+    return cxp_call_graph_step(self, from, name, frame->kind, ONE_SAMPLE);
 }
 
 void cxp_call_graph_add(CxpCallGraph *self, const char *thread, const CxxprobeStack *stack)
 {
-    CxxprobeCallNode *node = thread ? cxp_call_graph_step(self, NULL, thread, CXXPROBE_CODE_NONE) : NULL;
+    CxxprobeCallNode *node = thread ? cxp_call_graph_step(self, NULL, thread, CXXPROBE_CODE_NONE, ONE_SAMPLE) : NULL;
     for (size_t i = stack->count; i-- > 0;) {
         const CxxprobeStackFrame *frame = stack->frames[i];
-        node = frame->function ? cxp_call_graph_step(self, node, frame->function, frame->kind)
+        node = frame->function ? cxp_call_graph_step(self, node, frame->function, frame->kind, ONE_SAMPLE)
                                : step_to_unnamed(self, node, frame);
     }
-    cxp_call_graph_count(self, node, (CxxprobeCount){1, 1});
+    cxp_call_graph_end(self, node, ONE_SAMPLE);
 }
 
 static int compare_lightest_first(const void *a, const void *b)

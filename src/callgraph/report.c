@@ -237,18 +237,40 @@ const CxxprobeReportTable *cxp_report_table(CxpReport *self, const CxxprobeRecor
     return &self->table;
 }
 
-CxpCallGraph *cxp_report_graph(const CxpReport *self, const CxxprobeReportRow *row)
+/* A stack on its way down a graph. */
+typedef struct Descent {
+    const Stack *stack;
+    size_t position;
+    CxxprobeCallNode *node;
+} Descent;
+
+static void descend(const CxpReport *self, CxpCallGraph *graph, Descent *descent)
+{
+    const CxpStep *step = descent->stack->steps[in_graph_order(self, descent->stack, descent->position++)];
+    descent->node =
+        cxp_call_graph_step(graph, descent->node, step->name, (CxxprobeCodeKind)step->kind, descent->stack->count);
+}
+
+/* All stacks go down side by side, so a node's weight is known before anything is built below it. Most of a large
+ * profile's nodes are too light to be shown. */
+CxpCallGraph *cxp_report_graph(const CxpReport *self, const CxxprobeReportRow *row, uint64_t least_period)
 {
     CxpCallGraph *graph = cxp_call_graph_new();
     const GArray *visits = ((const Row *)row)->visits;
+    g_autofree Descent *descents = g_new(Descent, visits->len);
     for (guint i = 0; i < visits->len; i++) {
         Visit from = g_array_index(visits, Visit, i);
-        CxxprobeCallNode *node = NULL;
-        for (size_t at = from.step ? in_graph_order(self, from.stack, from.step) : 0; at < from.stack->depth; at++) {
-            const CxpStep *step = from.stack->steps[in_graph_order(self, from.stack, at)];
-            node = cxp_call_graph_step(graph, node, step->name, (CxxprobeCodeKind)step->kind);
-        }
-        cxp_call_graph_count(graph, node, from.stack->count);
+        descents[i] = (Descent){from.stack, from.step ? in_graph_order(self, from.stack, from.step) : 0, NULL};
+    }
+    for (size_t count = visits->len, kept; count > 0; count = kept) {
+        for (size_t i = 0; i < count; i++)
+            descend(self, graph, &descents[i]);
+        kept = 0;
+        for (const Descent *descent = descents; descent < descents + count; descent++)
+            if (descent->position < descent->stack->depth && descent->node->total.period >= least_period)
+                descents[kept++] = *descent;
+            else
+                cxp_call_graph_end(graph, descent->node, descent->stack->count);
     }
     return graph;
 }

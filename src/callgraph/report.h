@@ -10,4 +10,4 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpReport, cxp_report_free)
 
 void cxp_report_add(CxpReport *self, const CxxprobeSample *sample);
 const CxxprobeReportTable *cxp_report_table(CxpReport *self, const CxxprobeRecordedEvent *event);
-CxpCallGraph *cxp_report_graph(const CxpReport *self, const CxxprobeReportRow *row);
+CxpCallGraph *cxp_report_graph(const CxpReport *self, const CxxprobeReportRow *row, uint64_t least_period);

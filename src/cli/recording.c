@@ -15,6 +15,7 @@ enum {
     OPTION_HEADER_ONLY,
     OPTION_SYMFS,
     OPTION_KALLSYMS,
+    OPTION_NO_INDEX,
     OPTION_PID,
     OPTION_TID,
 };
@@ -35,6 +36,7 @@ static const struct option shared_options[] = {
     {"header-only", no_argument, NULL, OPTION_HEADER_ONLY},
     {"symfs", required_argument, NULL, OPTION_SYMFS},
     {"kallsyms", required_argument, NULL, OPTION_KALLSYMS},
+    {"no-index", no_argument, NULL, OPTION_NO_INDEX},
     {"pid", required_argument, NULL, OPTION_PID},
     {"tid", required_argument, NULL, OPTION_TID},
 };
@@ -51,6 +53,7 @@ static const char shared_usage[] =
     "      --header             first say where and how it was recorded; --header-only stops there\n"
     "      --symfs FOLDER       look for programs and debug files under FOLDER first\n"
     "      --kallsyms FILE      name kernel code from this copy of /proc/kallsyms\n"
+    "      --no-index           neither read nor write the index cache\n"
     "  -f, --force              also read files that are neither yours nor root's\n"
     "  -h, --help               show this\n";
 
@@ -123,6 +126,9 @@ static bool take_shared_option(CliRecordingOptions *self, int code, const char *
         return true;
     case OPTION_KALLSYMS:
         self->library.kallsyms = value;
+        return true;
+    case OPTION_NO_INDEX:
+        self->library.no_cache = true;
         return true;
     case OPTION_PID:
         return add_ids(&self->pids, "--pid", value);

@@ -144,10 +144,11 @@ static void print_row_graph(const Table *self, const CxxprobeReport *report, con
 {
     const CliGraphStyle *style = &self->style->graph;
     uint64_t period = self->data->total.period;
-    if (style->type == CLI_GRAPH_NONE ||
-        (style->type != CLI_GRAPH_FRACTAL && cli_percent(row->total.period, period) < style->min_percent))
+    /* A fractal's shares are those of the parent, so a branch of any weight may be shown. */
+    uint64_t least = style->type == CLI_GRAPH_FRACTAL ? 0 : (uint64_t)((long double)period * style->min_percent / 100);
+    if (style->type == CLI_GRAPH_NONE || row->total.period < least)
         return;
-    g_autoptr(CxxprobeCallGraph) graph = cxxprobe_report_graph(report, row);
+    g_autoptr(CxxprobeCallGraph) graph = cxxprobe_report_graph(report, row, least);
     const CxxprobeCallNode *root = cxxprobe_call_graph_root(graph);
     cli_print_graph(style, root, period, repeats_row(self->style, row, root->child));
 }

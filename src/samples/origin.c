@@ -54,6 +54,7 @@ static CxpProgram *open_program(const CxpOrigin *self, const char *path, const c
         .size = sizeof options,
         .listener = self->options.listener,
         .symfs = self->options.symfs,
+        .no_cache = self->options.no_cache,
         .root = root,
         .debug_file = debug_file,
     };

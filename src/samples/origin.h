@@ -12,6 +12,7 @@ typedef struct CxpModuleOptions {
     bool with_parameters;  /* name functions with their parameter lists */
     bool no_inlines;       /* give only real functions */
     bool no_lines;         /* the caller will not look at files and lines */
+    bool no_cache;         /* neither read nor write the index cache */
     bool is_live;          /* the processes are running now: also find their files through /proc/PID */
     bool trusts_any_owner; /* also read JIT maps that are neither the user's nor root's */
 } CxpModuleOptions;

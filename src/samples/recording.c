@@ -53,6 +53,7 @@ static CxpRecording *recording_new(const char *name, const CxxprobeRecordingOpti
         .with_parameters = options->with_parameters,
         .no_inlines = options->no_inlines,
         .no_lines = options->no_lines,
+        .no_cache = options->no_cache,
         .trusts_any_owner = options->trusts_any_owner,
     });
     self->tasks = cxp_tasks_new(self->modules);

@@ -123,7 +123,7 @@ svg() {
     recording periods -g -e page-faults:u -c 3 ./split 100
     # perf leaves room for the rows that are hidden, and its hints are its own.
     page() {
-        "$@" --stdio --no-inline --percent-limit 50 | grep -vE 'header-only|Tip:' | sed -E 's/\.{9,}/../g; s/([a-z,]) +/\1 /g; s/([a-z]) ,/\1,/g; s/ *$//'
+        "$@" --stdio --no-inline --percent-limit 50 | grep -vE 'header-only|Tip:' | sed -E 's/\.{9,}/../g; s/([a-z,]|so\.[0-9]) +/\1 /g; s/([a-z]) ,/\1,/g; s/ *$//'
     }
     for options in '' '-g caller' '-n --show-total-period' '-s sym' '-s pid,dso' '-g flat' '-g folded,50,caller,count' \
         '-t , -g none' -q; do

@@ -23,7 +23,7 @@ static void read_tables(CxxprobeReport *report, const CxxprobeRecordingInfo *inf
     for (size_t i = 0; i < info->event_count; i++) {
         const CxxprobeReportTable *table = cxxprobe_report_table(report, info->events[i]);
         if (table->row_count)
-            cxxprobe_call_graph_free(cxxprobe_report_graph(report, table->rows[0]));
+            cxxprobe_call_graph_free(cxxprobe_report_graph(report, table->rows[0], 0));
     }
 }
 
