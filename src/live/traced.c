@@ -21,7 +21,7 @@ static void traced_free(void *data)
     g_free(self);
 }
 
-CxpRoster *cxp_roster_new(void)
+CxpRoster *cxp_traced_roster_new(void)
 {
     CxpRoster *self = g_new(CxpRoster, 1);
     *self = (CxpRoster){g_ptr_array_new_with_free_func(traced_free),
@@ -29,7 +29,7 @@ CxpRoster *cxp_roster_new(void)
     return self;
 }
 
-void cxp_roster_free(CxpRoster *self)
+void cxp_traced_roster_free(CxpRoster *self)
 {
     if (!self)
         return;

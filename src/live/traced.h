@@ -15,8 +15,8 @@ typedef struct CxpTraced {
 
 typedef struct CxpRoster CxpRoster;
 
-CxpRoster *cxp_roster_new(void);
-void cxp_roster_free(CxpRoster *self);
+CxpRoster *cxp_traced_roster_new(void);
+void cxp_traced_roster_free(CxpRoster *self);
 
 /* What the hits of @site belong to. It is added on first use. If @by_values, specs that ask for different values have
  * one each. */
