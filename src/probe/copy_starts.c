@@ -31,6 +31,19 @@ static bool has_plain_code(const CxpFlow *flow, const CxpInstance *copy)
     return anchors <= 1 && !flow->instructions[first].is_inert;
 }
 
+/* Whether the copy's own code, further on, jumps back to its entry. */
+static bool may_start_with_loop(const CxpFlow *flow, const CxpInstance *copy)
+{
+    for (guint i = 0; i < copy->ranges->len; i++) {
+        CxpRange range = g_array_index(copy->ranges, CxpRange, i);
+        for (uint32_t at = cxp_flow_at(flow, range.start); at < flow->count && flow->instructions[at].addr < range.end;
+             at++)
+            if (flow->instructions[at].target == copy->entry)
+                return true;
+    }
+    return false;
+}
+
 /* A mark has the position of the function's name. */
 static bool is_mark(uint32_t line, uint32_t view, uint32_t declared_line, uint32_t entry_view)
 {
@@ -94,12 +107,14 @@ static bool has_no_spare_marks(const CxpFlow *flow, CxpLineTable *table, const C
     return alike <= marks;
 }
 
-bool cxp_copy_starts_are_plain(CxpFlow *flow, CxpLineTable *table, const CxpEntry *entries, size_t count)
+bool cxp_copy_starts_are_plain(const CxpFlow *flow, CxpLineTable *table, const CxpEntry *entries, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        if (entries[i].instance->kind == CXP_INSTANCE_INLINED && !entries[i].is_marked &&
-            !has_plain_code(flow, entries[i].instance))
+    for (size_t i = 0; i < count; i++) {
+        const CxpInstance *copy = entries[i].instance;
+        if (copy->kind == CXP_INSTANCE_INLINED &&
+            (entries[i].is_marked ? may_start_with_loop(flow, copy) : !has_plain_code(flow, copy)))
             return false;
+    }
     return !table || has_no_spare_marks(flow, table, entries, count);
 }
 
@@ -187,8 +202,7 @@ static void give_spare_mark(const CxpCopyStarts *self, const GArray *owners, uin
             ties = 0;
         }
     }
-    const CxpStatement *statement = statement_at(self, spare);
-    CxpLineStart start = {ties ? CXP_NO_COPY : best, statement->instruction, statement->view, NULL};
+    CxpLineStart start = cxp_line_start_at(self->host, ties ? CXP_NO_COPY : best, spare);
     g_array_append_val(self->duplicates[best], start);
 }
 
@@ -225,13 +239,36 @@ static void find_duplicates(const CxpCopyStarts *self, CxpPosition position)
             give_spare_mark(self, owners, i);
 }
 
+typedef struct Inside {
+    const CxpFlow *flow;
+    const GArray *ranges;
+} Inside;
+
+static bool is_inside(void *data, uint32_t index)
+{
+    const Inside *inside = data;
+    const CxpInstruction *instruction = &inside->flow->instructions[index];
+    return instruction->is_inert || cxp_ranges_hold(inside->ranges, instruction->addr);
+}
+
+static bool is_in_own_loop(CxpFlow *flow, const CxpCopy *copy, uint32_t entry)
+{
+    if (!cxp_ranges_hold(copy->ranges, copy->entry))
+        return false;
+    cxp_flow_walk(flow, entry, CXP_FORWARD, is_inside, &(Inside){flow, copy->ranges});
+    return cxp_flow_was_reached(flow, entry);
+}
+
 static GArray *find_by_marks(const CxpCopyStarts *self, uint32_t copy)
 {
     const CxpStatement *mark = statement_at(self, self->marks[copy]);
     if (!self->duplicates[copy])
         find_duplicates(self, mark->position);
     GArray *starts = g_array_copy(self->duplicates[copy]);
-    CxpLineStart own = {copy, mark->instruction, mark->view, NULL};
+    CxpLineStart own = cxp_line_start_at(self->host, copy, self->marks[copy]);
+    if (!own.is_before_label &&
+        is_in_own_loop(self->host->flow, cxp_host_lines_copy(self->host, copy), own.instruction))
+        own.caveat = CXP_CAVEAT_OWN_LOOP;
     return g_array_prepend_val(starts, own);
 }
 

@@ -78,56 +78,12 @@ static bool place_after_loop(CxpFindings *findings, CxpFlow *flow, CxpSite site)
     return true;
 }
 
-typedef struct Inside {
-    const CxpFlow *flow;
-    const GArray *ranges;
-} Inside;
-
-static bool is_inside(void *data, uint32_t index)
+static void place_start(CxpHostLines *host, const CxpInstance *copy, const CxpLineStart *start)
 {
-    const Inside *inside = data;
-    const CxpInstruction *instruction = &inside->flow->instructions[index];
-    return instruction->is_inert || cxp_ranges_hold(inside->ranges, instruction->addr);
-}
-
-static const char *caveat_of_copy(CxpFlow *flow, const CxpInstance *copy, uint32_t entry)
-{
-    Inside inside = {flow, copy->ranges};
-    if (!cxp_ranges_hold(copy->ranges, copy->entry))
-        return NULL;
-    cxp_flow_walk(flow, entry, CXP_FORWARD, is_inside, &inside);
-    return cxp_flow_was_reached(flow, entry)
-               ? "this inlined copy starts inside a loop of its own code, so each turn is a hit"
-               : NULL;
-}
-
-static void place_site(CxpFindings *findings, CxpFlow *flow, uint32_t index, CxpSite site)
-{
-    bool is_inlined = site.instance->kind == CXP_INSTANCE_INLINED;
-    CxpMiss miss = {.instance = site.instance, .addr = site.meant_addr, .is_tolerable = is_inlined};
-    if (index == CXP_NO_INSTRUCTION) {
-        cxp_findings_miss(findings, miss, "no instruction of %s can be shown to start there",
-                          site.instance->host->name);
-    } else if (!is_inlined && index == flow->entry && cxp_entry_is_in_loop(flow)) {
-        if (!place_after_loop(findings, flow, site))
-            cxp_findings_miss(findings, miss,
-                              "a loop jumps back to its first instruction, and no other runs once for each call. "
-                              "Add +0 to its name to count the turns");
-    } else if (!cxp_place(findings, flow, index, site)) {
-        cxp_findings_miss(findings, miss, "it starts with %s, which cannot be probed, and no other runs just as often",
-                          cxp_flow_hazard(flow, index));
-    }
-}
-
-static void place_start(CxpFindings *findings, CxpFlow *flow, const CxpInstance *copy, const CxpLineStart *start)
-{
-    CxpSite site = cxp_site_meant(CXP_SITE_ENTRY, copy, flow->instructions[start->instruction].addr);
+    CxpSite site = cxp_site_meant(CXP_SITE_ENTRY, copy, host->flow->instructions[start->instruction].addr);
     if (start->copy == CXP_NO_COPY)
-        site.instance = cxp_findings_without_variables(findings, copy);
-    site.view = start->view;
-    site.caveat = start->caveat || site.meant_addr != copy->entry ? start->caveat
-                                                                  : caveat_of_copy(flow, copy, start->instruction);
-    place_site(findings, flow, start->instruction, site);
+        site.instance = cxp_findings_without_variables(host->findings, copy);
+    cxp_line_start_place(host, start, site);
 }
 
 static void place_entry(CxpFindings *findings, CxpFlow *flow, const CxpEntry *entry)
@@ -137,9 +93,15 @@ static void place_entry(CxpFindings *findings, CxpFlow *flow, const CxpEntry *en
     CxpSite site = cxp_site_meant(CXP_SITE_ENTRY, instance, instance->entry);
     site.view = entry->view;
     site.at_entry = instance->kind != CXP_INSTANCE_INLINED;
-    if (!site.at_entry && index != CXP_NO_INSTRUCTION)
-        site.caveat = caveat_of_copy(flow, instance, index);
-    place_site(findings, flow, index, site);
+    CxpMiss miss = {.instance = instance, .addr = instance->entry, .is_tolerable = !site.at_entry};
+    if (index == CXP_NO_INSTRUCTION)
+        cxp_findings_miss(findings, miss, "no instruction of %s can be shown to start there", instance->host->name);
+    else if (!site.at_entry || index != flow->entry || !cxp_entry_is_in_loop(flow))
+        cxp_place_or_miss(findings, flow, index, site);
+    else if (!place_after_loop(findings, flow, site))
+        cxp_findings_miss(findings, miss,
+                          "a loop jumps back to its first instruction, and no other runs once for each call. "
+                          "Add +0 to its name to count the turns");
 }
 
 /* One out-of-line function, and the entries that are in it. */
@@ -195,7 +157,7 @@ static bool place_intricate_entries(CxpFindings *findings, const Host *host, GEr
         if (!starts)
             place_entry(findings, lines->flow, entry);
         for (guint i = 0; starts && i < starts->len; i++)
-            place_start(findings, lines->flow, entry->instance, &g_array_index(starts, CxpLineStart, i));
+            place_start(lines, entry->instance, &g_array_index(starts, CxpLineStart, i));
     }
     cxp_place_apart(findings, lines->flow, first);
     return true;

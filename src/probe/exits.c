@@ -19,15 +19,26 @@ typedef struct Search {
     GHashTable *swapped; /* the source_id of each function that gets the kernel's return probe */
 } Search;
 
-static bool is_outward_jump(const CxpFlow *flow, const CxpInstruction *instruction)
-{
-    return (instruction->control == CXP_CONTROL_JUMP || instruction->control == CXP_CONTROL_BRANCH) &&
-           cxp_flow_holding(flow, instruction->target) == CXP_NO_INSTRUCTION;
-}
-
 static CxpFrameState frame_at(const Search *search, uint64_t addr)
 {
     return cxp_unwind_info_frame_state(search->findings->program, search->findings->arch, addr);
+}
+
+/* A jump to the end is a tail call only if the frame is down and a function starts there. */
+static bool is_never_taken(const Search *search, const CxpFlow *flow, const CxpInstruction *jump)
+{
+    if (!cxp_flow_ends_at(flow, jump->target))
+        return false;
+    CxpFrameState here = frame_at(search, jump->addr), there = frame_at(search, jump->target);
+    return here != CXP_FRAME_UNKNOWN &&
+           (there == CXP_FRAME_UNKNOWN || (here == CXP_FRAME_UP && there == CXP_FRAME_NONE));
+}
+
+static bool leads_out(const Search *search, const CxpFlow *flow, const CxpInstruction *instruction)
+{
+    return (instruction->control == CXP_CONTROL_JUMP || instruction->control == CXP_CONTROL_BRANCH) &&
+           cxp_flow_holding(flow, instruction->target) == CXP_NO_INSTRUCTION &&
+           !is_never_taken(search, flow, instruction);
 }
 
 static bool calls(const CxpFlow *flow, uint64_t target)
@@ -92,7 +103,7 @@ static CxpFlow *decode_with_pieces(const Search *search, const CxpInstance *inst
     g_autoptr(GArray) ranges = cxp_flow_ranges(flow);
     for (uint32_t i = 0, pieces = 0; i < flow->count && flow->is_whole && pieces < MAX_PIECES;) {
         const CxpInstruction *jump = &flow->instructions[i++];
-        if (!is_outward_jump(flow, jump) || !add_piece(search, instance, flow, jump, ranges))
+        if (!leads_out(search, flow, jump) || !add_piece(search, instance, flow, jump, ranges))
             continue;
         cxp_flow_free(flow);
         flow = cxp_flow_new(search->findings->binary, search->findings->arch, ranges, instance->entry);
@@ -151,7 +162,7 @@ static Way way_of(const Search *search, const Body *body, uint32_t index)
     case CXP_CONTROL_BRANCH:
         if (instruction->target == body->instance->entry && body->calls_itself)
             return TAIL_CALLS;
-        if (!is_outward_jump(body->flow, instruction))
+        if (!leads_out(search, body->flow, instruction))
             return STAYS;
         return frame_at(search, instruction->addr) == CXP_FRAME_UP ? UNCLEAR : TAIL_CALLS;
     case CXP_CONTROL_NEXT:

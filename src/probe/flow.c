@@ -110,6 +110,11 @@ uint32_t cxp_flow_at(const CxpFlow *self, uint64_t addr)
     return index != CXP_NO_INSTRUCTION && self->instructions[index].addr == addr ? index : CXP_NO_INSTRUCTION;
 }
 
+bool cxp_flow_ends_at(const CxpFlow *self, uint64_t addr)
+{
+    return cxp_flow_holding(self, addr) == CXP_NO_INSTRUCTION && cxp_flow_holding(self, addr - 1) != CXP_NO_INSTRUCTION;
+}
+
 GArray *cxp_flow_ranges(const CxpFlow *self)
 {
     GArray *ranges = g_array_new(false, false, sizeof(CxpRange));
@@ -278,6 +283,11 @@ bool cxp_flow_may_leave(CxpFlow *self, uint32_t index)
         return true;
     return (goes_on(instruction) && !is_followed(self, index)) ||
            (jumps(instruction) && cxp_flow_at(self, instruction->target) == CXP_NO_INSTRUCTION);
+}
+
+bool cxp_flow_always_goes_on(CxpFlow *self, uint32_t index)
+{
+    return !cxp_flow_may_leave(self, index) && cxp_flow_neighbours(self, index, CXP_FORWARD).count == 1;
 }
 
 bool cxp_flow_is_switch(CxpFlow *self, uint32_t index)

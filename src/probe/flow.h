@@ -39,6 +39,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpFlow, cxp_flow_free)
 /* The instruction that starts at @addr, and the one that holds it; or CXP_NO_INSTRUCTION. */
 uint32_t cxp_flow_at(const CxpFlow *self, uint64_t addr);
 uint32_t cxp_flow_holding(const CxpFlow *self, uint64_t addr);
+/* Whether @addr is just past a range. Clang sends what cannot happen there, as jumps and as cases of a switch. */
+bool cxp_flow_ends_at(const CxpFlow *self, uint64_t addr);
 /* What was decoded, as CxpRange, in order. */
 GArray *cxp_flow_ranges(const CxpFlow *self);
 CxpEffects cxp_flow_effects(const CxpFlow *self, uint32_t index);
@@ -59,6 +61,8 @@ CxpNeighbours cxp_flow_roots(CxpFlow *self);
 bool cxp_flow_is_padding(CxpFlow *self, uint32_t index);
 /* Whether control can go from @index to somewhere that is not among its neighbours. */
 bool cxp_flow_may_leave(CxpFlow *self, uint32_t index);
+/* Whether @index has one neighbour ahead, and control always goes there. */
+bool cxp_flow_always_goes_on(CxpFlow *self, uint32_t index);
 /* Whether an indirect jump is that of a switch. */
 bool cxp_flow_is_switch(CxpFlow *self, uint32_t index);
 

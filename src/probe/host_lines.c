@@ -191,6 +191,17 @@ static uint32_t copy_of_instruction(const CxpHostLines *self, uint32_t index)
     return self->innermost[index];
 }
 
+CxpPosition cxp_host_lines_position_in(const CxpHostLines *self, uint32_t index, uint32_t copy)
+{
+    CxpPosition position = self->positions[index];
+    for (uint32_t at = copy_of_instruction(self, index); at != copy; at = cxp_host_lines_copy(self, at)->parent) {
+        if (at == CXP_NO_COPY)
+            return (CxpPosition){0};
+        position = cxp_host_lines_copy(self, at)->called_at;
+    }
+    return position;
+}
+
 static void add_instructions(const CxpHostLines *self, const CxpLineSet *lines, GArray *pieces)
 {
     for (uint32_t i = 0; i < self->flow->count; i++) {

@@ -58,6 +58,9 @@ static inline CxpCopy *cxp_host_lines_copy(const CxpHostLines *self, uint32_t co
 }
 
 const CxpInstance *cxp_host_lines_instance(CxpHostLines *self, uint32_t copy);
+/* The line of @copy that an instruction belongs to, be it through a function inlined there. Zero if it is not in @copy.
+ */
+CxpPosition cxp_host_lines_position_in(const CxpHostLines *self, uint32_t index, uint32_t copy);
 /* Whether @copy comes from the same function in the source as @function. */
 bool cxp_host_lines_is_of(CxpHostLines *self, uint32_t copy, const CxpFunction *function);
 

@@ -7,7 +7,8 @@ enum {
     INSIDE = 1,
     ANCHOR = 2,
     START = 4,
-    BEHIND = 8, /* scratch */
+    BEHIND = 8,  /* scratch */
+    LOOPED = 16, /* in a loop that never leaves the run */
 };
 
 typedef struct Search {
@@ -183,6 +184,73 @@ static void settle(Search *search, uint32_t start)
         search->caveat = "some of its runs may pass two probes";
 }
 
+static bool stays_in_run(void *data, uint32_t index)
+{
+    const Search *search = data;
+    return (search->marks[index] & INSIDE) || !search->host->positions[index].line ||
+           search->flow->instructions[index].is_inert;
+}
+
+static bool mark_ahead(void *data, uint32_t index)
+{
+    Search *search = data;
+    if (!stays_in_run(data, index))
+        return false;
+    search->marks[index] |= BEHIND;
+    g_array_append_val(search->behind, index);
+    return true;
+}
+
+static bool mark_looped(void *data, uint32_t index)
+{
+    Search *search = data;
+    if (!(search->marks[index] & BEHIND))
+        return false;
+    search->marks[index] |= LOOPED;
+    search->met_other |=
+        (search->marks[index] & ANCHOR) && search->flow->instructions[index].control == CXP_CONTROL_BRANCH;
+    return true;
+}
+
+/* Appends the instructions that lead into the loop. False if one of them may also go elsewhere. */
+static bool find_ways_in(const Search *search, GArray *ways)
+{
+    for (guint i = 0; i < search->behind->len; i++) {
+        uint32_t index = g_array_index(search->behind, uint32_t, i);
+        CxpNeighbours before = cxp_flow_neighbours(search->flow, index, CXP_BACKWARD);
+        if ((search->marks[index] & LOOPED) && index == search->flow->entry)
+            return false;
+        for (uint32_t k = 0; k < before.count && (search->marks[index] & LOOPED); k++) {
+            if (search->marks[before.indexes[k]] & LOOPED)
+                continue;
+            if (!cxp_flow_always_goes_on(search->flow, before.indexes[k]))
+                return false;
+            g_array_append_val(ways, before.indexes[k]);
+        }
+    }
+    return true;
+}
+
+/* A start that is in a loop of the run's own would count the turns. The ways into that loop go to @ways instead. */
+static void leave_own_loop(Search *search, uint32_t start, GArray *ways)
+{
+    search->met_other = false;
+    cxp_flow_walk(search->flow, start, CXP_FORWARD, mark_ahead, search);
+    if (search->marks[start] & BEHIND)
+        cxp_flow_walk(search->flow, start, CXP_BACKWARD, mark_looped, search);
+    guint known = ways->len;
+    bool moves = search->met_other && find_ways_in(search, ways) && ways->len > known;
+    if (search->met_other && !moves) {
+        search->caveat = CXP_CAVEAT_OWN_LOOP;
+        g_array_set_size(ways, known);
+    }
+    for (guint i = 0; i < search->behind->len; i++) {
+        uint8_t *mark = &search->marks[g_array_index(search->behind, uint32_t, i)];
+        *mark &= (uint8_t) ~(BEHIND | LOOPED | (moves && (*mark & LOOPED) ? START : 0));
+    }
+    g_array_set_size(search->behind, 0);
+}
+
 /* The first instruction in the straight code before @anchor, where variables are still as the run found them. */
 static uint32_t first_before(const Search *search, uint32_t anchor)
 {
@@ -230,10 +298,15 @@ void cxp_line_starts_by_code(const CxpHostLines *host, const CxpPiece *pieces, s
             settle(&search, pieces[i].instruction);
     if (!has_anchors && host->is_optimised)
         search.caveat = "all that is left of it is arithmetic, which the optimiser may have moved or merged";
-    for (size_t i = 0; i < count; i++) {
-        if (!(marks[pieces[i].instruction] & START))
-            continue;
-        CxpLineStart start = {pieces[i].copy, first_before(&search, pieces[i].instruction), CXP_NO_VIEW, search.caveat};
+    g_autoptr(GArray) firsts = g_array_new(false, false, sizeof(uint32_t));
+    for (size_t i = 0; i < count; i++)
+        if (marks[pieces[i].instruction] & START)
+            leave_own_loop(&search, pieces[i].instruction, firsts);
+    for (size_t i = 0; i < count; i++)
+        if (marks[pieces[i].instruction] & START)
+            g_array_append_vals(firsts, &(uint32_t){first_before(&search, pieces[i].instruction)}, 1);
+    for (guint i = 0; i < firsts->len; i++) {
+        CxpLineStart start = {pieces->copy, g_array_index(firsts, uint32_t, i), CXP_NO_VIEW, .caveat = search.caveat};
         g_array_append_val(starts, start);
     }
 }

@@ -35,14 +35,9 @@ static void place(const Search *search, CxpHostLines *host, uint32_t line, const
     CxpFlow *flow = host->flow;
     CxpSite site = cxp_site_meant(CXP_SITE_LINE, instance, flow->instructions[start->instruction].addr);
     site.position = (CxpPosition){search->lines.file, line, 0};
-    site.view = start->view;
-    site.caveat = start->caveat;
     /* There the line may have run, but not yet the prologue. */
     site.at_entry = start->copy == 0 && start->instruction == flow->entry && !host->marks_statements;
-    if (!cxp_place(search->findings, flow, start->instruction, site))
-        cxp_findings_miss(search->findings, (CxpMiss){instance, site.meant_addr, .is_tolerable = start->copy != 0},
-                          "line %u starts with %s, which cannot be probed, and no other runs just as often", line,
-                          cxp_flow_hazard(flow, start->instruction));
+    cxp_line_start_place(host, start, site);
 }
 
 static int by_function(const void *first, const void *second, void *host)
@@ -53,6 +48,36 @@ static int by_function(const void *first, const void *second, void *host)
     int order = cxp_compare(cxp_host_lines_copy(host, a->copy)->declared.line,
                             cxp_host_lines_copy(host, b->copy)->declared.line);
     return order ? order : (a->statement == UINT32_MAX) - (b->statement == UINT32_MAX);
+}
+
+typedef struct Approach {
+    const CxpHostLines *host;
+    const CxpPiece *piece;
+    bool is_from_below;
+} Approach;
+
+static bool find_line_before(void *data, uint32_t index)
+{
+    Approach *approach = data;
+    CxpPosition position = cxp_host_lines_position_in(approach->host, index, approach->piece->copy);
+    if (!position.line || position.line == approach->piece->line)
+        return true;
+    approach->is_from_below |= position.line > approach->piece->line;
+    return false;
+}
+
+/* A line that branches, and that a later line leads to, is the head of a loop. */
+static const char *caveat_of_code(const CxpHostLines *host, const CxpPiece *pieces, size_t count)
+{
+    if (host->marks_statements)
+        return "the compiler marks no statement on it, so its code may have been merged with another line's";
+    Approach approach = {host, pieces, false};
+    for (; host->is_optimised && approach.piece < pieces + count && !approach.is_from_below; approach.piece++) {
+        uint32_t index = approach.piece->instruction;
+        if (host->flow->instructions[index].control == CXP_CONTROL_BRANCH && host->innermost[index] == pieces->copy)
+            cxp_flow_walk(host->flow, index, CXP_BACKWARD, find_line_before, &approach);
+    }
+    return approach.is_from_below ? CXP_CAVEAT_LOOP_HEAD : NULL;
 }
 
 /* @pieces are of one line in one function: its statements, and then the instructions of each copy. */
@@ -68,7 +93,11 @@ static void find_starts(const CxpHostLines *host, const CxpPiece *pieces, size_t
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && pieces[end].copy == pieces[first].copy)
             end++;
+        guint known = starts->len;
         cxp_line_starts_by_code(host, &pieces[first], end - first, starts);
+        const char *caveat = caveat_of_code(host, &pieces[first], end - first);
+        for (guint i = known; caveat && i < starts->len; i++)
+            g_array_index(starts, CxpLineStart, i).caveat = caveat;
     }
 }
 

@@ -5,9 +5,18 @@
 
 typedef struct CxpLineStart {
     uint32_t copy, instruction;
-    uint32_t view; /* or CXP_NO_VIEW */
+    uint32_t view;        /* or CXP_NO_VIEW */
+    bool is_before_label; /* only the way in from the instruction before counts, and not the jumps to it */
     const char *caveat;
 } CxpLineStart;
+
+#define CXP_CAVEAT_LOOP_HEAD "it is the head of a loop, whose test the optimiser may have copied, moved or dropped"
+#define CXP_CAVEAT_OWN_LOOP "it starts inside a loop of its own code, so each turn is a hit"
+
+/* The start at one of GCC's statement rows. */
+CxpLineStart cxp_line_start_at(const CxpHostLines *host, uint32_t copy, uint32_t statement);
+/* Adds @site for @start, or else a miss. */
+void cxp_line_start_place(CxpHostLines *host, const CxpLineStart *start, CxpSite site);
 
 /* Both take the @count pieces of one line, and append CxpLineStart. */
 

@@ -1,5 +1,6 @@
 /* A statement of the line starts a run if the statement before it was another of the same function. */
 #include "probe/line_starts.h"
+#include "probe/placement.h"
 
 typedef enum __attribute__((packed)) Event {
     NONE,
@@ -13,8 +14,70 @@ typedef struct Search {
     uint32_t first_line, end_line; /* of the function */
     Event *first, *last;           /* by instruction: among the statements that start there */
     bool *is_start;
-    bool met_same, met_other;
+    uint32_t *last_line;
+    bool met_same, met_other, met_later;
 } Search;
+
+typedef struct Label {
+    const CxpHostLines *host;
+    uint32_t instruction, statement;
+    bool is_joined_later;
+} Label;
+
+static bool find_last_statement(void *data, uint32_t index)
+{
+    Label *label = data;
+    const uint32_t *first = label->host->first_statement;
+    const CxpStatement *all = (const CxpStatement *)label->host->statements->data;
+    if (first[index] == first[index + 1])
+        return true;
+    CxpPosition last = all[first[index + 1] - 1].position;
+    uint32_t at = first[label->instruction];
+    while (at < first[label->instruction + 1] &&
+           (all[at].position.line != last.line || all[at].position.file != last.file))
+        at++;
+    label->is_joined_later |=
+        index != label->instruction && at > label->statement && at < first[label->instruction + 1];
+    return false;
+}
+
+/* Statements with no code between them and the top of a loop have the address of that top. The jump back to it comes
+ * from the loop's head, which is then among the statements that follow there. */
+static bool is_before_loop(const CxpHostLines *host, uint32_t statement)
+{
+    uint32_t instruction = g_array_index(host->statements, CxpStatement, statement).instruction;
+    Label label = {host, instruction, statement, false};
+    CxpNeighbours before = cxp_flow_neighbours(host->flow, instruction, CXP_BACKWARD);
+    for (uint32_t i = 0; i < before.count; i++)
+        if (before.indexes[i] != instruction - 1 && find_last_statement(&label, before.indexes[i]))
+            cxp_flow_walk(host->flow, before.indexes[i], CXP_BACKWARD, find_last_statement, &label);
+    return label.is_joined_later;
+}
+
+CxpLineStart cxp_line_start_at(const CxpHostLines *host, uint32_t copy, uint32_t statement)
+{
+    const CxpStatement *row = &g_array_index(host->statements, CxpStatement, statement);
+    CxpLineStart start = {copy, row->instruction, row->view, false, NULL};
+    if (!is_before_loop(host, statement))
+        return start;
+    CxpFlow *flow = host->flow;
+    uint32_t previous = row->instruction - 1;
+    start.is_before_label = row->instruction > 0 && row->instruction != flow->entry &&
+                            flow->instructions[previous].control == CXP_CONTROL_NEXT &&
+                            cxp_flow_always_goes_on(flow, previous) && !cxp_flow_is_padding(flow, previous);
+    start.caveat = start.is_before_label ? NULL : CXP_CAVEAT_OWN_LOOP;
+    return start;
+}
+
+void cxp_line_start_place(CxpHostLines *host, const CxpLineStart *start, CxpSite site)
+{
+    uint32_t index = start->instruction - start->is_before_label;
+    site.view = start->view;
+    site.caveat = start->caveat;
+    if (start->is_before_label)
+        cxp_site_pass(&site, host->flow, index);
+    cxp_place_or_miss(host->findings, host->flow, index, site);
+}
 
 /* Statements of the functions that are inlined into the line's own are no events. */
 static Event event_of(const Search *search, const CxpStatement *statement)
@@ -41,6 +104,7 @@ static void find_events(Search *search)
         if (search->first[statement->instruction] == NONE)
             search->first[statement->instruction] = event;
         search->last[statement->instruction] = event;
+        search->last_line[statement->instruction] = statement->position.line;
     }
 }
 
@@ -49,6 +113,7 @@ static bool look_back(void *data, uint32_t index)
     Search *search = data;
     Event event = search->last[index];
     search->met_same |= event == SAME_LINE;
+    search->met_later |= search->last_line[index] > search->at.line;
     search->met_other |= event == OTHER_LINE || (event == NONE && cxp_flow_is_root(search->host->flow, index));
     return event == NONE;
 }
@@ -62,6 +127,7 @@ static void find_previous(Search *search, uint32_t number)
     while (event == NONE && number > 0 && all[number - 1].instruction == instruction)
         event = event_of(search, &all[--number]);
     search->met_same = event == SAME_LINE;
+    search->met_later |= event == OTHER_LINE && all[number].position.line > search->at.line;
     search->met_other = event == OTHER_LINE || (event == NONE && cxp_flow_is_root(search->host->flow, instruction));
     if (event == NONE)
         cxp_flow_walk(search->host->flow, instruction, CXP_BACKWARD, look_back, search);
@@ -101,6 +167,7 @@ void cxp_line_starts_by_statements(const CxpHostLines *host, const CxpPiece *pie
 {
     g_autofree Event *first = g_new0(Event, host->flow->count), *last = g_new0(Event, host->flow->count);
     g_autofree bool *is_start = g_new0(bool, host->flow->count);
+    g_autofree uint32_t *last_line = g_new0(uint32_t, host->flow->count);
     const CxpStatement *statements = (const CxpStatement *)host->statements->data;
     CxpPosition at = statements[pieces->statement].position,
                 declared = cxp_host_lines_copy(host, pieces->copy)->declared;
@@ -110,18 +177,23 @@ void cxp_line_starts_by_statements(const CxpHostLines *host, const CxpPiece *pie
                      UINT32_MAX,
                      first,
                      last,
-                     .is_start = is_start};
+                     .is_start = is_start,
+                     .last_line = last_line};
     find_events(&search);
 
     g_autoptr(GArray) found = g_array_new(false, false, sizeof(CxpLineStart));
     for (const CxpPiece *piece = pieces; piece < pieces + count; piece++) {
         find_previous(&search, piece->statement);
-        CxpLineStart start = {piece->copy, piece->instruction, statements[piece->statement].view, NULL};
+        CxpLineStart start = cxp_line_start_at(host, piece->copy, piece->statement);
         if (search.met_other)
             g_array_append_val(found, start);
         is_start[piece->instruction] |= search.met_other && search.met_same;
     }
-    for (guint i = 0; i < found->len; i++)
-        if (settle(&search, &g_array_index(found, CxpLineStart, i)))
-            g_array_append_val(starts, g_array_index(found, CxpLineStart, i));
+    for (guint i = 0; i < found->len; i++) {
+        CxpLineStart *start = &g_array_index(found, CxpLineStart, i);
+        if (search.met_later)
+            start->caveat = CXP_CAVEAT_LOOP_HEAD;
+        if (settle(&search, start))
+            g_array_append_val(starts, *start);
+    }
 }

@@ -84,6 +84,14 @@ bool cxp_place(CxpFindings *findings, CxpFlow *flow, uint32_t index, CxpSite sit
     return true;
 }
 
+void cxp_place_or_miss(CxpFindings *findings, CxpFlow *flow, uint32_t index, CxpSite site)
+{
+    CxpMiss miss = {site.instance, site.meant_addr, .is_tolerable = site.instance->kind == CXP_INSTANCE_INLINED};
+    if (!cxp_place(findings, flow, index, site))
+        cxp_findings_miss(findings, miss, "it starts with %s, which cannot be probed, and no other runs just as often",
+                          cxp_flow_hazard(flow, index));
+}
+
 static guint hash_place(const void *site)
 {
     return (guint)((const CxpSite *)site)->addr;

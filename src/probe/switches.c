@@ -13,16 +13,18 @@ typedef struct Table {
     bool is_relative; /* 4-byte distances from the table, not 8-byte addresses */
 } Table;
 
-static uint32_t case_target(const CxpFlow *flow, const Table *table, uint64_t number)
+/* 0 if the table ends before it. */
+static uint64_t case_address(const CxpFlow *flow, const Table *table, uint64_t number)
 {
     size_t size = table->is_relative ? 4 : 8;
     CxpReader reader = cxp_reader_at(cxp_binary_bytes_at(flow->binary, table->addr), number * size);
     uint64_t entry = cxp_reader_uint(&reader, size);
-    if (reader.failed)
-        return CXP_NO_INSTRUCTION;
-    uint32_t target = cxp_flow_at(flow, table->is_relative ? table->addr + (uint64_t)(int32_t)entry : entry);
-    /* A table of functions may well hold this one. */
-    return target == flow->entry && !table->is_relative ? CXP_NO_INSTRUCTION : target;
+    uint64_t addr = table->is_relative ? table->addr + (uint64_t)(int32_t)entry : entry;
+    uint32_t target = cxp_flow_at(flow, addr);
+    /* A table of functions may well hold this one, and the next. */
+    bool is_case = target != CXP_NO_INSTRUCTION ? table->is_relative || target != flow->entry
+                                                : (table->is_relative || number > 0) && cxp_flow_ends_at(flow, addr);
+    return is_case && !reader.failed ? addr : 0;
 }
 
 /* How the target of @jump is made. */
@@ -52,7 +54,7 @@ static bool find_address(const CxpFlow *flow, const CxpMove *use, Table *table)
         CxpMove move = cxp_flow_effects(flow, table->jump - back).moves[0];
         table->addr = (uint64_t)move.offset;
         if (move.kind == CXP_MOVE_CONSTANT && (move.reg == use->base || move.reg == use->index) &&
-            case_target(flow, table, 0) != CXP_NO_INSTRUCTION)
+            case_address(flow, table, 0) != 0)
             return true;
     }
     return false;
@@ -66,8 +68,7 @@ static bool find_table(const CxpFlow *flow, const CxpMove *source, Table *table)
     if (source->kind != CXP_MOVE_LOAD || source->index == CXP_NO_REGISTER)
         return false;
     table->addr = (uint64_t)source->offset;
-    return source->base == CXP_NO_REGISTER ? case_target(flow, table, 0) != CXP_NO_INSTRUCTION
-                                           : find_address(flow, source, table);
+    return source->base == CXP_NO_REGISTER ? case_address(flow, table, 0) != 0 : find_address(flow, source, table);
 }
 
 static int by_address(const void *a, const void *b)
@@ -80,10 +81,12 @@ static void add_cases(const CxpFlow *flow, const Table *table, uint64_t next_add
 {
     uint64_t count = MIN((next_addr - table->addr) / (table->is_relative ? 4 : 8), MAX_CASES);
     for (uint64_t i = 0; i < count && edges->len < 16 * flow->count + MAX_CASES; i++) {
-        CxpEdge edge = {table->jump, case_target(flow, table, i)};
-        if (edge.to == CXP_NO_INSTRUCTION)
+        uint64_t addr = case_address(flow, table, i);
+        if (!addr)
             break;
-        g_array_append_val(edges, edge);
+        CxpEdge edge = {table->jump, cxp_flow_at(flow, addr)};
+        if (edge.to != CXP_NO_INSTRUCTION)
+            g_array_append_val(edges, edge);
     }
 }
 

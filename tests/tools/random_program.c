@@ -14,38 +14,44 @@ enum {
 typedef struct Writer {
     GRand *random;
     int function;
+    int number;     /* no two lines are alike, since an optimiser would make one of them */
     int calls_left; /* keeps the run short */
 } Writer;
 
-static const char prelude[] = "#include <stdio.h>\n"
-                              "#ifdef COUNT\n"
-                              "static struct { const char *kind, *name; long runs, returns; } counts[2000];\n"
-                              "struct Leave { long &returns; int thrown; ~Leave(); };\n"
-                              "namespace std { int uncaught_exceptions() noexcept; }\n"
-                              "Leave::~Leave() { returns += std::uncaught_exceptions() == thrown; }\n"
-                              "#define RUN(what) (counts[__LINE__].kind = #what, counts[__LINE__].runs++),\n"
-                              "#define LINE(what) RUN(what) (void)0;\n"
-                              "#define CALL(what) counts[__LINE__].name = __func__; LINE(what) "
-                              "Leave leave{counts[__LINE__].returns, std::uncaught_exceptions()};\n"
-                              "#else\n"
-                              "#define RUN(what)\n"
-                              "#define LINE(what)\n"
-                              "#define CALL(what)\n"
-                              "#endif\n"
-                              "volatile unsigned sink, rounds = 12;\n"
-                              "unsigned table[8];\n"
-                              "static unsigned keep(unsigned v) { return sink = v * 2654435761u >> 7; }\n"
-                              "unsigned (*volatile through)(unsigned) = keep;\n"
-                              "__attribute__((noinline, weak)) unsigned note(unsigned v) { return keep(v); }\n";
+static const char prelude[] =
+    "#include <stdio.h>\n"
+    "#ifdef COUNT\n"
+    "static struct Count { const char *kind, *name; long runs, returns; bool has_tail_call; } counts[2000];\n"
+    "struct Leave { Count &of; int thrown; ~Leave(); };\n"
+    "namespace std { int uncaught_exceptions() noexcept; }\n"
+    "Leave::~Leave() { of.returns += std::uncaught_exceptions() == thrown; }\n"
+    "#define RUN(what) (counts[__LINE__].kind = #what, counts[__LINE__].runs++),\n"
+    "#define LINE(what) RUN(what) (void)0;\n"
+    "#define CALL(what) counts[__LINE__].name = __func__; LINE(what) "
+    "Leave leave{counts[__LINE__], std::uncaught_exceptions()};\n"
+    "#define TAIL leave.of.has_tail_call = true;\n"
+    "#else\n"
+    "#define RUN(what)\n"
+    "#define LINE(what)\n"
+    "#define CALL(what)\n"
+    "#define TAIL\n"
+    "#endif\n"
+    "volatile unsigned sink, rounds = 12;\n"
+    "unsigned table[8];\n"
+    "static unsigned keep(unsigned v) { return sink = v * 2654435761u >> 7; }\n"
+    "unsigned (*volatile through)(unsigned) = keep;\n"
+    "__attribute__((noinline, weak)) unsigned note(unsigned v) { return keep(v); }\n";
 
 static const char report[] =
     "#ifdef COUNT\n"
     "    for (int i = 0; i < 2000; i++) {\n"
     "        if (counts[i].name)\n"
-    "            printf(\"%s %s %ld\\nreturn %s%%return %ld\\n\", counts[i].kind, counts[i].name, counts[i].runs,\n"
-    "                   counts[i].name, counts[i].returns);\n"
+    "            printf(\"%s %s %ld\\n\", counts[i].kind, counts[i].name, counts[i].runs);\n"
     "        else if (counts[i].kind)\n"
     "            printf(\"%s %s:%d %ld\\n\", counts[i].kind, __FILE__, i, counts[i].runs);\n"
+    /* A tail call is an exit even if its callee throws. */
+    "        if (counts[i].name && (counts[i].returns == counts[i].runs || !counts[i].has_tail_call))\n"
+    "            printf(\"return %s%%return %ld\\n\", counts[i].name, counts[i].returns);\n"
     "    }\n"
     "#endif\n"
     "    printf(\"result %u %u\\n\", x, table[x % 8]);\n"
@@ -73,7 +79,7 @@ static bool may_call(Writer *self)
 
 static void write_simple(Writer *self, int depth)
 {
-    int kind = pick(self, 8), number = 3 + pick(self, 90);
+    int kind = pick(self, 8), number = ++self->number;
     if (kind < 3 && may_call(self))
         line(depth, "LINE(invocation) x ^= f%d(x + %d, a);", pick(self, self->function), number);
     else if (kind < 5)
@@ -88,9 +94,9 @@ static void write_simple(Writer *self, int depth)
 
 static void write_return(Writer *self, int depth)
 {
-    int kind = pick(self, 5), number = pick(self, 90);
+    int kind = pick(self, 5), number = ++self->number;
     if (kind < 2 && may_call(self))
-        line(depth, "LINE(invocation) return f%d(b + %d, x);", pick(self, self->function), number);
+        line(depth, "LINE(invocation) TAIL return f%d(b + %d, x);", pick(self, self->function), number);
     else if (kind == 2)
         line(depth, "LINE(effect) return %s(x + %d);", pick(self, 2) ? "note" : "through", number);
     else
@@ -139,14 +145,14 @@ static void write_try(Writer *self, int depth)
     line(depth, "try {");
     write_block(self, depth + 1);
     line(depth, "} catch (unsigned thrown) {");
-    line(depth + 1, "LINE(effect) x += note(thrown);");
+    line(depth + 1, "LINE(effect) x += note(thrown + %d);", ++self->number);
     line(depth, "}");
 }
 
 static void write_throw(Writer *self, int depth)
 {
     line(depth, "LINE(test) if (x %% %d == 0)", 7 + pick(self, 20));
-    line(depth + 1, "{ LINE(effect) throw x; }");
+    line(depth + 1, "{ LINE(effect) throw x + %d; }", ++self->number);
 }
 
 static void write_block(Writer *self, int depth)
@@ -182,7 +188,7 @@ int main(int argc, char **argv)
     if (argc != 2)
         return 2;
     g_autoptr(GRand) random = g_rand_new_with_seed((guint32)g_ascii_strtoull(argv[1], NULL, 10));
-    Writer writer = {.random = random};
+    Writer writer = {.random = random, .number = 2};
     fputs(prelude, stdout);
     for (; writer.function < FUNCTIONS; writer.function++)
         write_function(&writer);
