@@ -1,14 +1,19 @@
 #include "api/error.h"
+#include "api/options.h"
+#include "probe/variable_list.h"
 
-CxxprobeVariableList *cxxprobe_variables_list(CxxprobeProgram *program G_GNUC_UNUSED, const char *point G_GNUC_UNUSED,
-                                              const CxxprobeVariableOptions *options G_GNUC_UNUSED,
-                                              CxxprobeError **error)
+CxxprobeVariableList *cxxprobe_variables_list(CxxprobeProgram *program, const char *point,
+                                              const CxxprobeVariableOptions *options, CxxprobeError **error)
 {
-    cxp_error_export(g_error_new(CXP_ERROR, CXXPROBE_ERROR_UNSUPPORTED, "Variables cannot be listed yet."), error);
-    return NULL;
+    CxxprobeVariableOptions known = {0};
+    cxp_options_import(&known, sizeof known, options);
+    GError *cause = NULL;
+    CxxprobeVariableList *list = cxp_variable_list_new(program, point, &known, &cause);
+    cxp_error_export(cause, error);
+    return list;
 }
 
 void cxxprobe_variable_list_free(CxxprobeVariableList *list)
 {
-    g_free(list);
+    cxp_variable_list_free(list);
 }

@@ -111,7 +111,10 @@ static CxpType describe(CxpDwarf *dwarf, Dwarf_Die *die, unsigned depth)
     case DW_TAG_enumeration_type:
         describe_enum(dwarf, &type, depth);
         break;
-    case DW_TAG_unspecified_type: /* std::nullptr_t */
+    case DW_TAG_unspecified_type:
+        if (g_strcmp0(cxp_die_name(dwarf, die), "decltype(nullptr)") != 0)
+            break;
+        G_GNUC_FALLTHROUGH;
     case DW_TAG_pointer_type:
         type.kind = CXP_TYPE_POINTER;
         type.size = POINTER_SIZE;

@@ -7,7 +7,8 @@ typedef struct Slot {
 } Slot;
 
 struct CxpRelocations {
-    GArray *slots; /* in address order */
+    GArray *slots;          /* in address order */
+    GHashTable *data_slots; /* from a symbol's name to the address of its slot */
 };
 
 static int compare_slots(gconstpointer a, gconstpointer b)
@@ -24,7 +25,18 @@ static CxpRange range_of(const CxpElfFile *file, const char *name)
     return (CxpRange){fields.sh_addr, fields.sh_addr + fields.sh_size};
 }
 
-static void read_table(GArray *slots, Elf *elf, Elf_Scn *header, const CxpRange got[2])
+static void add_data_slot(CxpRelocations *self, Elf *elf, Elf_Scn *symbols, const GElf_Sym *symbol,
+                          const GElf_Rela *entry)
+{
+    GElf_Shdr fields;
+    if (GELF_ST_TYPE(symbol->st_info) != STT_OBJECT || entry->r_addend || !gelf_getshdr(symbols, &fields))
+        return;
+    char *name = elf_strptr(elf, fields.sh_link, symbol->st_name);
+    if (name)
+        g_hash_table_insert(self->data_slots, name, GSIZE_TO_POINTER(entry->r_offset));
+}
+
+static void read_table(CxpRelocations *self, Elf *elf, Elf_Scn *header, const CxpRange got[2])
 {
     GElf_Shdr fields;
     if (!gelf_getshdr(header, &fields) || fields.sh_type != SHT_RELA || !(fields.sh_flags & SHF_ALLOC))
@@ -35,10 +47,13 @@ static void read_table(GArray *slots, Elf *elf, Elf_Scn *header, const CxpRange 
         GElf_Sym symbol = {0};
         int number = (int)GELF_R_SYM(entry.r_info);
         if (!(cxp_range_holds(got[0], entry.r_offset) || cxp_range_holds(got[1], entry.r_offset)) ||
-            (number && (!gelf_getsym(symbols, number, &symbol) || symbol.st_shndx == SHN_UNDEF)))
+            (number && !gelf_getsym(symbols, number, &symbol)))
+            continue;
+        add_data_slot(self, elf, elf_getscn(elf, fields.sh_link), &symbol, &entry);
+        if (number && symbol.st_shndx == SHN_UNDEF)
             continue;
         Slot slot = {entry.r_offset, symbol.st_value + (uint64_t)entry.r_addend};
-        g_array_append_val(slots, slot);
+        g_array_append_val(self->slots, slot);
     }
 }
 
@@ -46,10 +61,11 @@ CxpRelocations *cxp_relocations_new(const CxpElfFile *file)
 {
     CxpRelocations *self = g_new(CxpRelocations, 1);
     self->slots = g_array_new(false, false, sizeof(Slot));
+    self->data_slots = g_hash_table_new(g_str_hash, g_str_equal);
     const CxpRange got[2] = {range_of(file, ".got"), range_of(file, ".got.plt")};
     const GPtrArray *sections = cxp_elf_file_sections(file);
     for (guint i = 0; i < sections->len; i++)
-        read_table(self->slots, cxp_elf_file_elf(file), cxp_section_header(sections->pdata[i]), got);
+        read_table(self, cxp_elf_file_elf(file), cxp_section_header(sections->pdata[i]), got);
     g_array_sort(self->slots, compare_slots);
     return self;
 }
@@ -59,6 +75,7 @@ void cxp_relocations_free(CxpRelocations *self)
     if (!self)
         return;
     g_array_unref(self->slots);
+    g_hash_table_unref(self->data_slots);
     g_free(self);
 }
 
@@ -68,4 +85,9 @@ uint64_t cxp_relocations_target(const CxpRelocations *self, uint64_t addr)
     return g_array_binary_search(self->slots, &(Slot){.addr = addr}, compare_slots, &at)
                ? g_array_index(self->slots, Slot, at).target
                : 0;
+}
+
+uint64_t cxp_relocations_data_slot(const CxpRelocations *self, const char *symbol)
+{
+    return GPOINTER_TO_SIZE(g_hash_table_lookup(self->data_slots, symbol));
 }

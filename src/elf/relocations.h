@@ -9,3 +9,5 @@ void cxp_relocations_free(CxpRelocations *self);
 
 /* 0 if the slot at @addr gets no such address. */
 uint64_t cxp_relocations_target(const CxpRelocations *self, uint64_t addr);
+/* The slot through which the code reaches the variable @symbol, wherever that ends up; 0 if there is none. */
+uint64_t cxp_relocations_data_slot(const CxpRelocations *self, const char *symbol);

@@ -47,6 +47,16 @@ const char *cxp_field_register_name(const CxpArch *arch, uint64_t number)
     return number < arch->register_count ? arch->registers[number].name : NULL;
 }
 
+bool cxp_field_find_register(const CxpArch *arch, const char *name, uint64_t *number)
+{
+    for (unsigned i = 0; i < arch->register_count + 2U; i++) {
+        *number = i < arch->register_count ? i : i == arch->register_count ? CXP_REGISTER_PC : CXP_REGISTER_FLAGS;
+        if (g_strcmp0(name, cxp_field_register_name(arch, *number)) == 0)
+            return true;
+    }
+    return false;
+}
+
 typedef struct Writer {
     const CxpArch *arch;
     const CxpSite *site;
@@ -116,47 +126,6 @@ static const char *write_fetch(Writer *self, const CxpFormula *formula, bool in_
 
 /* Types */
 
-static bool ends_with_constant(const CxpFormula *formula, CxpOperation operation, uint64_t *number)
-{
-    if (formula->len < 3 || cxp_formula_step(formula, formula->len - 1).operation != operation)
-        return false;
-    *number = cxp_formula_step(formula, formula->len - 2).number;
-    return cxp_formula_step(formula, formula->len - 2).operation == CXP_OP_CONSTANT;
-}
-
-/* Makes @value the @width bits from @offset of a wider number, where the bits above them count as zeros. */
-static bool take_bits(CxpValue *value, uint64_t offset, unsigned width)
-{
-    unsigned wanted = value->bit_size ? value->bit_size : value->size * 8U;
-    if (value->bit_offset >= width)
-        return false;
-    if (value->bit_offset + wanted > width)
-        value->is_signed = false;
-    value->bit_size = (uint8_t)MIN(wanted, width - value->bit_offset);
-    value->bit_offset += (uint8_t)offset;
-    value->size = 8;
-    return true;
-}
-
-/* The kernel can mask, shift and load a narrow number, but only as the last thing that it does. */
-static void move_last_steps_into_type(CxpValue *value)
-{
-    CxpFormula *formula = value->formula;
-    uint64_t number = 0;
-    if (ends_with_constant(formula, CXP_OP_AND, &number) && !(number & (number + 1)) &&
-        take_bits(value, 0, (unsigned)__builtin_popcountll(number)))
-        g_array_set_size(formula, formula->len - 2);
-    if (ends_with_constant(formula, CXP_OP_SHIFT_RIGHT, &number) && number < 64 &&
-        take_bits(value, number, 64 - (unsigned)number))
-        g_array_set_size(formula, formula->len - 2);
-    CxpStep last = cxp_formula_step(formula, formula->len - 1);
-    if (last.operation != CXP_OP_LOAD || (last.number < value->size && !take_bits(value, 0, (unsigned)last.number * 8)))
-        return;
-    value->size = (uint8_t)MIN(value->size, last.number);
-    value->in_memory = true;
-    g_array_set_size(formula, formula->len - 1);
-}
-
 static char *type_of(const CxpValue *value)
 {
     GString *type = g_string_new(NULL);
@@ -192,20 +161,14 @@ CxpField *cxp_field_new(CxpProgram *program, const CxpSite *site, const CxpValue
     const CxpArch *arch = arch_of(program, error);
     if (!arch)
         return NULL;
-    g_autoptr(CxpFormula) formula = cxp_formula_copy(value->formula);
-    CxpValue plain = *value;
-    plain.formula = formula;
-    if (!plain.in_memory)
-        move_last_steps_into_type(&plain);
-
     GElf_Ehdr header = {0};
     gelf_getehdr(cxp_elf_file_elf(cxp_binary_file(cxp_program_binary(program))), &header);
     g_autoptr(GString) fetch = g_string_new(NULL);
     Writer writer = {.arch = arch, .site = site, .has_fixed_addresses = header.e_type == ET_EXEC, .text = fetch};
-    g_autofree char *type = type_of(&plain);
-    const char *obstacle = write_fetch(&writer, formula, plain.in_memory);
+    g_autofree char *type = type_of(value);
+    const char *obstacle = write_fetch(&writer, value->formula, value->in_memory);
     if (!obstacle)
-        obstacle = obstacle_of_type(&plain);
+        obstacle = obstacle_of_type(value);
     if (!obstacle && fetch->len + 1 + strlen(type) > MAX_FETCH_TEXT)
         obstacle = "needs a longer fetch than the kernel takes; " TRY_TRACE;
     if (obstacle) {
@@ -377,15 +340,6 @@ void cxp_fields_append(const GPtrArray *fields, GString *definition)
 
 /* Fields from elsewhere */
 
-static bool is_register(const CxpArch *arch, const char *name)
-{
-    for (unsigned number = 0; number < arch->register_count; number++)
-        if (g_strcmp0(name, cxp_field_register_name(arch, number)) == 0)
-            return true;
-    return g_str_equal(name, cxp_field_register_name(arch, CXP_REGISTER_PC)) ||
-           g_str_equal(name, cxp_field_register_name(arch, CXP_REGISTER_FLAGS));
-}
-
 bool cxp_field_check(CxpProgram *program, const char *text, GError **error)
 {
     static const char form[] = "(?(DEFINE)(?<source>%(?:[a-z0-9]+)|\\$retval|\\\\-?\\d{1,19}|(?&load))"
@@ -397,10 +351,12 @@ bool cxp_field_check(CxpProgram *program, const char *text, GError **error)
     if (!arch)
         return false;
     g_autofree char *name = g_strndup(text, strcspn(text, "="));
+    uint64_t number = 0;
     const char *percent = strchr(text, '%');
     g_autofree char *reg = percent ? g_strndup(percent + 1, strcspn(percent + 1, "):")) : NULL;
     return (cxp_value_name_is_valid(name) && strlen(text) <= strlen(name) + 1 + MAX_FETCH_TEXT &&
-            g_regex_match_simple(form, text, G_REGEX_RAW, 0) && (!reg || is_register(arch, reg))) ||
+            g_regex_match_simple(form, text, G_REGEX_RAW, 0) &&
+            (!reg || cxp_field_find_register(arch, reg, &number))) ||
            cxp_fail(error, CXXPROBE_ERROR_MALFORMED, "'%s' is no field of the form NAME=FETCH:TYPE for %s.", text,
                     arch->name);
 }

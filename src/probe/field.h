@@ -34,3 +34,4 @@ bool cxp_field_check(CxpProgram *program, const char *text, GError **error);
 
 /* As a definition spells the register, without the %. NULL if a probe cannot read it. */
 const char *cxp_field_register_name(const CxpArch *arch, uint64_t number);
+bool cxp_field_find_register(const CxpArch *arch, const char *name, uint64_t *number);

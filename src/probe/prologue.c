@@ -22,13 +22,20 @@ typedef struct Store {
     int64_t cfa_offset;
     uint8_t size;
     Content content;
+    uint64_t addr; /* of the instruction */
 } Store;
 
 typedef struct Machine {
     Content registers[64];
     Store stores[MAX_STORES];
     size_t store_count;
+    uint64_t addr; /* of the instruction under way; in the end, of the first that was not followed */
 } Machine;
+
+static bool overlaps(const Store *store, int64_t cfa_offset, int64_t size)
+{
+    return store->cfa_offset < cfa_offset + size && cfa_offset < store->cfa_offset + store->size;
+}
 
 static Content content_of(const Machine *self, uint8_t reg, uint8_t size)
 {
@@ -38,27 +45,31 @@ static Content content_of(const Machine *self, uint8_t reg, uint8_t size)
 }
 
 /* The first store to touch the bytes is the prologue's. Later ones are the function's own assignments. */
+static const Store *first_store(const Machine *self, int64_t cfa_offset, unsigned size)
+{
+    for (size_t i = 0; i < self->store_count; i++)
+        if (overlaps(&self->stores[i], cfa_offset, size))
+            return &self->stores[i];
+    return NULL;
+}
+
 static Content first_content(const Machine *self, int64_t cfa_offset, unsigned size)
 {
-    for (size_t i = 0; i < self->store_count; i++) {
-        const Store *store = &self->stores[i];
-        if (store->cfa_offset >= cfa_offset + size || cfa_offset >= store->cfa_offset + store->size)
-            continue;
-        Content content = store->content;
-        int64_t skipped = cfa_offset - store->cfa_offset;
-        if (skipped < 0 || skipped + size > content.size || (skipped && content.kind != ENTRY_STACK))
-            return (Content){UNKNOWN};
-        return (Content){content.kind, (uint8_t)size, content.where + skipped};
-    }
-    return (Content){cfa_offset >= 0 ? ENTRY_STACK : UNKNOWN, (uint8_t)size, cfa_offset};
+    const Store *store = first_store(self, cfa_offset, size);
+    if (!store)
+        return (Content){cfa_offset >= 0 ? ENTRY_STACK : UNKNOWN, (uint8_t)size, cfa_offset};
+    Content content = store->content;
+    int64_t skipped = cfa_offset - store->cfa_offset;
+    if (skipped < 0 || skipped + size > content.size || (skipped && content.kind != ENTRY_STACK))
+        return (Content){UNKNOWN};
+    return (Content){content.kind, (uint8_t)size, content.where + skipped};
 }
 
 static bool was_stored_twice(const Machine *self, int64_t cfa_offset, unsigned size)
 {
     unsigned count = 0;
     for (size_t i = 0; i < self->store_count; i++)
-        count += self->stores[i].cfa_offset < cfa_offset + size &&
-                 cfa_offset < self->stores[i].cfa_offset + self->stores[i].size;
+        count += overlaps(&self->stores[i], cfa_offset, size);
     return count > 1;
 }
 
@@ -75,7 +86,8 @@ static Content apply(Machine *self, const CxpMove *move)
     if (move->kind == CXP_MOVE_LOAD && on_stack && !was_stored_twice(self, cfa_offset, move->size))
         return first_content(self, cfa_offset, move->size);
     if (move->kind == CXP_MOVE_STORE && on_stack && self->store_count < MAX_STORES)
-        self->stores[self->store_count++] = (Store){cfa_offset, move->size, content_of(self, move->reg, move->size)};
+        self->stores[self->store_count++] =
+            (Store){cfa_offset, move->size, content_of(self, move->reg, move->size), self->addr};
     return (Content){UNKNOWN};
 }
 
@@ -92,45 +104,55 @@ static void step(Machine *self, const CxpEffects *effects)
             self->registers[effects->moves[i].reg] = results[i];
 }
 
-/* Runs from the entry to the first instruction that is not a plain one, or that takes the frame down again. */
-static void run(Machine *self, const CxpBinary *binary, const CxpArch *arch, uint64_t addr)
+/* Runs from the entry to the first instruction that is not a plain one. */
+static void run(Machine *self, const CxpScene *scene)
 {
+    const CxpArch *arch = scene->arch;
     for (uint8_t reg = 0; reg < arch->register_count; reg++)
         self->registers[reg] = (Content){ENTRY_REGISTER, 8, reg};
     self->registers[arch->stack_pointer] = (Content){ADDRESS, 8, -(int64_t)arch->entry_cfa_offset};
+    self->addr = scene->site->instance->host_entry;
     for (unsigned steps = 0; steps < MAX_STEPS; steps++) {
-        CxpBytes code = cxp_binary_bytes_at(binary, addr);
+        CxpBytes code = cxp_binary_bytes_at(cxp_program_binary(scene->program), self->addr);
         CxpInstruction instruction;
-        if (!arch->decode(code, addr, &instruction) || instruction.control != CXP_CONTROL_NEXT)
+        if (!arch->decode(code, self->addr, &instruction) || instruction.control != CXP_CONTROL_NEXT)
             return;
-        CxpEffects effects = arch->effects(code, addr);
-        Content sp = self->registers[arch->stack_pointer], fp = self->registers[arch->frame_pointer];
+        CxpEffects effects = arch->effects(code, self->addr);
         step(self, &effects);
-        const Content *new_sp = &self->registers[arch->stack_pointer], *new_fp = &self->registers[arch->frame_pointer];
-        if ((new_sp->kind == ADDRESS && new_sp->where > sp.where) || (fp.kind == ADDRESS && new_fp->kind != ADDRESS)) {
-            self->registers[arch->stack_pointer] = sp;
-            self->registers[arch->frame_pointer] = fp;
-            return;
-        }
-        addr += instruction.length;
+        self->addr += instruction.length;
     }
 }
 
-bool cxp_prologue_find_origin(CxpProgram *program, const CxpSite *site, uint8_t base, int64_t offset, unsigned size,
-                              CxpOrigin *origin)
+CxpPiece cxp_prologue_origin(const CxpScene *scene, int32_t cfa_offset, uint8_t size)
 {
-    const CxpBinary *binary = cxp_program_binary(program);
-    const CxpArch *arch = cxp_arch_for(cxp_binary_machine(binary), NULL);
-    if (!arch || size > UINT8_MAX || offset != (int32_t)offset ||
-        (base != CXP_NO_REGISTER && base >= arch->register_count))
-        return false;
     Machine machine = {0};
-    run(&machine, binary, arch, site->meant_addr);
-    Content anchor = base == CXP_NO_REGISTER ? (Content){ADDRESS, 8, 0} : machine.registers[base];
-    if (anchor.kind != ADDRESS)
-        return false;
-    Content content = first_content(&machine, anchor.where + offset, size);
-    *origin = content.kind == ENTRY_REGISTER ? (CxpOrigin){(uint8_t)content.where, 0}
-                                             : (CxpOrigin){CXP_NO_REGISTER, content.where};
-    return content.kind == ENTRY_REGISTER || content.kind == ENTRY_STACK;
+    run(&machine, scene);
+    Content content = first_content(&machine, cfa_offset, size);
+    CxpPiece piece = {.kind = CXP_PIECE_LOST, .bit_size = size * UINT64_C(8)};
+    if (content.kind == ENTRY_REGISTER) {
+        piece.kind = CXP_PIECE_NUMBER;
+        piece.formula = cxp_formula_new(CXP_OP_REGISTER, (uint64_t)content.where);
+    } else if (content.kind == ENTRY_STACK) {
+        piece.kind = CXP_PIECE_MEMORY;
+        piece.formula = cxp_formula_offset(cxp_formula_new(CXP_OP_REGISTER, scene->arch->stack_pointer),
+                                           (uint64_t)content.where + scene->arch->entry_cfa_offset);
+    }
+    return piece;
+}
+
+CxpSlotState cxp_prologue_slot_state(const CxpScene *scene, int32_t cfa_offset, uint8_t size)
+{
+    Machine machine = {0};
+    run(&machine, scene);
+    uint64_t addr = scene->site->meant_addr;
+    bool is_passed = addr < scene->site->instance->host_entry || addr > machine.addr;
+    CxpSlotState state = CXP_SLOT_UNKNOWN;
+    for (int64_t byte = cfa_offset; byte < (int64_t)cfa_offset + size; byte++) {
+        const Store *store = first_store(&machine, byte, 1);
+        if (store && !is_passed && store->addr >= addr)
+            return CXP_SLOT_EMPTY;
+        if (store)
+            state = CXP_SLOT_FILLED;
+    }
+    return state;
 }

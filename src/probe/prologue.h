@@ -1,16 +1,15 @@
-/* Unoptimised code describes a parameter by a stack slot that its prologue has yet to fill. This finds the value
- * at a site that is at_entry. */
+/* The debug info often gives a variable one stack slot for all of its function, also where the slot has yet to be
+ * filled. This follows the moves at the start of the function, as far as its first branch or call. */
 #pragma once
-#include "probe/site.h"
+#include "probe/scene.h"
 
-/* Where bytes are at a function's entry. */
-typedef struct CxpOrigin {
-    uint8_t reg;        /* in its low bytes; or CXP_NO_REGISTER if they are on the stack, */
-    int64_t cfa_offset; /* this far from the CFA */
-} CxpOrigin;
+/* Where the @size bytes that end up @cfa_offset from the CFA are at the entry. A lost piece if that cannot be told. */
+CxpPiece cxp_prologue_origin(const CxpScene *scene, int32_t cfa_offset, uint8_t size);
 
-/* Follows the prologue's moves, to tell where the @size bytes that it leaves at @offset from @base came from. @base
- * is the stack or frame pointer as the prologue leaves it, or CXP_NO_REGISTER for the CFA. The site can then stay
- * where it is, which works even if a loop starts right after the last store. */
-bool cxp_prologue_find_origin(CxpProgram *program, const CxpSite *site, uint8_t base, int64_t offset, unsigned size,
-                              CxpOrigin *origin);
+typedef enum CxpSlotState {
+    CXP_SLOT_UNKNOWN,
+    CXP_SLOT_EMPTY, /* some of it is first written after the site */
+    CXP_SLOT_FILLED,
+} CxpSlotState;
+
+CxpSlotState cxp_prologue_slot_state(const CxpScene *scene, int32_t cfa_offset, uint8_t size);

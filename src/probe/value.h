@@ -63,6 +63,14 @@ bool cxp_value_name_is_valid(const char *name);
 /* A valid name as close to @wish as can be, that is not among the keys of @taken, and is added to them. */
 char *cxp_value_name_claim(GHashTable *taken, const char *wish);
 
+/* Moves a mask, a shift and a load at the end of a number's formula into its other members. The kernel can do those,
+ * but only as the last thing. */
+void cxp_value_simplify(CxpValue *self);
+
+/* Takes the formula out of a number, and makes it give just that number, extended to 64 bits. */
+CxpFormula *cxp_value_take_number(CxpValue *self);
+
+CxpValue *cxp_value_new(const char *name, const char *expression, CxpValueKind kind);
 CxpValue *cxp_value_copy(const CxpValue *self);
 void cxp_value_free(CxpValue *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpValue, cxp_value_free)

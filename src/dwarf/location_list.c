@@ -1,0 +1,210 @@
+#include "dwarf/location_list.h"
+
+#include "base/error.h"
+#include "scan/form.h"
+#include <dwarf.h>
+
+/* Few lists are longer. One that is gets a second try, with all of the section. */
+#define USUAL_LIST_BYTES (UINT64_C(256) << 10)
+/* GCC's way to put views into the list itself. */
+#define LLE_GNU_VIEW_PAIR 9
+
+typedef struct List {
+    const CxpUnit *unit;
+    CxpReader entries, views;
+    bool has_views, has_ended;
+    CxpBytes addresses;
+    uint64_t base;
+    CxpLocationEntry next;
+} List;
+
+bool cxp_attribute_is_list(const Dwarf_Attribute *attribute)
+{
+    /* The last two are DWARF 3's. */
+    return attribute->form == DW_FORM_sec_offset || attribute->form == DW_FORM_loclistx ||
+           attribute->form == DW_FORM_data4 || attribute->form == DW_FORM_data8;
+}
+
+/* libdw would check an offset against a section that it has not been given. */
+static uint64_t raw_number(const CxpUnit *unit, const Dwarf_Attribute *attribute)
+{
+    const uint8_t *unit_end = cxp_unit_bytes(unit).data + unit->size;
+    /* A split unit's DIEs are read from a copy, inside which libdw has checked them. */
+    size_t size = unit->skeleton ? 2 * sizeof(uint64_t) : (size_t)(unit_end - attribute->valp);
+    CxpReader reader = cxp_reader_at((CxpBytes){attribute->valp, size}, 0);
+    unsigned form = attribute->form;
+    return cxp_form_read(&reader, &form, (CxpFormSizes){unit->version, unit->offset_size, unit->address_size});
+}
+
+static bool root_number(CxpDwarf *dwarf, CxpUnit *unit, unsigned name, uint64_t *number)
+{
+    Dwarf_Die root;
+    Dwarf_Attribute attribute;
+    if (!cxp_dwarf_unit_head(dwarf, unit, &root, NULL) || !dwarf_attr(&root, name, &attribute))
+        return false;
+    if (name == DW_AT_low_pc)
+        return dwarf_formaddr(&attribute, number) == 0;
+    *number = raw_number(unit, &attribute);
+    return true;
+}
+
+CxpBytes cxp_unit_addresses(CxpDwarf *dwarf, CxpUnit *unit)
+{
+    CxpUnit *home = unit->skeleton ? unit->skeleton : unit;
+    CxpBytes section;
+    uint64_t base = 0;
+    if (!root_number(dwarf, home, home->version < 5 ? DW_AT_GNU_addr_base : DW_AT_addr_base, &base) ||
+        !cxp_unit_section(home, CXP_DEBUG_ADDR, UINT64_MAX, &section, NULL) || base >= section.size)
+        return (CxpBytes){0};
+    return (CxpBytes){section.data + base, section.size - base};
+}
+
+static uint64_t read_indexed(List *self)
+{
+    uint64_t index = cxp_reader_uleb(&self->entries);
+    CxpReader table = cxp_reader_at(self->addresses, MIN(index, UINT32_MAX) * sizeof(uint64_t));
+    uint64_t addr = cxp_reader_u64(&table);
+    if (table.failed)
+        cxp_reader_fail(&self->entries);
+    return addr;
+}
+
+/* These two return whether they have read a range, which an expression follows. */
+
+static bool read_old_range(List *self)
+{
+    uint64_t start = cxp_reader_u64(&self->entries), end = cxp_reader_u64(&self->entries);
+    self->next.range = (CxpRange){self->base + start, self->base + end};
+    self->has_ended = !start && !end;
+    if (start == UINT64_MAX)
+        self->base = end;
+    return !self->has_ended && start != UINT64_MAX;
+}
+
+/* The split units of DWARF 4 use the first four kinds too, with a length of fixed size. */
+static bool read_range(List *self)
+{
+    CxpReader *reader = &self->entries;
+    CxpRange *range = &self->next.range;
+    uint8_t kind = cxp_reader_u8(reader);
+    switch (kind) {
+    case DW_LLE_end_of_list:
+        self->has_ended = true;
+        return false;
+    case DW_LLE_base_addressx:
+    case DW_LLE_base_address:
+        self->base = kind == DW_LLE_base_address ? cxp_reader_u64(reader) : read_indexed(self);
+        return false;
+    case DW_LLE_startx_endx:
+    case DW_LLE_start_end:
+        range->start = kind == DW_LLE_start_end ? cxp_reader_u64(reader) : read_indexed(self);
+        range->end = kind == DW_LLE_start_end ? cxp_reader_u64(reader) : read_indexed(self);
+        return true;
+    case DW_LLE_startx_length:
+    case DW_LLE_start_length:
+        range->start = kind == DW_LLE_start_length ? cxp_reader_u64(reader) : read_indexed(self);
+        range->end = range->start + (self->unit->version < 5 ? cxp_reader_u32(reader) : cxp_reader_uleb(reader));
+        return true;
+    case DW_LLE_offset_pair:
+        range->start = self->base + cxp_reader_uleb(reader);
+        range->end = self->base + cxp_reader_uleb(reader);
+        return true;
+    case DW_LLE_default_location:
+        *range = (CxpRange){0, UINT64_MAX};
+        return true;
+    case LLE_GNU_VIEW_PAIR:
+        self->next.start_view = cxp_reader_uleb(reader);
+        self->next.end_view = cxp_reader_uleb(reader);
+        return false;
+    default:
+        cxp_reader_fail(reader);
+        return false;
+    }
+}
+
+static GArray *read_entries(List list)
+{
+    g_autoptr(GArray) entries = g_array_new(false, false, sizeof(CxpLocationEntry));
+    bool is_old = list.unit->version < 5;
+    while (!list.has_ended && !list.entries.failed) {
+        if (!(is_old && !list.unit->skeleton ? read_old_range(&list) : read_range(&list)))
+            continue;
+        if (list.has_views) {
+            list.next.start_view = cxp_reader_uleb(&list.views);
+            list.next.end_view = cxp_reader_uleb(&list.views);
+        }
+        uint64_t size = is_old ? cxp_reader_u16(&list.entries) : cxp_reader_uleb(&list.entries);
+        list.next.expression = (CxpBytes){cxp_reader_take(&list.entries, size), size};
+        g_array_append_val(entries, list.next);
+        list.next = (CxpLocationEntry){0};
+    }
+    return list.entries.failed || list.views.failed ? NULL : g_steal_pointer(&entries);
+}
+
+/* A reader of at most @count bytes from @offset. */
+static bool open_section(const CxpUnit *unit, uint64_t offset, uint64_t count, CxpReader *reader, GError **error)
+{
+    CxpBytes section;
+    uint64_t end = offset + MIN(count, UINT64_MAX - offset);
+    if (!cxp_unit_section(unit, unit->version < 5 ? CXP_DEBUG_LOC : CXP_DEBUG_LOCLISTS, end, &section, error))
+        return false;
+    *reader = cxp_reader_at((CxpBytes){section.data, MIN(section.size, end)}, offset);
+    return true;
+}
+
+static bool find_start(CxpDwarf *dwarf, CxpUnit *unit, const Dwarf_Attribute *attribute, uint64_t *offset,
+                       GError **error)
+{
+    *offset = raw_number(unit, attribute);
+    if (attribute->form != DW_FORM_loclistx)
+        return true;
+    /* A split unit names no base: its table follows the section's header. */
+    uint64_t base = unit->offset_size == 8 ? 20 : 12;
+    root_number(dwarf, unit, DW_AT_loclists_base, &base);
+    CxpReader table;
+    if (!open_section(unit, base + *offset * unit->offset_size, unit->offset_size, &table, error))
+        return false;
+    *offset = base + cxp_reader_uint(&table, unit->offset_size);
+    return !table.failed || cxp_unit_fail(unit, 0, "a location list is past the end of its table", error);
+}
+
+GArray *cxp_location_list_read(CxpDwarf *dwarf, Dwarf_Attribute *attribute, Dwarf_Attribute *views, GError **error)
+{
+    static const uint64_t tries[] = {USUAL_LIST_BYTES, UINT64_MAX};
+    CxpUnit *unit = cxp_dwarf_unit_of(dwarf, &(Dwarf_Die){.cu = attribute->cu});
+    uint64_t offset = 0;
+    if (!find_start(dwarf, unit, attribute, &offset, error))
+        return NULL;
+    List list = {.unit = unit, .has_views = views, .addresses = cxp_unit_addresses(dwarf, unit)};
+    root_number(dwarf, unit->skeleton ? unit->skeleton : unit, DW_AT_low_pc, &list.base);
+    for (size_t i = 0; i < G_N_ELEMENTS(tries); i++) {
+        if (!open_section(unit, offset, tries[i], &list.entries, error) ||
+            (views && !open_section(unit, raw_number(unit, views), tries[i], &list.views, error)))
+            return NULL;
+        GArray *entries = read_entries(list);
+        if (entries)
+            return entries;
+    }
+    cxp_unit_fail(unit, 0, "a location list cannot be read", error);
+    return NULL;
+}
+
+static bool is_before(uint64_t addr, uint64_t view, uint64_t other_addr, uint64_t other_view)
+{
+    return addr < other_addr || (addr == other_addr && view < other_view);
+}
+
+const CxpLocationEntry *cxp_location_list_find(const GArray *entries, uint64_t addr, uint64_t view, bool or_next)
+{
+    const CxpLocationEntry *next = NULL;
+    for (guint i = 0; i < entries->len; i++) {
+        const CxpLocationEntry *entry = &g_array_index(entries, CxpLocationEntry, i);
+        if (!is_before(addr, view, entry->range.start, entry->start_view) &&
+            is_before(addr, view, entry->range.end, entry->end_view))
+            return entry;
+        if (or_next && entry->range.start == addr && entry->start_view > view &&
+            (!next || entry->start_view < next->start_view))
+            next = entry;
+    }
+    return next;
+}

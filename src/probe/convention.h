@@ -1,0 +1,11 @@
+/* Where the calling conventions of x86-64 (System V) and aarch64 (AAPCS64) put arguments and results, given their
+ * types. It answers where the debug info is silent: for results, and for parameters that have yet to reach their place.
+ */
+#pragma once
+#include "probe/scene.h"
+
+/* A CxpLocation at the function's entry for each of the scene's parameters, in their order. It ends early at a type
+ * that it is not sure of. */
+GPtrArray *cxp_convention_parameters(const CxpScene *scene);
+/* Where a result of @type is when the function returns. */
+CxpLocation *cxp_convention_result(const CxpScene *scene, const CxpType *type);

@@ -1,0 +1,237 @@
+#include "probe/scene.h"
+#include "base/error.h"
+#include "dwarf/die.h"
+#include "dwarf/location_list.h"
+#include "probe/field.h"
+#include <dwarf.h>
+
+/* Variables */
+
+static bool is_variable(Dwarf_Die *die)
+{
+    return dwarf_tag(die) == DW_TAG_formal_parameter || dwarf_tag(die) == DW_TAG_variable;
+}
+
+/* GCC may leave the members of a pack without names. They get the pack's. */
+static void list_children(CxpScene *self, Dwarf_Die *scope, const char *pack, GArray *found)
+{
+    Dwarf_Die child;
+    for (int end = dwarf_child(scope, &child); !end; end = dwarf_siblingof(&child, &child)) {
+        if (dwarf_tag(&child) == DW_TAG_GNU_formal_parameter_pack && !pack) {
+            const char *name = cxp_die_name(self->dwarf, &child);
+            list_children(self, &child, name ? name : "args", found);
+        } else if (is_variable(&child)) {
+            const char *name = cxp_die_name(self->dwarf, &child);
+            CxpVariable variable = {name ? name : pack, child, dwarf_tag(&child) == DW_TAG_formal_parameter, false};
+            g_array_append_val(found, variable);
+        }
+    }
+}
+
+static bool abstract_origin(const CxpScene *self, Dwarf_Die *die, Dwarf_Die *origin)
+{
+    return dwarf_hasattr(die, DW_AT_abstract_origin) && cxp_die_origin(self->dwarf, die, origin);
+}
+
+/* With link-time optimisation, an abstract DIE may itself have an origin. */
+static Dwarf_Die most_abstract(const CxpScene *self, Dwarf_Die die)
+{
+    for (unsigned steps = 0; steps < CXP_MAX_DIE_DEPTH && abstract_origin(self, &die, &die); steps++)
+        ;
+    return die;
+}
+
+/* The variables of one block, in the order of the source. A copy lists its own in any order, and not all of them. */
+static GArray *variables_of(CxpScene *self, Dwarf_Die *scope)
+{
+    GArray *all = g_array_new(false, false, sizeof(CxpVariable));
+    Dwarf_Die origin = most_abstract(self, *scope);
+    list_children(self, &origin, NULL, all);
+    if (origin.addr == scope->addr)
+        return all;
+    g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < all->len; i++)
+        g_hash_table_insert(places, g_array_index(all, CxpVariable, i).die.addr, GUINT_TO_POINTER(i + 1));
+    g_autoptr(GArray) own = g_array_new(false, false, sizeof(CxpVariable));
+    list_children(self, scope, NULL, own);
+    for (guint i = 0; i < own->len; i++) {
+        const CxpVariable *variable = &g_array_index(own, CxpVariable, i);
+        guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, most_abstract(self, variable->die).addr));
+        if (place)
+            g_array_index(all, CxpVariable, place - 1).die = variable->die;
+        else
+            g_array_append_val(all, *variable);
+    }
+    return all;
+}
+
+/* Below 0 if the site's line comes first, 0 on the same line, and above 0 if it comes later or nobody knows. */
+static int compare_with_declaration(const CxpScene *self, const CxpVariable *variable)
+{
+    if (self->site->kind != CXP_SITE_LINE || variable->is_parameter)
+        return 1;
+    Dwarf_Die die = variable->die;
+    CxpPosition declared = cxp_lines_declared_at(cxp_program_lines(self->program), &die);
+    return declared.file == self->site->position.file ? cxp_compare(self->site->position.line, declared.line) : 1;
+}
+
+static void add_variables(CxpScene *self, Dwarf_Die *scope, bool parameters)
+{
+    g_autoptr(GArray) found = variables_of(self, scope);
+    for (guint i = 0; i < found->len; i++) {
+        CxpVariable *variable = &g_array_index(found, CxpVariable, i);
+        if (variable->is_parameter == parameters && (parameters || variable->name) &&
+            compare_with_declaration(self, variable) >= 0)
+            g_array_append_val(self->variables, *variable);
+    }
+}
+
+/* A block without addresses only groups declarations. */
+static void add_blocks(CxpScene *self, Dwarf_Die *scope, unsigned depth)
+{
+    add_variables(self, scope, false);
+    Dwarf_Die child;
+    for (int end = dwarf_child(scope, &child); !end && depth < CXP_MAX_DIE_DEPTH; end = dwarf_siblingof(&child, &child))
+        if (dwarf_tag(&child) == DW_TAG_lexical_block && dwarf_haspc(&child, self->site->meant_addr) > 0)
+            add_blocks(self, &child, depth + 1);
+}
+
+/* The members of a pack share a name, and do not hide each other. */
+static void mark_hidden(CxpScene *self)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = self->variables->len; i-- > 0;) {
+        CxpVariable *variable = &g_array_index(self->variables, CxpVariable, i);
+        variable->is_hidden = variable->name && g_hash_table_contains(names, variable->name);
+        if (!variable->is_parameter)
+            g_hash_table_add(names, (gpointer)variable->name);
+    }
+}
+
+/* The compiler */
+
+static bool has_location_lists(const CxpScene *self)
+{
+    for (guint i = 0; i < self->variables->len; i++) {
+        Dwarf_Die die = cxp_scene_variable(self, i)->die;
+        Dwarf_Attribute location;
+        if (dwarf_attr(&die, DW_AT_location, &location) && cxp_attribute_is_list(&location))
+            return true;
+    }
+    return false;
+}
+
+static const char *producer_of(Dwarf_Die *die)
+{
+    Dwarf_Die root;
+    Dwarf_Attribute attribute;
+    const char *producer = NULL;
+    if (dwarf_diecu(die, &root, NULL, NULL))
+        producer = dwarf_formstring(dwarf_attr(&root, DW_AT_producer, &attribute));
+    return producer ? producer : "";
+}
+
+/* GCC records its options. LLVM describes the calls of a function just if it has optimised it. */
+static void identify_compiler(CxpScene *self)
+{
+    const char *producer = producer_of(&self->host), *level = g_strrstr(producer, " -O");
+    self->is_by_gcc = g_str_has_prefix(producer, "GNU ");
+    if (self->is_by_gcc)
+        self->is_optimised = level ? level[strlen(" -O")] != '0' : !strstr(producer, " -");
+    else
+        self->is_optimised =
+            dwarf_hasattr(&self->host, DW_AT_call_all_calls) || dwarf_hasattr(&self->host, DW_AT_GNU_all_call_sites);
+    self->is_optimised |= has_location_lists(self);
+
+    Dwarf_Die source = most_abstract(self, self->function);
+    const char *language = producer_of(&source);
+    /* What dwz has moved is in a unit that names no compiler. */
+    language = *language ? language : producer;
+    self->follows_c_convention =
+        (g_str_has_prefix(language, "GNU C") || g_str_has_prefix(language, "GNU GIMPLE") ||
+         (strstr(language, "clang") && !strstr(language, "rustc"))) &&
+        cxp_die_number(self->dwarf, &self->function, DW_AT_calling_convention, DW_CC_normal) == DW_CC_normal;
+}
+
+static void *new_types(CxpProgram *program)
+{
+    CxpDwarf *dwarf = NULL;
+    cxp_program_dwarf(program, &dwarf, NULL);
+    return cxp_types_new(dwarf);
+}
+
+bool cxp_scene_init(CxpScene *self, CxpProgram *program, const CxpSite *site, GError **error)
+{
+    *self = (CxpScene){.program = program,
+                       .site = site,
+                       .arch = cxp_arch_for(cxp_binary_machine(cxp_program_binary(program)), error),
+                       .variables = g_array_new(false, false, sizeof(CxpVariable))};
+    if (!self->arch || !site->instance || !site->instance->has_die)
+        return self->arch;
+    if (!cxp_program_dwarf(program, &self->dwarf, error))
+        return false;
+    self->types = cxp_program_attachment(program, new_types, (GDestroyNotify)cxp_types_free);
+    self->function = site->instance->die;
+    self->host = site->instance->host_die;
+    add_variables(self, &self->function, true);
+    add_blocks(self, &self->function, 0);
+    mark_hidden(self);
+    identify_compiler(self);
+    return true;
+}
+
+void cxp_scene_clear(CxpScene *self)
+{
+    g_clear_pointer(&self->variables, g_array_unref);
+    g_clear_pointer(&self->passed, g_ptr_array_unref);
+}
+
+const CxpVariable *cxp_scene_find(const CxpScene *self, const char *name)
+{
+    for (guint i = 0; i < self->variables->len; i++) {
+        const CxpVariable *variable = cxp_scene_variable(self, i);
+        if (!variable->is_hidden && g_strcmp0(variable->name, name) == 0)
+            return variable;
+    }
+    return NULL;
+}
+
+const CxpVariable *cxp_scene_object(const CxpScene *self)
+{
+    const CxpVariable *closure = cxp_scene_find(self, "__closure"), *object = cxp_scene_find(self, "this");
+    return object ? object : closure;
+}
+
+bool cxp_scene_precedes(const CxpScene *self, const CxpVariable *variable)
+{
+    return !variable->is_parameter && (self->site->kind == CXP_SITE_ENTRY || self->site->at_entry ||
+                                       compare_with_declaration(self, variable) <= 0);
+}
+
+bool cxp_scene_is_exit(const CxpScene *self)
+{
+    CxpSiteKind kind = self->site->kind;
+    return kind == CXP_SITE_RETURN || kind == CXP_SITE_TAIL_CALL || kind == CXP_SITE_URETPROBE;
+}
+
+bool cxp_scene_check_result(const CxpScene *self, GError **error)
+{
+    return self->site->kind == CXP_SITE_RETURN || self->site->kind == CXP_SITE_URETPROBE ||
+           cxp_fail(error, CXXPROBE_ERROR_INVALID, "'$retval' exists only at a return. Add %%return to the function");
+}
+
+const char *cxp_scene_obstacle(const CxpScene *self, const CxpFormula *formula, bool in_memory)
+{
+    for (guint i = 0; i < formula->len; i++) {
+        CxpStep step = cxp_formula_step(formula, i);
+        if (step.operation == CXP_OP_REGISTER && !cxp_field_register_name(self->arch, step.number))
+            return "is in a floating-point or vector register, which a probe cannot read. It can be read at a line "
+                   "where it is in memory: -V FUNC:LINE tells";
+    }
+    if (!cxp_formula_is_within_limits(formula))
+        return "takes more steps to reach than a probe may make";
+    if ((cxp_formula_registers(formula) & self->site->changed_registers) ||
+        (self->site->changed_memory && (in_memory || cxp_formula_uses(formula, CXP_OP_LOAD))))
+        return "may have changed by the first instruction at which a probe counts right";
+    return NULL;
+}
