@@ -1,5 +1,6 @@
 #include "elf/symbols.h"
 
+#include "base/needles.h"
 #include "elf/mini_debug.h"
 #include "elf/symbol_table.h"
 

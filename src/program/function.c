@@ -103,7 +103,7 @@ static char *signature_from_scopes(CxpDwarf *dwarf, Dwarf_Die *die, const char *
 static bool find_declared_variant(CxpDwarf *dwarf, Dwarf_Die *die, Dwarf_Die *variant)
 {
     Dwarf_Die declaration = cxp_die_declaration(dwarf, die);
-    if (!dwarf_hasattr(&declaration, DW_AT_object_pointer) || cxp_die_linkage_name(dwarf, die) ||
+    if (!dwarf_hasattr(&declaration, DW_AT_declaration) || cxp_die_linkage_name(dwarf, die) ||
         dwarf_siblingof(&declaration, variant) != 0)
         return false;
     const char *linkage = cxp_die_linkage_name(dwarf, variant);
