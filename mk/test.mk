@@ -18,7 +18,7 @@ test: $(BUILD)/cxxprobe libraries $(TEST_TOOLS) $(UNIT_TESTS)
 test-unit: $(UNIT_TESTS)
 	@$(RUN_TESTS) $^
 
-test-cli: $(BUILD)/cxxprobe $(TEST_TOOLS)
+test-cli: $(BUILD)/cxxprobe libraries $(TEST_TOOLS)
 	@$(RUN_TESTS) $(BATS)
 
 -include $(UNIT_TESTS:=.d) $(TEST_TOOLS:=.d)

@@ -72,7 +72,7 @@ assert_unusable() {
 @test "a stripped program of one's own" {
     copy_queue
     strip queue
-    assert_refused "no debug info. Build it with -g" cxxprobe -x queue -D note
+    assert_unusable ./queue "has no debug info" "Build it with -g"
     assert_contains "$stderr" DEBUGINFOD_URLS
 }
 

@@ -53,6 +53,11 @@ plain_build_only() {
     is_plain_build || skip "not for an emulated build, or one with sanitizers"
 }
 
+# For `make install` and its like. It rebuilds nothing, since other tests are running the programs.
+project_make() {
+    make -s -C "$ROOT" BUILD="$BUILD" LDCONFIG=: --old-file="$BUILD/cxxprobe" --old-file=libraries "$@"
+}
+
 # usage: build NAME COMPILER ARGUMENT...   Makes $PROGRAMS/NAME, once for each bats file. Sources are relative to fixtures/.
 build() {
     [[ -e $PROGRAMS/$1 ]] || (cd "$FIXTURES" && "${@:2}" -o "$PROGRAMS/$1")

@@ -2,15 +2,11 @@
 # `make install`, `make uninstall` and `make deb`, and the library as other programs link it.
 load helpers
 
-project_make() {
-    make -s -C "$ROOT" BUILD="$BUILD" "$@"
-}
-
 setup_file() {
     is_plain_build || return 0
     export PREFIX=$PROGRAMS/prefix
     export PKG_CONFIG_PATH=$PREFIX/lib/pkgconfig
-    project_make install LDCONFIG=: >/dev/null
+    project_make install
 }
 
 setup() {

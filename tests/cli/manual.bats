@@ -6,6 +6,7 @@ check_page() {
     live
     cp "$FIXTURES/manual/shop.cpp" .
     g++ -O2 -g shop.cpp -o shop
+    export -f project_make
     # The examples use plain group names, which other runs on this machine would share.
     flock --close /tmp "$ROOT/tests/run-examples" "$ROOT/$BATS_TEST_DESCRIPTION" 3>&-
 }
