@@ -26,5 +26,5 @@ $(KERNEL_TREE)/.made: | $(VIEWS)
 		$$(apt-cache depends linux-image-amd64 | awk '$$1 == "Depends:" { print $$2; exit }')
 	@touch $@
 
-test-kernel: $(KERNEL_TREE)/.made $(BUILD)/cxxprobe libraries $(TEST_TOOLS)
+test-kernel: $(KERNEL_TREE)/.made test-programs
 	BUILD=$(abspath $(BUILD)) tests/run-in-vm $(KERNEL_TREE) $(BATS)
