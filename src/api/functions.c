@@ -2,22 +2,22 @@
 #include "api/options.h"
 #include "program/census.h"
 #include "program/find.h"
-#include "program/roster.h"
+#include "program/function_names.h"
 
 typedef struct List {
     CxxprobeFunctionList head;
     GArray *functions;
     /* One of these holds the names. */
     CxpListing *listing;
-    CxpRoster *roster;
+    CxpFunctionNames *names;
 } List;
 
 static GArray *list_names(List *self, CxpProgram *program, const CxpSelection *selection, GError **error)
 {
-    self->roster = cxp_roster_new(program, selection, error);
-    if (!self->roster)
+    self->names = cxp_function_names_new(program, selection, error);
+    if (!self->names)
         return NULL;
-    const GPtrArray *names = self->roster->names;
+    const GPtrArray *names = self->names->names;
     GArray *functions = g_array_set_size(g_array_new(false, true, sizeof(CxxprobeFunction)), names->len);
     for (guint i = 0; i < names->len; i++)
         g_array_index(functions, CxxprobeFunction, i).name = names->pdata[i];
@@ -66,7 +66,7 @@ void cxxprobe_function_list_free(CxxprobeFunctionList *list)
     if (!self)
         return;
     cxp_listing_free(self->listing);
-    cxp_roster_free(self->roster);
+    cxp_function_names_free(self->names);
     g_clear_pointer(&self->functions, g_array_unref);
     g_free(self);
 }

@@ -4,7 +4,7 @@
 #include "name/compare.h"
 #include "name/distance.h"
 #include "name/qualified.h"
-#include "program/roster.h"
+#include "program/function_names.h"
 
 #define BATCH_SIZE 1024
 #define MAX_TYPOS 3
@@ -86,12 +86,12 @@ GPtrArray *cxp_nearest_names(CxpProgram *program, const char *typed, unsigned co
     g_auto(CxpOutline) outline = {0};
     if (strlen(typed) > CXP_MAX_DISTANCE_BYTES || !cxp_outline_read(&outline, typed))
         return g_steal_pointer(&names);
-    g_autoptr(CxpRoster) roster = cxp_roster_new(program, &(CxpSelection){0}, error);
-    if (!roster)
+    g_autoptr(CxpFunctionNames) listed = cxp_function_names_new(program, &(CxpSelection){0}, error);
+    if (!listed)
         return NULL;
     g_autoptr(GArray) ranked = g_array_new(false, false, sizeof(Ranked));
-    for (guint i = 0; i < roster->names->len; i++) {
-        Ranked unranked = {roster->names->pdata[i], FAR};
+    for (guint i = 0; i < listed->names->len; i++) {
+        Ranked unranked = {listed->names->pdata[i], FAR};
         g_array_append_val(ranked, unranked);
     }
     cxp_workers_run((ranked->len + BATCH_SIZE - 1) / BATCH_SIZE, rank_batch, &(Ranking){&outline, ranked});

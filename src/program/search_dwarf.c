@@ -225,32 +225,49 @@ bool cxp_search_add_by_name(CxpSearch *self, GError **error)
     return records && add_matching(self, records, test_record, error);
 }
 
-/* The demangler calls such a constructor Derived::Base, and GCC's DWARF Derived. Any qualified name might be one, so
- * the second look is kept for when there is a sign of it. */
-static bool add_inherited(CxpSearch *self, GError **error)
+static bool is_constructor(const char *symbol)
 {
-    bool is_likely = !self->matches->instances->len;
+    return symbol && cxp_symbol_variant(symbol) != CXP_NO_VARIANT;
+}
+
+/* Whether the pattern's last word names a class, as a base's constructor would show: its own, or an imported one. */
+static bool ends_in_class(const CxpSearch *self, const GArray *namesakes)
+{
+    for (guint i = 0; i < namesakes->len; i++)
+        if (is_constructor(g_array_index(namesakes, CxpRecord, i).linkage))
+            return true;
+    g_autofree char *name = cxp_demangle_or_copy(cxp_pattern_text(self->query->pattern), CXP_NAME_SHORT);
+    g_autofree char *word = cxp_name_last_part(name);
+    g_autofree char *mangled = g_strdup_printf("%zu%sC", strlen(word), word);
+    g_autoptr(GPtrArray) symbols = cxp_symbols_containing(self->symbols, mangled);
+    return symbols->len > 0;
+}
+
+/* The demangler calls a constructor that is inherited Derived::Base, and GCC's DWARF Derived. A second key may cost a
+ * second scan, so it is tried only where there is a sign of one. */
+static bool add_inherited(CxpSearch *self, const GArray *namesakes, GError **error)
+{
+    uint32_t key = 0;
+    if (!cxp_pattern_class_key(self->query->pattern, &key))
+        return true;
+    bool is_likely = !self->matches->instances->len && ends_in_class(self, namesakes);
     for (guint i = 0; i < self->named_symbols->len; i++)
         is_likely |= cxp_symbol_is_inherited(((const CxpSymbol *)self->named_symbols->pdata[i])->name);
-    uint32_t key = 0;
-    if (!is_likely || !cxp_pattern_class_key(self->query->pattern, &key))
+    if (!is_likely)
         return true;
     const GArray *records = cxp_catalog_with_key(self->program, key, error);
     return records && add_matching(self, records, test_record, error);
 }
 
-/* This walks the scopes of every namesake, so it is the last resort. */
-static bool add_as_written(CxpSearch *self, GError **error)
-{
-    if (self->matches->instances->len || cxp_pattern_is_glob(self->query->pattern))
-        return true;
-    const GArray *records = cxp_catalog_for_pattern(self->program, self->query->pattern, error);
-    return records && add_matching(self, records, test_record_as_written, error);
-}
-
 bool cxp_search_add_by_other_spellings(CxpSearch *self, GError **error)
 {
-    return self->version || (add_as_written(self, error) && add_inherited(self, error));
+    if (self->version || cxp_pattern_is_glob(self->query->pattern))
+        return true;
+    const GArray *namesakes = cxp_catalog_for_pattern(self->program, self->query->pattern, error);
+    /* Walking the scopes of every namesake is the last resort. */
+    return namesakes &&
+           (self->matches->instances->len || add_matching(self, namesakes, test_record_as_written, error)) &&
+           add_inherited(self, namesakes, error);
 }
 
 bool cxp_search_add_function(CxpSearch *self, const CxpFunction *function, GError **error)

@@ -2,14 +2,14 @@
 #pragma once
 #include "program/listing.h"
 
-typedef struct CxpRoster {
+typedef struct CxpFunctionNames {
     GPtrArray *names; /* sorted, and no two alike */
     /* One of these holds them. */
     CxpListing *listing;
     GBytes *memo;
-} CxpRoster;
+} CxpFunctionNames;
 
 /* As cxp_listing_new(). */
-CxpRoster *cxp_roster_new(CxpProgram *program, const CxpSelection *selection, GError **error);
-void cxp_roster_free(CxpRoster *self);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpRoster, cxp_roster_free)
+CxpFunctionNames *cxp_function_names_new(CxpProgram *program, const CxpSelection *selection, GError **error);
+void cxp_function_names_free(CxpFunctionNames *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpFunctionNames, cxp_function_names_free)

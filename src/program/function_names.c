@@ -1,4 +1,4 @@
-#include "program/roster.h"
+#include "program/function_names.h"
 
 #include "base/workers.h"
 
@@ -9,7 +9,7 @@ typedef struct Sieve {
     GPtrArray *names;
 } Sieve;
 
-static bool list_names(CxpRoster *self, CxpProgram *program, const CxpSelection *selection, GError **error)
+static bool list_names(CxpFunctionNames *self, CxpProgram *program, const CxpSelection *selection, GError **error)
 {
     self->listing = cxp_listing_new(program, selection, error);
     if (!self->listing)
@@ -30,7 +30,7 @@ static void remember(const CxpCache *cache, const char *topic, const GPtrArray *
     cxp_cache_remember(cache, topic, (CxpBytes){(const uint8_t *)memo->str, memo->len});
 }
 
-static void read_memo(CxpRoster *self)
+static void read_memo(CxpFunctionNames *self)
 {
     size_t size = 0;
     const char *at = g_bytes_get_data(self->memo, &size);
@@ -59,7 +59,7 @@ static void sift(GPtrArray *names, const CxpSelection *selection)
     g_ptr_array_set_size(names, (int)kept);
 }
 
-static bool recall_all_names(CxpRoster *self, CxpProgram *program, bool no_demangle, GError **error)
+static bool recall_all_names(CxpFunctionNames *self, CxpProgram *program, bool no_demangle, GError **error)
 {
     const CxpCache *cache = cxp_program_cache(program);
     const char *topic = no_demangle ? "symbols" : "functions";
@@ -76,9 +76,9 @@ static bool recall_all_names(CxpRoster *self, CxpProgram *program, bool no_deman
     return true;
 }
 
-CxpRoster *cxp_roster_new(CxpProgram *program, const CxpSelection *selection, GError **error)
+CxpFunctionNames *cxp_function_names_new(CxpProgram *program, const CxpSelection *selection, GError **error)
 {
-    g_autoptr(CxpRoster) self = g_new0(CxpRoster, 1);
+    g_autoptr(CxpFunctionNames) self = g_new0(CxpFunctionNames, 1);
     self->names = g_ptr_array_new();
     CxpDwarf *dwarf = NULL;
     if (!cxp_program_dwarf(program, &dwarf, error))
@@ -93,7 +93,7 @@ CxpRoster *cxp_roster_new(CxpProgram *program, const CxpSelection *selection, GE
     return g_steal_pointer(&self);
 }
 
-void cxp_roster_free(CxpRoster *self)
+void cxp_function_names_free(CxpFunctionNames *self)
 {
     if (!self)
         return;
