@@ -286,7 +286,9 @@ static bool take_rust_self(CxpOutline *self, CxpSlice *text)
 
     guint count = self->parts->len;
     CxpSlice rest = cxp_slice_trim(type);
-    if (take_path(self, &rest, IN_PLAIN) && rest.at == rest.end) {
+    bool is_path = take_path(self, &rest, IN_PLAIN) && rest.at == rest.end;
+    self->path.end = text->at;
+    if (is_path) {
         last_part(self)->trait = trait;
         return true;
     }
