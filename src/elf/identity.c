@@ -17,7 +17,7 @@ static CxpBytes bytes_left(CxpReader reader)
 
 static bool same_bytes(CxpBytes a, CxpBytes b)
 {
-    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+    return a.size == b.size && (!a.data || !b.data || memcmp(a.data, b.data, a.size) == 0);
 }
 
 CxpDebugLink cxp_debug_link_read(const CxpElfFile *program)

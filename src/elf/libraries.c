@@ -111,7 +111,7 @@ static Library *open_in_folders(const Linker *self, char *const *folders, const 
 
 static Library *open_in_own_folders(const Linker *self, const Library *owner, uint64_t tag, const char *name)
 {
-    g_autoptr(GString) list = g_string_new(owner ? cxp_dynamic_string(&owner->dynamic, tag) : NULL);
+    g_autoptr(GString) list = g_string_new(cxp_dynamic_string(&owner->dynamic, tag));
     if (list->len == 0 || list->len > MAX_SEARCH_PATH_BYTES)
         return NULL;
     g_string_replace(list, "${ORIGIN}", "$ORIGIN", 0);
@@ -146,7 +146,7 @@ static Library *open_by_name(const Linker *self, const Library *loader, const ch
             library = open_in_own_folders(self, owner, DT_RPATH, name);
     g_auto(GStrv) folders = environment_folders(self);
     library = library ? library : open_in_folders(self, folders, name);
-    library = library ? library : open_in_own_folders(self, loader, DT_RUNPATH, name);
+    library = library || !loader ? library : open_in_own_folders(self, loader, DT_RUNPATH, name);
     library = library ? library : open_from_cache(self, name);
     return library ? library : open_in_folders(self, self->default_folders, name);
 }

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # Programs for another machine than the one that runs the tests. Nothing here is given to a kernel.
-# shellcheck disable=SC2016,SC2154 # $retval is cxxprobe's; bats sets stderr
 load helpers
 load queue
 

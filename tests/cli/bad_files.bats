@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # A file that cannot be probed gets a message with the cause and the next step.
-# shellcheck disable=SC2154 # bats sets stderr
 load helpers
 load queue
 

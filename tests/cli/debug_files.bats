@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # Where debug info is looked for, and that only this very build's is believed.
-# shellcheck disable=SC2154 # bats sets stderr
 load helpers
 load queue
 

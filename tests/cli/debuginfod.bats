@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # Downloads from Debian's debuginfod server, which these tests start themselves.
-# shellcheck disable=SC2154 # bats sets stderr
 load helpers
 load queue
 

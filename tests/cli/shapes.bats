@@ -18,7 +18,6 @@ check_frames() {
 # Asks ./queue one question of each kind, from another folder, and lets the kernel judge the definitions.
 check_shape() {
     local program=$PWD/queue
-    # shellcheck disable=SC2016 # $retval is cxxprobe's
     (cd / && cxxprobe -x "$program" -D 'inlined=mail::Queue::count' -D 'static=settle' -D 'template=weigh<int> size' \
         -D 'overload=Queue::send(const mail::Header *, int) id=header->id retries sent=this->sent input' \
         -D "line=queue.cpp:$(line_of queue.cpp 'the line probe')" -D 'exit=::note%return value=$retval') >definitions

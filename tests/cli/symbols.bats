@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # Programs with symbols but no DWARF, and what only symbols tell: IFUNCs, versions, folded functions.
-# shellcheck disable=SC2154 # bats sets stderr
 load helpers
 load queue
 

@@ -1,6 +1,5 @@
 #!/usr/bin/env bats
 # From what people call a program to its file: commands, libraries, processes and containers.
-# shellcheck disable=SC2016,SC2154 # $ORIGIN is the dynamic linker's; bats sets stderr
 load helpers
 load queue
 
