@@ -57,6 +57,7 @@ typedef struct CxpMove {
 typedef struct CxpEffects {
     uint64_t changed_registers; /* CXP_REGISTER_BIT of each general register that it may write */
     bool changes_memory;
+    bool only_computes; /* it is known to use no memory, and cannot fault */
     CxpMove moves[3]; /* in order, as far as they can be described; then CXP_MOVE_NONE */
 } CxpEffects;
 

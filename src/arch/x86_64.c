@@ -300,6 +300,18 @@ static void describe(ZydisMnemonic mnemonic, const ZydisDecodedOperand *operands
     }
 }
 
+static bool only_computes(const ZydisDecodedInstruction *decoded, const ZydisDecodedOperand *operands)
+{
+    for (unsigned i = 0; i < decoded->operand_count_visible && decoded->mnemonic != ZYDIS_MNEMONIC_LEA; i++)
+        if (operands[i].type != ZYDIS_OPERAND_TYPE_IMMEDIATE && register_in(&operands[i]) == CXP_NO_REGISTER)
+            return false;
+    ZydisInstructionCategory category = decoded->meta.category;
+    return decoded->mnemonic == ZYDIS_MNEMONIC_LEA || category == ZYDIS_CATEGORY_DATAXFER ||
+           category == ZYDIS_CATEGORY_LOGICAL || category == ZYDIS_CATEGORY_SHIFT ||
+           (category == ZYDIS_CATEGORY_BINARY && decoded->mnemonic != ZYDIS_MNEMONIC_DIV &&
+            decoded->mnemonic != ZYDIS_MNEMONIC_IDIV);
+}
+
 static CxpEffects effects(CxpBytes code, uint64_t addr)
 {
     ZydisDecoder decoder;
@@ -311,7 +323,7 @@ static CxpEffects effects(CxpBytes code, uint64_t addr)
     if (decoded.mnemonic == ZYDIS_MNEMONIC_CALL || decoded.mnemonic == ZYDIS_MNEMONIC_SYSCALL)
         return (CxpEffects){.changed_registers = CHANGED_BY_A_CALL, .changes_memory = true};
 
-    CxpEffects result = {0};
+    CxpEffects result = {.only_computes = only_computes(&decoded, operands)};
     for (unsigned i = 0; i < decoded.operand_count; i++) {
         const ZydisDecodedOperand *operand = &operands[i];
         if (!(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))

@@ -44,6 +44,7 @@ static guint find_point(CxpAgenda *self, const CxpWatch *watch)
     point.path = cxp_binary_path(binary);
     point.file_offset = watch->site->file_offset;
     point.on_return = watch->on_return;
+    point.is_emulated = watch->site->is_emulated;
     point.program = watch->program;
     point.site = watch->site;
     g_hash_table_insert(self->by_place, g_steal_pointer(&place), GUINT_TO_POINTER(self->points->len));

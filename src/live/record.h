@@ -22,6 +22,7 @@ typedef struct CxpPoint {
     const char *path;
     uint64_t file_offset, semaphore_offset;
     bool on_return; /* use the kernel's return probe */
+    bool is_emulated;
 
     /* Needed only by reads. */
     CxpProgram *program;

@@ -8,6 +8,7 @@
 #include "live/dispatch.h"
 #include "live/inquiry.h"
 #include "live/overhead.h"
+#include "live/shortcut.h"
 #include "tracefs/tracefs.h"
 #include <errno.h>
 #include <poll.h>
@@ -102,6 +103,7 @@ static bool plan(CxpSession *self, GError **error)
         .stacks = options->with_stacks ? cxp_stacks_new(&self->agenda, options) : NULL,
         .family = options->command && options->mechanism == CXXPROBE_TRACE_BY_TRACEFS ? cxp_family_new() : NULL,
     };
+    cxp_points_take_shortcuts(self->agenda.points);
     const GPtrArray *traced = cxp_roster_all(self->agenda.roster);
     self->summary = (CxxprobeTraceSummary){.traced = (const CxxprobeTraced *const *)traced->pdata,
                                            .traced_count = traced->len,
@@ -184,7 +186,7 @@ static bool has_stepped_entry(const CxpAgenda *agenda)
 {
     for (guint i = 0; i < agenda->watches->len; i++) {
         const CxpWatch *first = ((const GPtrArray *)agenda->watches->pdata[i])->pdata[0];
-        if (first->role == CXP_WATCH_ENTER && !first->site->is_emulated)
+        if (first->role == CXP_WATCH_ENTER && !g_array_index(agenda->points, CxpPoint, i).is_emulated)
             return true;
     }
     return false;
