@@ -128,12 +128,19 @@ static int command_status(const Tracer *self, const CliSignals *signals)
     return 0;
 }
 
+/* A command that could not be run has ended with the status that a shell gives for that. */
+static int failure_status(const Tracer *self, int otherwise)
+{
+    int status;
+    return cxxprobe_trace_wait(self->trace, 0, &status) && WIFEXITED(status) ? WEXITSTATUS(status) : otherwise;
+}
+
 static int run(Tracer *self)
 {
     g_autoptr(CliSignals) signals = cli_signals_catch(self->trace);
     g_autoptr(CxxprobeError) error = NULL;
     if (!cxxprobe_trace_run(self->trace, &(CxxprobeHitHandler){announce, take_hit, flush, self}, &error))
-        return cli_report_error(error);
+        return failure_status(self, cli_report_error(error));
     bool is_written = print_results(self);
     print_summary(self);
     int status = self->options->trace.command ? command_status(self, signals) : 0;

@@ -5,7 +5,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define STATUS_NOT_RUN 127
+/* As a shell has them. */
+#define STATUS_NOT_FOUND 127
+#define STATUS_NOT_RUN 126
 
 struct CxpCommand {
     char *name;
@@ -23,6 +25,7 @@ static G_NORETURN void wait_and_exec(int channel, char *const *argv)
         execvp(argv[0], argv);
         int cause = errno;
         send(channel, &cause, sizeof cause, MSG_NOSIGNAL);
+        _exit(cause == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_RUN);
     }
     _exit(STATUS_NOT_RUN);
 }
@@ -79,6 +82,7 @@ bool cxp_command_release(CxpCommand *self, GError **error)
         return cxp_fail_errno(error, "cannot start %s", self->name);
     int cause;
     if (TEMP_FAILURE_RETRY(recv(self->channel, &cause, sizeof cause, MSG_WAITALL)) == sizeof cause) {
+        reap(self, 0);
         errno = cause;
         return cxp_fail_errno(error, "cannot run %s", self->name);
     }

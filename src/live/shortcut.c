@@ -1,5 +1,7 @@
 #include "live/shortcut.h"
+#include "base/note.h"
 #include "probe/flow.h"
+#include <inttypes.h>
 
 #define MAX_PASSED 8
 /* In a set of registers: the pc, the flags, and whatever else is no general register. */
@@ -70,6 +72,9 @@ void cxp_points_take_shortcuts(GArray *points)
             continue;
         uint64_t addr = find_emulated(point, taken);
         if (addr && is_only_way_to(point, addr)) {
+            cxp_note(cxp_program_listener(point->program), CXXPROBE_NOTE_TRACE,
+                     "Probing %s+%" PRIu64 ", where a hit is cheaper.", site->instance->function->name,
+                     addr - site->instance->entry);
             point->file_offset += addr - site->addr;
             point->is_emulated = true;
         }

@@ -1,0 +1,121 @@
+#!/usr/bin/env bats
+# cxxprobe trace: values as they are shown, and --where.
+# shellcheck disable=SC2016,SC2154 # specs have dollar signs; run sets stderr
+load trace
+
+trace_values() {
+    build values g++ -O2 -g trace/values.cpp
+    trace "$@" -- "$PROGRAMS/values"
+}
+
+@test "numbers, bools, characters and enums" {
+    for MECHANISM in $MECHANISMS; do
+        trace_values 'numbers $params' 'paint colour'
+        assert_lines "numbers tiny=-128 plain=-1 wide=-9223372036854775808 huge=18446744073709551615 flag=true letter='a'" \
+            "numbers tiny=127 plain=2000000000 wide=1099511627776 huge=0 flag=false letter='\\n'" \
+            'paint colour=Red' 'paint colour=Blue' 'paint colour=9'
+    done
+}
+
+@test "floats, bitfields and arrays in memory, globals and the thread's name" {
+    for MECHANISM in $MECHANISMS; do
+        trace_values 'audit b=account->balance r=account->rate l=account->level f=account->flags c=account->code
+            h=account->history x=account->history[1]:x16 g_calls $comm'
+        assert_lines 'audit b=-1234.5678 r=0.1 l=-3 f=5 c="ABCD" h={1, -2, 0} x=0xfffe g_calls=41 $comm="values"'
+    done
+}
+
+@test "C strings are escaped, and a null, unreadable or cut one is marked" {
+    for MECHANISM in $MECHANISMS; do
+        trace_values 'text s=chars'
+        assert_lines 'text s="plain"' 'text s="a\tb\n\x1b[31m \"q\" \\ é \xff"' 'text s=""' 'text s=nullptr' \
+            'text s=<unreadable>' 'text s="last"' "text s=\"$(printf 'x%.0s' {1..256})\"..."
+        trace_values --string-size 4 'text s=chars' --where 's == "last" || s ~ "pl*"'
+        assert_lines 'text s="plai"...' 'text s="last"'
+    done
+}
+
+@test "std::string and string_view are cut at their length" {
+    for MECHANISM in $MECHANISMS; do
+        trace_values 'owned name' 'viewed view'
+        assert_lines 'owned name="short"' 'owned name="longer than what fits inside"' 'owned name="a\x00b"' \
+            'owned name=""' 'viewed view="hello"' 'viewed view="last"' 'viewed view=""' 'viewed view=<unreadable>'
+    done
+}
+
+@test "libc++'s strings, from Clang" {
+    [[ $MECHANISMS == *bpf* ]] || skip "tracefs cannot choose between a short string and a long one"
+    build values-clang clang++ -std=c++17 -stdlib=libc++ -O2 -g -fstandalone-debug trace/values.cpp
+    MECHANISM=bpf trace 'owned name' -- "$PROGRAMS/values-clang"
+    assert_lines 'owned name="short"' 'owned name="longer than what fits inside"' 'owned name="a\x00b"' 'owned name=""'
+}
+
+@test "a chain through a null or stray pointer is unreadable, and a real 0 is not" {
+    for MECHANISM in $MECHANISMS; do
+        trace_values 'walk own=node->value next=node->next->value'
+        assert_lines 'walk own=1 next=0' 'walk own=0 next=<unreadable>' 'walk own=3 next=<unreadable>' \
+            'walk own=<unreadable> next=<unreadable>'
+    done
+}
+
+@test "overloads, returns, lines, markers and named events have labels of their own" {
+    local line
+    line=$(grep -n '// marker' "$FIXTURES/trace/values.cpp" | cut -d: -f1)
+    for MECHANISM in $MECHANISMS; do
+        trace_values --count pay 'pay(long)%return' "values.cpp:$line" %sdt_bank:paid colours=paint
+        assert_equal "$(sort -k2 out | xargs)" \
+            "4 bank:paid 3 colours calls function 1 pay%return 4 pay(int, char const*) 1 pay(long) 4 pay@values.cpp:$line"
+        trace_values -n 2 %sdt_bank:paid
+        assert_lines 'bank:paid arg1=50' 'bank:paid arg1=100'
+    done
+}
+
+@test "the kernel's return probe gives results and globals too" {
+    for MECHANISM in $MECHANISMS; do
+        trace_values --uretprobe 'pay(long)%return $retval g_calls'
+        assert_lines 'pay%return $retval=7 g_calls=41'
+    done
+}
+
+@test "--json has typed values, and names those that are not whole" {
+    for MECHANISM in $MECHANISMS; do
+        trace_values --json 'numbers $params' 'paint colour' 'audit r=account->rate h=account->history'
+        grep -qF '"args":{"tiny":-128,"plain":-1,"wide":-9223372036854775808,"huge":18446744073709551615,"flag":true,"letter":"a"}' out
+        assert_json '.[2:] | map(.args)' '[{"colour":"Red"},{"colour":"Blue"},{"colour":9},{"r":0.1,"h":[1,-2,0]}]'
+        trace_values --json --string-size 32 'text s=chars' 'owned s=name'
+        assert_json '[.[1, 3, 4, 9].args.s]' '["a\tb\n\u001b[31m \"q\" \\ é �",null,null,"a\u0000b"]'
+        assert_json '[.[3, 4].unreadable, .[5, 6].cut]' '[null,["s"],null,["s"]]'
+    done
+}
+
+@test "--where takes values that the spec does not record, also for --count" {
+    for MECHANISM in $MECHANISMS; do
+        trace_values 'pay(int, char const*) to' --where 'amount > 100'
+        assert_lines 'pay to="alice"'
+        trace_values --count 'pay(int, char const*)' --where 'amount <= 100' --where 'to == "bob" && amount != 50'
+        assert_lines '     calls  function' '         2  pay'
+        trace_values 'paint colour' 'audit' --where 'colour == Colour::Red || account->rate == 0.1'
+        assert_lines 'paint colour=Red' audit
+        assert_contains "$stderr" "'audit' has no value 'colour'"
+    done
+}
+
+@test "hits that --where cannot decide on are left out, and counted" {
+    for MECHANISM in $MECHANISMS; do
+        trace_values 'walk node->value' --where '!(node->next->value != 0)'
+        assert_lines 'walk node->value=1'
+        assert_contains "$stderr" "left out 3 hits"
+    done
+}
+
+@test "a condition that makes no sense is refused" {
+    build values g++ -O2 -g trace/values.cpp
+    refuses() {
+        assert_refused "$1" cxxprobe trace -x "$PROGRAMS/values" "$2" --where "$3" -- true
+    }
+    refuses "cannot use 'amuont'" pay 'amuont > 1'
+    refuses "cannot use 'Purple'" paint 'colour == Purple'
+    refuses "one is a number and the other a string" text 'chars > 1'
+    refuses "name one of its elements" audit 'account->history == 1'
+    refuses "has '= 1' where" pay 'amount = 1'
+}
