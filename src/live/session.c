@@ -142,7 +142,7 @@ CxpSession *cxp_session_new(const CxxprobeTraceOptions *options, GError **error)
     *self = (CxpSession){.options = *options, .descriptors = cxp_descriptors_new(), .process = -1};
     cxp_agenda_init(&self->agenda);
     bool is_ready = settle_options(&self->options, error) && choose_mechanism(&self->options, error) &&
-                    plan(self, error) && take_scope(self, error);
+                    take_scope(self, error) && plan(self, error);
     return is_ready ? g_steal_pointer(&self) : NULL;
 }
 

@@ -76,7 +76,8 @@ server_is_unprobed() {
     local range offset
     read -r range offset < <(awk -v path="$TASKS" '$2 ~ /x/ && $6 == path { print $1, $3 }' "/proc/$SERVER/maps")
     local start=$((0x${range%-*})) end=$((0x${range#*-}))
-    cmp -s -n $((end - start)) -i "$start:$((0x$offset))" "/proc/$SERVER/mem" "$TASKS"
+    dd if="/proc/$SERVER/mem" bs=4096 skip=$((start / 4096)) count=$(((end - start) / 4096)) status=none |
+        cmp -s -n $((end - start)) -i "0:$((0x$offset))" - "$TASKS"
 }
 
 definitions_on() {
