@@ -11,6 +11,8 @@ enum {
 };
 
 #define SYMBOLS_PER_BUCKET 8
+/* One pass for many texts takes as long as this many passes for one. */
+#define MIN_EXPECTED_TEXTS 8
 
 /* Functions by address. Sorting them would cost more than most whole queries, so they are only dealt into buckets
  * of equal width, in two passes. */
@@ -31,7 +33,8 @@ struct CxpSymbols {
     CxpElfFile *mini_debug;
     CxpSymbolTable *tables[TABLE_COUNT];
     AddressIndex index;
-    GArray *labels; /* CxpSymbol, by address; read when first needed */
+    GArray *labels;       /* CxpSymbol, by address; read when first needed */
+    GHashTable *expected; /* for a text, the symbols that contain it */
 };
 
 static uint64_t symtab_size(const CxpElfFile *file)
@@ -45,6 +48,7 @@ CxpSymbols *cxp_symbols_new(const CxpElfFile *program, const CxpLayout *layout, 
 {
     g_autoptr(CxpSymbols) self = g_new0(CxpSymbols, 1);
     self->layout = layout;
+    self->expected = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
     /* All of them come from the linker's one table, so the longest holds the others. */
     const CxpElfFile *fullest = symtab_size(debug_file) > symtab_size(program) ? debug_file : program;
     if (symtab_size(fullest) == 0) {
@@ -65,6 +69,7 @@ void cxp_symbols_free(CxpSymbols *self)
         cxp_symbol_table_free(self->tables[i]);
     cxp_elf_file_free(self->mini_debug);
     g_clear_pointer(&self->labels, g_array_unref);
+    g_hash_table_unref(self->expected);
     g_free(self->index.buckets);
     g_free(self->index.members);
     g_free(self);
@@ -108,9 +113,42 @@ static GPtrArray *sort_and_merge(GPtrArray *symbols)
     return symbols;
 }
 
+static void search_for_all(CxpSymbolTable *table, const CxpNeedles *needles, const GPtrArray *lists)
+{
+    g_autoptr(GArray) found = g_array_new(false, false, sizeof(guint));
+    for (uint32_t i = 0; i < table->count; i++) {
+        const CxpSymbol *symbol = cxp_symbol_table_get(table, i);
+        cxp_needles_find(needles, symbol ? symbol->name : "", found);
+        for (guint k = 0; k < found->len; k++)
+            g_ptr_array_add(lists->pdata[g_array_index(found, guint, k)], (void *)symbol);
+    }
+}
+
+void cxp_symbols_expect(CxpSymbols *self, const GPtrArray *texts)
+{
+    g_autoptr(GPtrArray) wanted = g_ptr_array_new();
+    g_autoptr(GPtrArray) lists = g_ptr_array_new();
+    for (guint i = 0; i < texts->len && texts->len >= MIN_EXPECTED_TEXTS; i++) {
+        const char *text = texts->pdata[i];
+        if (!text || strlen(text) < CXP_MIN_NEEDLE_BYTES || g_hash_table_contains(self->expected, text))
+            continue;
+        g_ptr_array_add(wanted, (void *)text);
+        g_ptr_array_add(lists, g_ptr_array_new());
+        g_hash_table_insert(self->expected, g_strdup(text), lists->pdata[lists->len - 1]);
+    }
+    g_autoptr(CxpNeedles) needles = wanted->len ? cxp_needles_new(wanted) : NULL;
+    for (unsigned i = 0; needles && i < TABLE_COUNT; i++)
+        search_for_all(self->tables[i], needles, lists);
+}
+
 GPtrArray *cxp_symbols_containing(CxpSymbols *self, const char *text)
 {
     GPtrArray *found = g_ptr_array_new();
+    GPtrArray *expected = text ? g_hash_table_lookup(self->expected, text) : NULL;
+    if (expected) {
+        g_ptr_array_extend(found, expected, NULL, NULL);
+        return sort_and_merge(found);
+    }
     for (unsigned i = 0; i < TABLE_COUNT; i++)
         cxp_symbol_table_search(self->tables[i], text ? text : "", found);
     return sort_and_merge(found);

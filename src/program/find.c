@@ -36,6 +36,13 @@ static bool add_keys_of_aliases(CxpProgram *program, const CxpPattern *pattern, 
 
 bool cxp_find_prepare(CxpProgram *program, const CxpPattern *const *patterns, size_t count, GError **error)
 {
+    CxpSymbols *symbols = cxp_binary_symbols(cxp_program_binary(program), error);
+    if (!symbols)
+        return false;
+    g_autoptr(GPtrArray) texts = g_ptr_array_new();
+    for (size_t i = 0; i < count; i++)
+        g_ptr_array_add(texts, (gpointer)cxp_pattern_symbol_text(patterns[i]));
+    cxp_symbols_expect(symbols, texts);
     g_autoptr(GArray) keys = g_array_new(false, false, sizeof(uint32_t));
     g_autoptr(GPtrArray) without_key = g_ptr_array_new();
     for (size_t i = 0; i < count; i++) {

@@ -51,11 +51,14 @@ static CxpInstance *caller_in(const CxpSearch *self, const Family *family, const
 }
 
 /* As opposed to recursion, such as a node that deletes its children. */
-static bool is_handover(const Family *family, const CxpInstance *caller, const CxpInstance *copy)
+static bool is_handover(const CxpSearch *self, const Family *family, const CxpInstance *caller, CxpInstance *copy)
 {
     int from = variant_in(family, caller), to = variant_in(family, copy);
     if (to != CXP_VARIANT_UNIFIED || from == CXP_VARIANT_DELETING)
         return from < to;
+    /* The body that -Os makes for all variants has no linkage name, and only they call it. */
+    if (copy->function->linkage && !cxp_die_linkage_name(self->dwarf, &copy->die))
+        return true;
     CxpPosition at = copy->called_at, declared = copy->function->declared;
     if (at.line == declared.line && at.column == declared.column)
         return true;
@@ -102,7 +105,7 @@ static void find_wrappers(const CxpSearch *self, Family *family, GHashTable *wra
             family->deletes_at = ((const CxpInstance *)members->pdata[i])->called_at;
     }
     for (guint i = 0; i < members->len; i++)
-        if (callers->pdata[i] && is_handover(family, callers->pdata[i], members->pdata[i]))
+        if (callers->pdata[i] && is_handover(self, family, callers->pdata[i], members->pdata[i]))
             g_hash_table_add(wrappers, callers->pdata[i]);
     for (guint i = 0; i < members->len; i++)
         if (!g_hash_table_contains(wrappers, members->pdata[i]) &&
