@@ -18,7 +18,7 @@ address_of() {
 }
 
 instructions() {
-    objdump -d -j .text --no-show-raw-insn "$PROGRAM" | sed -n 's/^ *\([0-9a-f]*\):\t.*/0x\1/p'
+    "${OBJDUMP:-objdump}" -d -j .text --no-show-raw-insn "$PROGRAM" | sed -n 's/^ *\([0-9a-f]*\):\t.*/0x\1/p'
 }
 
 agrees_with_llvm() {
@@ -61,6 +61,13 @@ same_answers() {
 @test "so has a link-time optimised program" {
     program lto g++ -flto
     agrees_with_llvm
+}
+
+@test "so have aarch64 and Rust" {
+    program aarch64 aarch64-linux-gnu-g++
+    OBJDUMP=aarch64-linux-gnu-objdump agrees_with_llvm
+    echo 'fn main() { println!("{}", std::env::args().map(|a| a.len()).sum::<usize>()); }' | rustc -O -g -o rust -
+    "$ROOT/bench/addresses" rust 2000 | "$ROOT/bench/compare-frames" rust llvm-symbolizer
 }
 
 @test "split DWARF gives what the same code gives without" {
@@ -191,15 +198,14 @@ same_answers() {
     done
 }
 
-@test "the real perf gets its inlined frames and lines from us" {
+@test "the real perf gets its inlined frames and lines from us, through that link" {
     live
     program clang clang++
     mkdir bin
-    printf '#!/bin/sh\ntouch "%s/asked"\nexec cxxprobe addr2line "$@"\n' "$PWD" >bin/addr2line
-    chmod +x bin/addr2line
+    ln -s "$BUILD/cxxprobe" bin/addr2line
     perf record -q -e cpu-clock:u -c 2000000 --call-graph dwarf,2048 "$PROGRAM" 200000000
-    PERF_EXEC_PATH=$PWD/bin perf script --inline -F ip,sym,srcline >script
-    [[ -e asked ]]
+    PERF_EXEC_PATH=$PWD/bin strace -fo started -e trace=execve perf script --inline -F ip,sym,srcline >script
+    grep -F "execve(\"$PWD/bin/addr2line\"" started
     grep -A3 -m1 'Counter::spin' script >stack
     assert_contains "$(awk '{ sub(/^\t *[0-9a-f]+ /, ""); printf "%s|", $0 }' stack)" \
         "::Counter::spin|  main.cpp:"
