@@ -24,6 +24,8 @@ $(FUZZ_SUPPORT): tests/fuzz/support/support.c
 	@mkdir -p $(@D)
 	@$(COMPILE) -c -o $@ $<
 
+$(BUILD)/tests/fuzz/probe_files: $(BUILD)/src/cli/probe_file.o
+
 $(FUZZ_PROGRAMS): $(BUILD)/%: %.c $(FUZZ_SUPPORT) $(BUILD)/internal.a
 	@echo "CC $<"
 	@$(COMPILE) -iquote src -fsanitize=fuzzer $(LDFLAGS) -o $@ $(filter %.c %.o,$^) $(BUILD)/internal.a $(LIBS)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #define NAME_WIDTH 20
+#define OUTPUT_BLOCK_BYTES 65536
 /* Up to this many events of a group, the hint names each. */
 #define MAX_HINTED_EVENTS 16
 
@@ -114,9 +115,11 @@ void cli_print_listed(const CxxprobeEvents *events)
             append_inlining(out, site);
             g_string_append(out, mark_of(site->file->state));
             g_string_append_c(out, '\n');
-            flush(out, stdout);
+            if (out->len >= OUTPUT_BLOCK_BYTES)
+                flush(out, stdout);
         }
     }
+    flush(out, stdout);
 }
 
 static void append_added_site(GString *out, const CxxprobeEvent *event, const CxxprobeSite *site)

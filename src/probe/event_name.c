@@ -17,7 +17,9 @@ static bool is_control_file(const char *name)
 
 bool cxp_event_name_is_valid(const char *name)
 {
-    size_t length = strspn(name, NAME_CHARACTERS);
+    size_t length = 0;
+    while (g_ascii_isalnum(name[length]) || name[length] == '_')
+        length++;
     return length && !name[length] && length <= CXP_MAX_EVENT_NAME && !g_ascii_isdigit(*name) && !is_control_file(name);
 }
 

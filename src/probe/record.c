@@ -51,7 +51,8 @@ static void put_site(GString *out, const CxxprobeSite *site, const CxxprobeSite 
     if (site->file != before->file)
         put_file(out, cxp_site_file(site), kind);
     if (!before->file || g_strcmp0(site->signature, before->signature) || g_strcmp0(site->function, before->function) ||
-        g_strcmp0(site->source, before->source) || site->line != before->line || strcmp(site->place, before->place)) {
+        g_strcmp0(site->source, before->source) || site->line != before->line ||
+        !g_str_equal(site->place, before->place)) {
         g_string_append(out, "\npoint");
         put_text(out, site->function);
         put_text(out, site->signature);
