@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define PREFETCH_DISTANCE 16
+
 /* What a sample's row depends on beside its frames. Keys that the report does not use are zero. */
 typedef struct Owner {
     const CxxprobeRecordedEvent *event;
@@ -237,18 +239,32 @@ const CxxprobeReportTable *cxp_report_table(CxpReport *self, const CxxprobeRecor
     return &self->table;
 }
 
-/* A stack on its way down a graph. */
+/* A stack on its way down a graph. It repeats what is needed of the stack, which is seldom in the CPU's cache. */
 typedef struct Descent {
-    const Stack *stack;
-    size_t position;
+    const CxpStep *const *steps;
+    size_t index, steps_left;
+    CxxprobeCount count;
     CxxprobeCallNode *node;
 } Descent;
 
-static void descend(const CxpReport *self, CxpCallGraph *graph, Descent *descent)
+static Descent descent_from(const CxpReport *self, Visit from)
 {
-    const CxpStep *step = descent->stack->steps[in_graph_order(self, descent->stack, descent->position++)];
-    descent->node =
-        cxp_call_graph_step(graph, descent->node, step->name, (CxxprobeCodeKind)step->kind, descent->stack->count);
+    const Stack *stack = from.stack;
+    size_t position = from.step ? in_graph_order(self, stack, from.step) : 0;
+    return (Descent){stack->steps, in_graph_order(self, stack, position), stack->depth - position, stack->count, NULL};
+}
+
+static void descend_one_level(const CxpReport *self, CxpCallGraph *graph, Descent *descents, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        Descent *descent = &descents[i], *later = &descents[MIN(i + PREFETCH_DISTANCE, count - 1)];
+        __builtin_prefetch(&later->steps[later->index]);
+        const CxpStep *step = descent->steps[descent->index];
+        descent->node =
+            cxp_call_graph_step(graph, descent->node, step->name, (CxxprobeCodeKind)step->kind, descent->count);
+        descent->index += self->options.callees_first ? 1 : -1;
+        descent->steps_left--;
+    }
 }
 
 /* All stacks go down side by side, so a node's weight is known before anything is built below it. Most of a large
@@ -258,19 +274,16 @@ CxpCallGraph *cxp_report_graph(const CxpReport *self, const CxxprobeReportRow *r
     CxpCallGraph *graph = cxp_call_graph_new();
     const GArray *visits = ((const Row *)row)->visits;
     g_autofree Descent *descents = g_new(Descent, visits->len);
-    for (guint i = 0; i < visits->len; i++) {
-        Visit from = g_array_index(visits, Visit, i);
-        descents[i] = (Descent){from.stack, from.step ? in_graph_order(self, from.stack, from.step) : 0, NULL};
-    }
+    for (guint i = 0; i < visits->len; i++)
+        descents[i] = descent_from(self, g_array_index(visits, Visit, i));
     for (size_t count = visits->len, kept; count > 0; count = kept) {
-        for (size_t i = 0; i < count; i++)
-            descend(self, graph, &descents[i]);
+        descend_one_level(self, graph, descents, count);
         kept = 0;
         for (const Descent *descent = descents; descent < descents + count; descent++)
-            if (descent->position < descent->stack->depth && descent->node->total.period >= least_period)
+            if (descent->steps_left && descent->node->total.period >= least_period)
                 descents[kept++] = *descent;
             else
-                cxp_call_graph_end(graph, descent->node, descent->stack->count);
+                cxp_call_graph_end(graph, descent->node, descent->count);
     }
     return graph;
 }

@@ -19,6 +19,7 @@ enum {
 };
 
 #define LETTER_WIDTH 7.25
+#define PAPER "#fbfbf8"
 
 typedef struct Colour {
     const char *meaning;
@@ -109,7 +110,7 @@ static char *without_template_arguments(const char *name)
 static char *fit(const char *name, const char *brief, double room)
 {
     long count = (long)(room / LETTER_WIDTH) - 1;
-    if (count < 3)
+    if (count < 6)
         return g_strdup("");
     if (g_utf8_strlen(name, -1) <= count)
         return g_strdup(name);
@@ -157,24 +158,30 @@ static void append_legend(Page *page, unsigned kinds)
     }
 }
 
-static void append_head(Page *page, const char *title)
+static void append_start(Page *page)
 {
-    g_autofree char *safe_title = printable(title);
     g_string_append_printf(
         page->svg,
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" viewBox=\"0 0 %d %d\">\n"
         "<style>\n%s</style>\n"
-        "<rect width=\"100%%\" height=\"100%%\" fill=\"#fbfbf8\"/>\n",
-        PAGE_WIDTH, page->height, PAGE_WIDTH, page->height, cli_flamegraph_style);
+        "<rect width=\"100%%\" height=\"100%%\" fill=\"" PAPER "\"/>\n"
+        "<text id=\"details\" x=\"%d\" y=\"%d\"/>\n",
+        PAGE_WIDTH, page->height, PAGE_WIDTH, page->height, cli_flamegraph_style, MARGIN, page->height - MARGIN);
+}
+
+static void append_head(Page *page, const char *title, unsigned kinds)
+{
+    g_autofree char *safe_title = printable(title);
     append_markup(page,
+                  "<g id=\"head\"><rect width=\"100%%\" height=\"%d\" fill=\"" PAPER "\"/>\n"
                   "<text id=\"title\" x=\"%d\" y=\"24\">%s</text>\n"
                   "<text id=\"reset\" class=\"hidden\" x=\"%d\" y=\"24\">Reset zoom</text>\n"
                   "<text id=\"search\" class=\"hidden\" x=\"%d\" y=\"24\">Search</text>\n"
-                  "<text id=\"matched\" x=\"%d\" y=\"45\"/>\n"
-                  "<text id=\"details\" x=\"%d\" y=\"%d\"/>\n",
-                  PAGE_WIDTH / 2, safe_title, MARGIN, PAGE_WIDTH - MARGIN, PAGE_WIDTH - MARGIN, MARGIN,
-                  page->height - MARGIN);
+                  "<text id=\"matched\" x=\"%d\" y=\"45\"/>\n",
+                  HEAD_HEIGHT, PAGE_WIDTH / 2, safe_title, MARGIN, PAGE_WIDTH - MARGIN, PAGE_WIDTH - MARGIN);
+    append_legend(page, kinds);
+    g_string_append(page->svg, "</g>\n");
 }
 
 static void append_page(Page *page, const GArray *boxes, const char *title)
@@ -185,12 +192,13 @@ static void append_page(Page *page, const GArray *boxes, const char *title)
         page->height = MAX(page->height, HEAD_HEIGHT + (box->depth + 1) * ROW_HEIGHT + FOOT_HEIGHT);
         kinds |= 1U << box->node->kind;
     }
-    append_head(page, title);
-    append_legend(page, kinds);
+    append_start(page);
     g_string_append_printf(page->svg, "<g id=\"frames\" data-letter=\"%.2f\">\n", LETTER_WIDTH);
     for (guint i = 0; i < boxes->len; i++)
         append_box(page, &g_array_index(boxes, Box, i));
-    g_string_append_printf(page->svg, "</g>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", cli_flamegraph_script);
+    g_string_append(page->svg, "</g>\n");
+    append_head(page, title, kinds);
+    g_string_append_printf(page->svg, "<script><![CDATA[\n%s]]></script>\n</svg>\n", cli_flamegraph_script);
 }
 
 /* A file is replaced in one step. A device, a FIFO or a link such as /dev/stdout is written to. */

@@ -26,7 +26,7 @@ const char cli_flamegraph_script[] =
     "\n"
     "function fit(name, brief, room) {\n"
     "  const letters = [...brief], count = Math.floor(room / letterWidth) - 1;\n"
-    "  if (count < 3) return '';\n"
+    "  if (count < 6) return '';\n"
     "  if ([...name].length <= count) return name;\n"
     "  return letters.length <= count ? brief : '..' + letters.slice(2 - count).join('');\n"
     "}\n"
@@ -90,4 +90,10 @@ const char cli_flamegraph_script[] =
     "    search('');\n"
     "    zoom(root);\n"
     "  }\n"
-    "});\n";
+    "});\n"
+    "\n"
+    "// A tall graph opens at its root, and the head follows the window.\n"
+    "const page = document.documentElement;\n"
+    "addEventListener('scroll', () =>\n"
+    "  byId('head').setAttribute('transform', `translate(0 ${scrollY / page.getScreenCTM().d})`));\n"
+    "addEventListener('load', () => scrollTo(0, page.getBoundingClientRect().height));\n";
