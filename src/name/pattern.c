@@ -301,7 +301,8 @@ static bool glob_matches_path(const CxpPattern *self, const CxpOutline *actual, 
     if (actual->special != (self->has_outline ? self->outline.special : NULL))
         return false;
     CxpSlice glob = self->has_outline ? self->outline.path : cxp_slice(self->text);
-    bool only_whole = self->is_one_word || (self->has_outline && self->outline.is_rooted);
+    /* A leading star can stand for the outer scopes as well. */
+    bool only_whole = *glob.at == '*' || self->is_one_word || (self->has_outline && self->outline.is_rooted);
     g_autoptr(GString) bare = g_string_new(NULL);
     for (guint i = actual->parts->len; i-- > 0;) {
         const CxpPart *part = cxp_outline_part(actual, i);

@@ -1,0 +1,47 @@
+# Names beyond a plain word, and lists of functions. perf reads no qualified name and no split DWARF, and its -F has
+# only the symbols, so the debuggers are the peers there.
+
+# qualified PROGRAM NAME OTHER_NAME...
+qualified() {
+    local program=$CORPUS/$1
+    row "-D $2" "$@"
+    EXPECT='^p:' ours command "$CXXPROBE" -x "$program" -D '{}'
+    ours library "$DRIVER" resolve "$program" '{}'
+    EXPECT='^Breakpoint 1: (where|[0-9]+ loc)' peer lldb lldb-22 --no-lldbinit --batch -o 'breakpoint set -n {}' "$program"
+    EXPECT='^Breakpoint 1 at' peer gdb gdb -nx --batch -ex 'break {}' "$program"
+}
+
+# glob PROGRAM PREFIX OTHER_PREFIX...
+glob() {
+    local program=$CORPUS/$1
+    row "-D $2*" "$@"
+    EXPECT='^p:' ours command "$CXXPROBE" -x "$program" --max-probes=100000 -D '{}*'
+    ours library "$DRIVER" resolve "$program" '{}*'
+    EXPECT='^p:' peer perf perf probe -x "$program" --max-probes=100000 -D '{}*'
+    EXPECT='^Breakpoint 1: (where|[0-9]+ loc)' peer lldb lldb-22 --no-lldbinit --batch -o 'breakpoint set -r ::{}' "$program"
+}
+
+# functions PROGRAM [WORD OTHER_WORD...]: all of them, or those with the word in their name.
+functions() {
+    local program=$CORPUS/$1 filter='*{}*'
+    row "-F${2:+ *$2*}" "$@"
+    EXPECT=:: ours command "$CXXPROBE" -x "$program" -F "$filter"
+    ours library "$DRIVER" functions "$program" "$filter"
+    EXPECT='match(es)? found' peer lldb lldb-22 --no-lldbinit --batch -o "image lookup -r -n ${2:-.}" "$program"
+}
+
+everything() {
+    local program=$CORPUS/$1
+    row "-D *" "$1"
+    EXPECT='^p:' first_use command "$CXXPROBE" -x "$program" --max-probes=10000000 -D '*'
+    first_use library "$DRIVER" resolve "$program" '*'
+    EXPECT='^Breakpoint 1: [0-9]+ loc' peer lldb lldb-22 --no-lldbinit --batch -o 'breakpoint set -r .' "$program"
+}
+
+qualified librados.so Objecter::op_submit Objecter::handle_osd_map IoCtxImpl::aio_read RadosClient::connect
+qualified libjvm.so CompileBroker::compile_method Universe::heap LinkResolver::resolve_invoke G1CollectedHeap::collect
+qualified split-large Book::cancel Book::cheapest Book::describe
+glob librados.so aio_ pool_ selfmanaged_ handle_
+functions librados.so
+functions libjvm.so Safepoint Deoptimiz Metaspace Jvmti
+everything librados.so
