@@ -9,6 +9,8 @@ void cli_account_init(CliAccount *self, CliProbeOptions *options)
 {
     CliVerbosity verbosity = options->quiet ? CLI_QUIET : options->show.verbose ? CLI_VERBOSE : CLI_NORMAL;
     *self = (CliAccount){options, cli_listener(verbosity), .status = 0};
+    /* For a list of functions, -v means details. */
+    self->printer.wants_trace &= options->action != CLI_ACTION_FUNCTIONS;
     if (options->json) {
         self->notes = json_object_new_array();
         self->errors = json_object_new_array();

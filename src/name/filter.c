@@ -57,18 +57,16 @@ static CxpFilter *take_glob(CxpSlice *text, GError **error)
 {
     CxpSlice rest = {text->at, text->at + MIN(cxp_slice_length(*text), CXP_MAX_GLOB_BYTES + 1)};
     skip_glob(&rest);
-    CxpSlice glob = cxp_slice_trim((CxpSlice){text->at, rest.at});
-    if (rest.at - text->at > CXP_MAX_GLOB_BYTES) {
-        cxp_error_set(error, CXXPROBE_ERROR_LIMIT, "a pattern is longer than %d bytes", CXP_MAX_GLOB_BYTES);
+    g_autofree char *glob = cxp_slice_copy((CxpSlice){text->at, rest.at});
+    if (!cxp_glob_check(glob, error))
         return NULL;
-    }
-    if (glob.at == glob.end) {
+    if (!*g_strstrip(glob)) {
         cxp_error_set(error, CXXPROBE_ERROR_SYNTAX, "a pattern is missing");
         return NULL;
     }
     text->at = rest.at;
     CxpFilter *self = g_new0(CxpFilter, 1);
-    self->glob = cxp_slice_copy(glob);
+    self->glob = g_steal_pointer(&glob);
     self->pattern = cxp_pattern_new(self->glob, NULL);
     /* The types in brackets may be spelled in other ways. */
     self->clue = cxp_slice_copy(cxp_demangle_clue((CxpSlice){self->glob, self->glob + strcspn(self->glob, "<( ")}));

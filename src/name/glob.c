@@ -1,4 +1,5 @@
 #include "name/glob.h"
+#include "base/error.h"
 
 /* Enough to list every byte. The limit keeps a row of unclosed brackets from costing its square. */
 #define MAX_CLASS_BYTES 256
@@ -15,15 +16,32 @@ size_t cxp_glob_class_length(CxpSlice glob)
     return 0;
 }
 
-bool cxp_glob_is_wild(const char *text)
+static size_t count_wildcards(const char *text)
 {
+    size_t count = 0;
     for (CxpSlice rest = cxp_slice(text); rest.at < rest.end; rest.at++) {
         if (*rest.at == '\\' && rest.at[1])
             rest.at++;
-        else if (*rest.at == '*' || *rest.at == '?' || cxp_glob_class_length(rest))
-            return true;
+        else
+            count += *rest.at == '*' || *rest.at == '?' || cxp_glob_class_length(rest);
     }
-    return false;
+    return count;
+}
+
+bool cxp_glob_is_wild(const char *text)
+{
+    return count_wildcards(text) > 0;
+}
+
+bool cxp_glob_check(const char *glob, GError **error)
+{
+    if (strlen(glob) > CXP_MAX_GLOB_BYTES)
+        return cxp_fail(error, CXXPROBE_ERROR_LIMIT, "The glob '%.40s...' is longer than %d bytes.", glob,
+                        CXP_MAX_GLOB_BYTES);
+    if (count_wildcards(glob) > CXP_MAX_WILDCARDS)
+        return cxp_fail(error, CXXPROBE_ERROR_LIMIT, "The glob '%.200s' has more than %d wildcards.", glob,
+                        CXP_MAX_WILDCARDS);
+    return true;
 }
 
 static bool class_holds(CxpSlice members, unsigned char c)
@@ -52,6 +70,15 @@ static size_t match_one(CxpSlice glob, char c)
     return *glob.at == '?' || *glob.at == c;
 }
 
+/* The first place in @text where what follows a star, and begins with @first, could match. */
+static const char *next_start(char first, CxpSlice text)
+{
+    if (first == '?' || first == '[' || first == '\\')
+        return text.at;
+    const char *found = memchr(text.at, first, cxp_slice_length(text));
+    return found ? found : text.end;
+}
+
 bool cxp_glob_matches_slice(CxpSlice glob, CxpSlice text)
 {
     /* Only the latest star is ever tried again: whatever an earlier one could take, it can take too. */
@@ -72,7 +99,8 @@ bool cxp_glob_matches_slice(CxpSlice glob, CxpSlice text)
             text.at++;
         } else if (after_star) {
             glob.at = after_star;
-            text.at = ++star_end;
+            star_end = next_start(*after_star, (CxpSlice){star_end + 1, text.end});
+            text.at = star_end;
         } else {
             return false;
         }

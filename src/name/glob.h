@@ -2,8 +2,12 @@
 #pragma once
 #include "name/slice.h"
 
-/* Names and filters refuse a longer glob, which bounds the cost of a match. */
+/* These bound the cost of a match. Each wildcard lets an attempt get a step further in any text. */
 #define CXP_MAX_GLOB_BYTES 1024
+#define CXP_MAX_WILDCARDS 32
+
+/* LIMIT if @glob is past one of them. */
+bool cxp_glob_check(const char *glob, GError **error);
 
 /* Whether @text has a wildcard. */
 bool cxp_glob_is_wild(const char *text);

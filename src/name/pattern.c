@@ -176,10 +176,11 @@ static bool study(CxpPattern *self, GError **error)
     return true;
 }
 
-static bool check_length(const char *text, size_t limit, GError **error)
+static bool check_length(const char *text, GError **error)
 {
-    if (strlen(text) > limit)
-        return cxp_fail(error, CXXPROBE_ERROR_LIMIT, "The pattern '%.40s...' is longer than %zu bytes.", text, limit);
+    if (strlen(text) > CXP_MAX_PATTERN_BYTES)
+        return cxp_fail(error, CXXPROBE_ERROR_LIMIT, "The name '%.40s...' is longer than %d bytes.", text,
+                        CXP_MAX_PATTERN_BYTES);
     return true;
 }
 
@@ -191,12 +192,12 @@ CxpPattern *cxp_pattern_new(const char *text, GError **error)
         cxp_error_set(error, CXXPROBE_ERROR_SYNTAX, "The function's name is missing.");
         return NULL;
     }
-    if (!check_length(self->text, CXP_MAX_PATTERN_BYTES, error) || !study(self, error))
+    if (!check_length(self->text, error) || !study(self, error))
         return NULL;
     bool has_glob_part = self->is_text_glob;
     for (guint i = 0; self->has_outline && i < self->outline.parts->len; i++)
         has_glob_part |= cxp_part_is_glob(cxp_outline_part(&self->outline, i));
-    if (has_glob_part && !check_length(self->text, CXP_MAX_GLOB_BYTES, error))
+    if (has_glob_part && !cxp_glob_check(self->text, error))
         return NULL;
     if (self->clue && !*self->clue)
         g_clear_pointer(&self->clue, g_free);

@@ -58,6 +58,10 @@ static char *imported(const Miss *self)
     if (!library)
         return g_strdup("It is imported: probe the library that defines it instead.");
     g_autofree char *name = g_path_get_basename(library);
+    /* The file is libfoo.so.1.2.3, and people know it as libfoo.so.1. */
+    char *version = strstr(name, ".so.");
+    if (version)
+        *strchrnul(version + strlen(".so."), '.') = '\0';
     return g_strdup_printf("It is imported: probe %s instead, with -x %s", name, library);
 }
 

@@ -19,6 +19,10 @@ site_count() {
     cxxprobe -x "$1" -D "$2" | wc -l
 }
 
+sites_of() {
+    cxxprobe -x "$SHOP" -D "$1" | cut -d' ' -f2
+}
+
 # usage: names_lead_back PROGRAM COUNT TOOL...
 names_lead_back() {
     local tool
@@ -75,8 +79,7 @@ names_lead_back() {
     run -0 cxxprobe -x "$SHOP" -F 'main::*'
     assert_equal "${#lines[@]}" 2
     assert_contains "${lines[0]}" "main::{lambda at "
-    assert_equal "$(site_count "$SHOP" "${lines[0]}") $(site_count "$SHOP" "${lines[1]}")" "1 1"
-    assert_equal "$(site_count "$SHOP" 'main::*::operator()')" 2
+    assert_equal "$(sites_of "${lines[0]}" && sites_of "${lines[1]}")" "$(sites_of 'main::*::operator()')"
 }
 
 @test "-F lists each name once, sorted, with the functions that exist only inlined and none without code" {
