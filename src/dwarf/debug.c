@@ -151,6 +151,7 @@ static const CxpHandle *handle_of(CxpDwarf *self, CxpUnit *unit, GError **error)
     handle = cxp_handle_open_split(unit, unit->skeleton ? &skeleton : NULL, error);
     if (handle)
         g_hash_table_insert(self->split_handles, unit->owner, handle);
+    cxp_unit_release(unit); /* libdw has its own copy */
     return handle;
 }
 

@@ -5,7 +5,6 @@
 #include "program/frames_units.h"
 
 typedef struct Answer {
-    uint64_t addr; /* first, so that an answer is its own key */
     CxxprobeFrames public;
     CxxprobeFrame frames[];
 } Answer;
@@ -16,7 +15,7 @@ typedef struct Call {
 } Call;
 
 typedef struct Cache {
-    GHashTable *answers;
+    GHashTable *answers;  /* by address */
     GHashTable *calls;    /* Call, by the bytes of the inlined copy's DIE */
     GHashTable *warnings; /* those given so far */
 } Cache;
@@ -24,7 +23,7 @@ typedef struct Cache {
 static void *cache_new(CxpProgram *program G_GNUC_UNUSED)
 {
     Cache *self = g_new0(Cache, 1);
-    self->answers = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    self->answers = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     self->calls = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     self->warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return self;
@@ -93,7 +92,7 @@ static Answer *answer_new(Cache *self, CxpProgram *program, CxpSymbols *symbols,
     guint depth = dies ? dies->len : 0;
 
     Answer *answer = g_malloc(sizeof *answer + MAX(depth, 1) * sizeof frame);
-    *answer = (Answer){addr, {.frames = answer->frames}};
+    *answer = (Answer){{.frames = answer->frames}};
     for (guint i = depth; i > 1; i--) {
         const Call *call = call_of(self, program, &g_array_index(dies, Dwarf_Die, i - 1));
         frame.symbol = call->callee;
@@ -111,14 +110,14 @@ static Answer *answer_new(Cache *self, CxpProgram *program, CxpSymbols *symbols,
 const CxxprobeFrames *cxp_frames_at(CxpProgram *program, uint64_t addr, GError **error)
 {
     Cache *self = cxp_program_attachment(program, cache_new, cache_free);
-    Answer *answer = g_hash_table_lookup(self->answers, &addr);
+    Answer *answer = g_hash_table_lookup(self->answers, GSIZE_TO_POINTER(addr));
     if (answer)
         return &answer->public;
     CxpSymbols *symbols = cxp_binary_symbols(cxp_program_binary(program), error);
     if (!symbols)
         return NULL;
     answer = answer_new(self, program, symbols, addr);
-    g_hash_table_add(self->answers, answer);
+    g_hash_table_insert(self->answers, GSIZE_TO_POINTER(addr), answer);
     return &answer->public;
 }
 

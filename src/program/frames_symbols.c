@@ -34,7 +34,7 @@ static void *symbols_new(CxpProgram *program G_GNUC_UNUSED)
 {
     Symbols *self = g_new0(Symbols, 1);
     self->all = g_ptr_array_new_with_free_func(symbol_free);
-    self->real = g_hash_table_new(g_int64_hash, g_int64_equal);
+    self->real = g_hash_table_new(NULL, NULL);
     self->inlined = g_hash_table_new(g_str_hash, g_str_equal);
     self->by_origin = g_hash_table_new(NULL, NULL);
     return self;
@@ -126,7 +126,7 @@ const CxxprobeSymbol *cxp_frames_real_symbol(CxpProgram *program, const CxpSymbo
     uint64_t addr = symbol ? symbol->addr : 0;
     if (!symbol && !(body && cxp_die_entry(body, &addr)))
         return NULL;
-    Symbol *known = g_hash_table_lookup(self->real, &addr);
+    Symbol *known = g_hash_table_lookup(self->real, GSIZE_TO_POINTER(addr));
     if (known)
         return &known->public;
 
@@ -137,7 +137,7 @@ const CxxprobeSymbol *cxp_frames_real_symbol(CxpProgram *program, const CxpSymbo
         known->names[CXXPROBE_NAME_QUALIFIED] = cxp_scope_qualified_name(dwarf, body);
         known->names[CXXPROBE_NAME_SIGNATURE] = g_strdup(known->names[CXXPROBE_NAME_QUALIFIED]);
     }
-    g_hash_table_insert(self->real, &known->public.address, known);
+    g_hash_table_insert(self->real, GSIZE_TO_POINTER(addr), known);
     return &known->public;
 }
 

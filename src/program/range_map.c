@@ -1,4 +1,5 @@
 #include "program/range_map.h"
+#include "base/range_search.h"
 
 static int compare_starts(const void *a, const void *b)
 {
@@ -36,15 +37,9 @@ GArray *cxp_range_map_new(GArray *entries)
     return map;
 }
 
-static int compare_address(const void *addr, const void *entry)
-{
-    CxpRange range = ((const CxpMapped *)entry)->range;
-    return (*(const uint64_t *)addr >= range.end) - (*(const uint64_t *)addr < range.start);
-}
-
 bool cxp_range_map_find(const GArray *map, uint64_t addr, uint64_t *value)
 {
-    const CxpMapped *found = map->len ? bsearch(&addr, map->data, map->len, sizeof *found, compare_address) : NULL;
+    const CxpMapped *found = map->len ? bsearch(&addr, map->data, map->len, sizeof *found, cxp_range_locate) : NULL;
     if (found)
         *value = found->value;
     return found;

@@ -3,7 +3,7 @@
 #include "base/range.h"
 
 typedef struct CxpMapped {
-    CxpRange range;
+    CxpRange range; /* first, for cxp_range_locate() */
     uint64_t value;
 } CxpMapped;
 
