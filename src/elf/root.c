@@ -93,19 +93,19 @@ static int walk_to_file(Walk *self)
 {
     while (self->rest->len > 0) {
         g_autofree char *name = take_component(self->rest);
-        struct stat status;
-        if (strcmp(name, "..") == 0) {
+        if (strcmp(name, "..") == 0)
             leave_folder(self);
-        } else if (!*name || strcmp(name, ".") == 0) {
+        if (!*name || strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
             continue;
-        } else if (fstatat(current_folder(self), name, &status, AT_SYMLINK_NOFOLLOW) != 0) {
+        struct stat status;
+        if (fstatat(current_folder(self), name, &status, AT_SYMLINK_NOFOLLOW) != 0)
             return -1;
-        } else if (!S_ISLNK(status.st_mode) && self->rest->len == 0) {
+        if (!S_ISLNK(status.st_mode) && self->rest->len == 0) {
             g_string_append_printf(self->reached, "/%s", name);
             return open_regular(current_folder(self), name, &status, O_NOFOLLOW);
-        } else if (!(S_ISLNK(status.st_mode) ? follow_link(self, name) : enter_folder(self, name))) {
-            return -1;
         }
+        if (!(S_ISLNK(status.st_mode) ? follow_link(self, name) : enter_folder(self, name)))
+            return -1;
     }
     errno = EISDIR;
     return -1;

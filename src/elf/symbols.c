@@ -197,7 +197,7 @@ static void build_index(CxpSymbols *self)
         *bucket = (Bucket){total, reach};
         total += size;
     }
-    index->members = g_new(uint32_t, total + 1);
+    index->members = g_new0(uint32_t, total + 1);
     deal_functions(self);
 }
 

@@ -43,10 +43,10 @@ setup() {
 }
 
 @test "the debug file and its supplement are downloaded once, quietly" {
-    run -0 --separate-stderr in_network cxxprobe -x queue -D 'count size'
+    run -0 --separate-stderr in_network cxxprobe -x queue -D count
     assert_equal "${#lines[@]} sites, '$stderr'" "3 sites, ''"
     assert_equal "$(find "$XDG_CACHE_HOME" -name debuginfo | wc -l)" 2
-    assert_equal "$(DEBUGINFOD_URLS=http://127.0.0.1:8003 in_network cxxprobe -x queue -D 'count size')" "$output"
+    assert_equal "$(DEBUGINFOD_URLS=http://127.0.0.1:8003 in_network cxxprobe -x queue -D count)" "$output"
 }
 
 @test "a terminal sees the download's progress" {

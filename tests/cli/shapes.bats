@@ -7,12 +7,11 @@ line_of() {
     grep -n "$2" "$FIXTURES/shapes/$1" | cut -d: -f1
 }
 
+# Some instruction of send(int) is from count(), inlined.
 check_frames() {
-    local address
-    address=$(cxxprobe -x queue --json -D Queue::count |
-        jq -r '[.. | objects | select(has("address"))][0].address')
-    assert_contains "$(cxxprobe addr2line -e queue -fiCs "$address")" count
-    assert_contains "$(cxxprobe addr2line -e queue -s "$SEND")" queue.
+    local frames
+    frames=$(printf '%s\n' "$SEND+"{0..63} | cxxprobe addr2line -e queue -fipsC | sed -E 's/ \(discriminator.*//; s/:[0-9]+$//')
+    assert_contains "$frames" $'count(int) at queue.h\n (inlined by) mail::Queue::send(int) at queue.cpp'
 }
 
 # Asks ./queue one question of each kind, from another folder, and lets the kernel judge the definitions.
