@@ -1,9 +1,9 @@
 #include "probe/copy_starts.h"
 #include <dwarf.h>
 
-/* How many of the statements before a mark are compared, to tell whose duplicate it is. */
 enum {
-    CONTEXT_STATEMENTS = 8
+    CONTEXT_STATEMENTS = 8, /* how many before a mark are compared, to tell whose duplicate it is */
+    MAX_PLAIN_INSTRUCTIONS = 256,
 };
 
 CxpEntry cxp_entry_of(const CxpInstance *instance)
@@ -16,17 +16,25 @@ CxpEntry cxp_entry_of(const CxpInstance *instance)
 
 /* The quick test */
 
-/* Straight code, with nothing twice in it. */
-static bool has_plain_code(const CxpFlow *flow, const CxpInstance *copy)
+/* Whether the copy lies in one straight piece of code, with nothing twice in it. */
+static bool has_plain_code(CxpFlow *flow, const CxpInstance *copy)
 {
-    uint32_t first = cxp_flow_at(flow, copy->entry), anchors = 0;
-    if (copy->ranges->len != 1 || first == CXP_NO_INSTRUCTION)
-        return copy->ranges->len == 0 || first == CXP_NO_INSTRUCTION;
-    for (uint32_t i = first; i < flow->count && cxp_ranges_hold(copy->ranges, flow->instructions[i].addr); i++) {
-        const CxpInstruction *instruction = &flow->instructions[i];
-        if (instruction->control != CXP_CONTROL_NEXT && instruction->control != CXP_CONTROL_CALL)
+    uint32_t first = cxp_flow_at(flow, copy->entry), end = first, anchors = 0;
+    if (first == CXP_NO_INSTRUCTION || copy->ranges->len == 0)
+        return true;
+    for (guint i = 0; i < copy->ranges->len; i++) {
+        CxpStretch stretch = cxp_flow_stretch(flow, g_array_index(copy->ranges, CxpRange, i));
+        if (stretch.first < first || stretch.end - first > MAX_PLAIN_INSTRUCTIONS)
             return false;
-        anchors += instruction->control == CXP_CONTROL_CALL || cxp_flow_stores(flow, i);
+        end = MAX(end, stretch.end);
+        for (uint32_t at = stretch.first; at < stretch.end; at++)
+            anchors += flow->instructions[at].control == CXP_CONTROL_CALL || cxp_flow_stores(flow, at);
+    }
+    for (uint32_t at = first; at < end; at++) {
+        CxpControl control = flow->instructions[at].control;
+        if ((control != CXP_CONTROL_NEXT && control != CXP_CONTROL_CALL) ||
+            (copy->ranges->len > 1 && at > first && cxp_flow_neighbours(flow, at, CXP_BACKWARD).count != 1))
+            return false;
     }
     return anchors <= 1 && !flow->instructions[first].is_inert;
 }
@@ -35,9 +43,8 @@ static bool has_plain_code(const CxpFlow *flow, const CxpInstance *copy)
 static bool may_start_with_loop(const CxpFlow *flow, const CxpInstance *copy)
 {
     for (guint i = 0; i < copy->ranges->len; i++) {
-        CxpRange range = g_array_index(copy->ranges, CxpRange, i);
-        for (uint32_t at = cxp_flow_at(flow, range.start); at < flow->count && flow->instructions[at].addr < range.end;
-             at++)
+        CxpStretch stretch = cxp_flow_stretch(flow, g_array_index(copy->ranges, CxpRange, i));
+        for (uint32_t at = stretch.first; at < stretch.end; at++)
             if (flow->instructions[at].target == copy->entry)
                 return true;
     }
@@ -81,8 +88,8 @@ static gboolean have_one_position(const void *first, const void *second)
 static GArray *statement_rows(const CxpFlow *flow, CxpLineTable *table)
 {
     GArray *kept = g_array_new(false, false, sizeof(CxpRow));
-    g_autoptr(GArray) ranges = cxp_flow_ranges(flow);
-    for (guint i = 0; i < ranges->len; i++) {
+    g_autoptr(GArray) ranges = table ? cxp_flow_ranges(flow) : NULL;
+    for (guint i = 0; table && i < ranges->len; i++) {
         g_autoptr(GArray) rows = cxp_line_table_rows(table, g_array_index(ranges, CxpRange, i), NULL);
         for (guint k = 0; rows && k < rows->len; k++)
             if (g_array_index(rows, CxpRow, k).is_stmt)
@@ -91,13 +98,17 @@ static GArray *statement_rows(const CxpFlow *flow, CxpLineTable *table)
     return kept;
 }
 
-static bool has_no_spare_marks(const CxpFlow *flow, CxpLineTable *table, const CxpEntry *entries, size_t count)
+bool cxp_copy_starts_are_plain(CxpFlow *flow, CxpLineTable *table, const CxpEntry *entries, size_t count)
 {
     g_autoptr(GArray) rows = statement_rows(flow, table);
     g_autoptr(GHashTable) positions = g_hash_table_new(hash_position, have_one_position);
     size_t marks = 0, alike = 0;
-    for (size_t i = 0; i < count; i++) {
-        const CxpRow *mark = entries[i].is_marked ? mark_of(rows, &entries[i]) : NULL;
+    for (const CxpEntry *entry = entries; entry < entries + count; entry++) {
+        if (entry->instance->kind != CXP_INSTANCE_INLINED)
+            continue;
+        const CxpRow *mark = entry->is_marked ? mark_of(rows, entry) : NULL;
+        if (mark ? may_start_with_loop(flow, entry->instance) : !has_plain_code(flow, entry->instance))
+            return false;
         if (mark)
             g_hash_table_add(positions, (void *)mark);
         marks += mark != NULL;
@@ -105,17 +116,6 @@ static bool has_no_spare_marks(const CxpFlow *flow, CxpLineTable *table, const C
     for (guint i = 0; i < rows->len; i++)
         alike += g_hash_table_contains(positions, &g_array_index(rows, CxpRow, i));
     return alike <= marks;
-}
-
-bool cxp_copy_starts_are_plain(const CxpFlow *flow, CxpLineTable *table, const CxpEntry *entries, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        const CxpInstance *copy = entries[i].instance;
-        if (copy->kind == CXP_INSTANCE_INLINED &&
-            (entries[i].is_marked ? may_start_with_loop(flow, copy) : !has_plain_code(flow, copy)))
-            return false;
-    }
-    return !table || has_no_spare_marks(flow, table, entries, count);
 }
 
 /* By GCC's marks */
@@ -130,7 +130,7 @@ struct CxpCopyStarts {
 
 static const CxpStatement *statement_at(const CxpCopyStarts *self, uint32_t index)
 {
-    return &g_array_index(self->host->statements, CxpStatement, index);
+    return cxp_host_lines_statement(self->host, index);
 }
 
 static uint32_t find_mark(const CxpCopyStarts *self, const CxpCopy *copy)
@@ -304,23 +304,27 @@ static GArray *find_by_code(const CxpHostLines *host, uint32_t copy)
     const GArray *ranges = cxp_host_lines_copy(host, copy)->ranges;
     g_autoptr(GArray) pieces = g_array_new(false, false, sizeof(CxpPiece));
     for (guint i = 0; i < ranges->len; i++) {
-        CxpRange range = g_array_index(ranges, CxpRange, i);
-        for (uint32_t at = cxp_flow_at(flow, range.start); at < flow->count && flow->instructions[at].addr < range.end;
-             at++) {
+        CxpStretch stretch = cxp_flow_stretch(flow, g_array_index(ranges, CxpRange, i));
+        for (uint32_t at = stretch.first; at < stretch.end; at++) {
             CxpPiece piece = {host->positions[at].line, copy, at, UINT32_MAX};
             if (piece.line && !cxp_flow_is_padding(flow, at))
                 g_array_append_val(pieces, piece);
         }
     }
     g_autoptr(GArray) starts = g_array_new(false, false, sizeof(CxpLineStart));
-    cxp_line_starts_by_code(host, (const CxpPiece *)pieces->data, pieces->len, starts);
+    cxp_line_starts_by_code(host, (const CxpPiece *)pieces->data, pieces->len, true, starts);
     if (starts->len == 0)
         return NULL;
     /* The entry has a line only if it was not hoisted, and it is then ahead of a test that lost its own. */
     uint32_t entry = cxp_flow_at(flow, cxp_host_lines_copy(host, copy)->entry);
-    if (entry == g_array_index(pieces, CxpPiece, 0).instruction && leads_all(flow, entry, starts)) {
+    if (entry != CXP_NO_INSTRUCTION && host->positions[entry].line && !cxp_flow_is_padding(flow, entry) &&
+        leads_all(flow, entry, starts)) {
         g_array_set_size(starts, 1);
         g_array_index(starts, CxpLineStart, 0).instruction = entry;
+    } else if (host->marks_statements) {
+        for (guint i = 0; i < starts->len; i++)
+            g_array_index(starts, CxpLineStart, i).caveat =
+                "the optimiser has spread its code, and lost the mark of its start";
     }
     return g_steal_pointer(&starts);
 }
@@ -332,5 +336,5 @@ GArray *cxp_copy_starts_find(CxpCopyStarts *self, const CxpInstance *copy)
         return NULL;
     if (self->marks[index] != UINT32_MAX)
         return find_by_marks(self, index);
-    return cxp_entry_of(copy).is_marked ? NULL : find_by_code(self->host, index);
+    return has_plain_code(self->host->flow, copy) ? NULL : find_by_code(self->host, index);
 }

@@ -14,7 +14,7 @@ CxpEntry cxp_entry_of(const CxpInstance *instance);
 
 /* A quick test of the @count entries in one host, which threads may make at once. If it holds, each is entered only
  * where its DIE says. @table is the host's, and indexed; it may be NULL if no entry is marked. */
-bool cxp_copy_starts_are_plain(const CxpFlow *flow, CxpLineTable *table, const CxpEntry *entries, size_t count);
+bool cxp_copy_starts_are_plain(CxpFlow *flow, CxpLineTable *table, const CxpEntry *entries, size_t count);
 
 typedef struct CxpCopyStarts CxpCopyStarts;
 

@@ -110,6 +110,14 @@ uint32_t cxp_flow_at(const CxpFlow *self, uint64_t addr)
     return index != CXP_NO_INSTRUCTION && self->instructions[index].addr == addr ? index : CXP_NO_INSTRUCTION;
 }
 
+CxpStretch cxp_flow_stretch(const CxpFlow *self, CxpRange range)
+{
+    uint32_t first = cxp_flow_at(self, range.start), end = first;
+    while (end < self->count && self->instructions[end].addr < range.end)
+        end++;
+    return (CxpStretch){first, end};
+}
+
 bool cxp_flow_ends_at(const CxpFlow *self, uint64_t addr)
 {
     return cxp_flow_holding(self, addr) == CXP_NO_INSTRUCTION && cxp_flow_holding(self, addr - 1) != CXP_NO_INSTRUCTION;

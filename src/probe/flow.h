@@ -18,6 +18,11 @@ typedef struct CxpNeighbours {
     uint32_t count;
 } CxpNeighbours;
 
+/* Instructions that follow one another. */
+typedef struct CxpStretch {
+    uint32_t first, end;
+} CxpStretch;
+
 typedef struct CxpFlowGraph CxpFlowGraph;
 
 typedef struct CxpFlow {
@@ -39,6 +44,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpFlow, cxp_flow_free)
 /* The instruction that starts at @addr, and the one that holds it; or CXP_NO_INSTRUCTION. */
 uint32_t cxp_flow_at(const CxpFlow *self, uint64_t addr);
 uint32_t cxp_flow_holding(const CxpFlow *self, uint64_t addr);
+/* The instructions in @range. None unless one starts where it does. */
+CxpStretch cxp_flow_stretch(const CxpFlow *self, CxpRange range);
 /* Whether @addr is just past a range. Clang sends what cannot happen there, as jumps and as cases of a switch. */
 bool cxp_flow_ends_at(const CxpFlow *self, uint64_t addr);
 /* What was decoded, as CxpRange, in order. */

@@ -36,6 +36,16 @@ static uint32_t add_copy(CxpHostLines *self, Dwarf_Die *die, uint32_t parent)
     return self->copies->len - 1;
 }
 
+/* Sets @by_instruction to @value for the instructions in @ranges. */
+static void fill(const CxpFlow *flow, const GArray *ranges, uint32_t *by_instruction, uint32_t value)
+{
+    for (guint i = 0; i < ranges->len; i++) {
+        CxpStretch stretch = cxp_flow_stretch(flow, g_array_index(ranges, CxpRange, i));
+        for (uint32_t at = stretch.first; at < stretch.end; at++)
+            by_instruction[at] = value;
+    }
+}
+
 static void add_copies_under(CxpHostLines *self, Dwarf_Die *die, uint32_t copy, unsigned depth)
 {
     Dwarf_Die child;
@@ -43,25 +53,16 @@ static void add_copies_under(CxpHostLines *self, Dwarf_Die *die, uint32_t copy, 
         return;
     do {
         int tag = dwarf_tag(&child);
-        if (tag == DW_TAG_inlined_subroutine)
-            add_copies_under(self, &child, add_copy(self, &child, copy), depth + 1);
-        else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block)
+        if (tag == DW_TAG_inlined_subroutine) {
+            uint32_t inner = add_copy(self, &child, copy);
+            fill(self->flow, cxp_host_lines_copy(self, inner)->ranges, self->innermost, inner);
+            add_copies_under(self, &child, inner, depth + 1);
+        } else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block) {
+            g_autoptr(GArray) ranges = cxp_die_ranges(&child);
+            fill(self->flow, ranges, self->block_owner, copy);
             add_copies_under(self, &child, copy, depth + 1);
-    } while (dwarf_siblingof(&child, &child) == 0);
-}
-
-static void mark_innermost(CxpHostLines *self)
-{
-    const CxpFlow *flow = self->flow;
-    for (uint32_t copy = 1; copy < self->copies->len; copy++) {
-        const GArray *ranges = cxp_host_lines_copy(self, copy)->ranges;
-        for (guint i = 0; i < ranges->len; i++) {
-            CxpRange range = g_array_index(ranges, CxpRange, i);
-            for (uint32_t at = cxp_flow_at(flow, range.start);
-                 at < flow->count && flow->instructions[at].addr < range.end; at++)
-                self->innermost[at] = copy;
         }
-    }
+    } while (dwarf_siblingof(&child, &child) == 0);
 }
 
 static bool add_rows(CxpHostLines *self, CxpLineTable *table, CxpRange range, GError **error)
@@ -123,11 +124,11 @@ CxpHostLines *cxp_host_lines_new(CxpFindings *findings, const CxpInstance *insta
     self->statements = g_array_new(false, false, sizeof(CxpStatement));
     self->positions = g_new0(CxpPosition, self->flow->count + 1);
     self->innermost = g_new0(uint32_t, self->flow->count + 1);
+    self->block_owner = g_new0(uint32_t, self->flow->count + 1);
 
     if (instance->has_die) {
         Dwarf_Die host = instance->host_die;
         add_copies_under(self, &host, add_copy(self, &host, CXP_NO_COPY), 0);
-        mark_innermost(self);
     } else {
         CxpCopy whole = {.parent = CXP_NO_COPY, .ranges = g_array_ref(instance->ranges), .instance = instance};
         g_array_append_val(self->copies, whole);
@@ -155,6 +156,7 @@ void cxp_host_lines_free(CxpHostLines *self)
     g_free(self->first_statement);
     g_free(self->positions);
     g_free(self->innermost);
+    g_free(self->block_owner);
     g_free(self);
 }
 

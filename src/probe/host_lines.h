@@ -34,6 +34,7 @@ typedef struct CxpHostLines {
     uint32_t *first_statement; /* the first that is at it or further on; there is one more, for the end */
     CxpPosition *positions;
     uint32_t *innermost;
+    uint32_t *block_owner; /* the innermost copy that has it in a nested scope, as a for loop is; else 0 */
 } CxpHostLines;
 
 /* The location view at which an inlined copy is entered, or CXP_NO_VIEW. */
@@ -55,6 +56,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpHostLines, cxp_host_lines_free)
 static inline CxpCopy *cxp_host_lines_copy(const CxpHostLines *self, uint32_t copy)
 {
     return &g_array_index(self->copies, CxpCopy, copy);
+}
+
+static inline const CxpStatement *cxp_host_lines_statement(const CxpHostLines *self, uint32_t index)
+{
+    return &g_array_index(self->statements, CxpStatement, index);
 }
 
 const CxpInstance *cxp_host_lines_instance(CxpHostLines *self, uint32_t copy);

@@ -14,11 +14,12 @@ enum {
 typedef struct Search {
     const CxpHostLines *host;
     CxpFlow *flow;
-    uint8_t *marks;  /* by instruction */
-    GArray *anchors; /* uint32_t, each after those that every way to it passes */
-    GArray *behind;  /* uint32_t: what is marked BEHIND */
+    uint8_t *marks;          /* by instruction */
+    GArray *anchors;         /* uint32_t, each after those that every way to it passes */
+    GArray *behind;          /* uint32_t: what is marked BEHIND */
+    uint32_t first_own_copy; /* of those that hold an anchor, this and the later ones lie wholly inside a run */
     uint32_t from;
-    bool met_start, met_other, met_store;
+    bool met_start, met_other, met_store, met_work;
     const char *caveat;
 } Search;
 
@@ -94,6 +95,9 @@ static bool find_outside_between(void *data, uint32_t index)
     Search *search = data;
     if ((search->marks[index] & (START | BEHIND)) != BEHIND || are_twins(search, index, search->from))
         return false;
+    search->met_work |= (search->marks[index] & ANCHOR) &&
+                        search->flow->instructions[index].control != CXP_CONTROL_BRANCH &&
+                        search->flow->instructions[index].control != CXP_CONTROL_INDIRECT;
     /* Stores of neighbouring lines are often interleaved. */
     if (is_outside(search, index))
         *(search->flow->instructions[index].control == CXP_CONTROL_NEXT ? &search->met_store : &search->met_other) =
@@ -112,10 +116,12 @@ static uint32_t count_twins(const Search *search, uint32_t anchor)
 /* All that a macro expands to has one position, so twins may be one run. Unrolling repeats every call alike. */
 static bool repeats_whole(const Search *search, uint32_t anchor)
 {
+    const CxpInstruction *all = search->flow->instructions;
     uint32_t turns = count_twins(search, anchor);
     for (guint i = 0; i < search->anchors->len; i++) {
         uint32_t other = g_array_index(search->anchors, uint32_t, i);
-        if (search->flow->instructions[other].control == CXP_CONTROL_CALL && count_twins(search, other) % turns)
+        bool may_be_merged = all[anchor].control == CXP_CONTROL_CALL && all[other].control != CXP_CONTROL_CALL;
+        if (!may_be_merged && count_twins(search, other) % turns)
             return false;
     }
     return true;
@@ -133,17 +139,18 @@ static bool does_the_same(const Search *search, uint32_t first, uint32_t second)
 /* Whether @anchor is in another run than @twin, which can come before it with no start in between. */
 static bool follows_anew(Search *search, uint32_t twin, uint32_t anchor)
 {
-    search->met_other = search->met_store = false;
+    search->met_other = search->met_store = search->met_work = false;
     cxp_flow_walk(search->flow, twin, CXP_FORWARD, find_outside_between, search);
     if (search->met_other || (search->met_store && (twin == anchor || does_the_same(search, twin, anchor))))
         return true;
-    /* One test can take several branches. */
+    /* One test can take several branches, and a loop has its test twice. */
+    bool is_branch = search->flow->instructions[anchor].control == CXP_CONTROL_BRANCH;
     if (twin == anchor || !(search->marks[twin] & START) ||
-        search->flow->instructions[anchor].control == CXP_CONTROL_BRANCH)
+        (is_branch && (!search->met_work || (search->marks[anchor] & BEHIND))))
         return false;
-    search->caveat = "its code repeats, which may or may not be an unrolled loop";
-    return does_the_same(search, twin, anchor) && search->host->positions[anchor].column &&
-           repeats_whole(search, anchor);
+    search->caveat = "its code repeats, and it cannot be told whether that is a loop around it or one of its own";
+    return (is_branch || does_the_same(search, twin, anchor)) && search->host->positions[anchor].column &&
+           search->host->block_owner[anchor] < search->first_own_copy && repeats_whole(search, anchor);
 }
 
 static bool starts_anew(Search *search, uint32_t anchor)
@@ -280,12 +287,16 @@ static bool mark_pieces(Search *search, const CxpPiece *pieces, size_t count)
     return has_anchors;
 }
 
-void cxp_line_starts_by_code(const CxpHostLines *host, const CxpPiece *pieces, size_t count, GArray *starts)
+void cxp_line_starts_by_code(const CxpHostLines *host, const CxpPiece *pieces, size_t count, bool is_whole_copy,
+                             GArray *starts)
 {
+    if (count == 0)
+        return;
     g_autofree uint8_t *marks = g_new0(uint8_t, host->flow->count);
     g_autoptr(GArray) anchors = g_array_new(false, false, sizeof(uint32_t));
     g_autoptr(GArray) behind = g_array_new(false, false, sizeof(uint32_t));
     Search search = {.host = host, .flow = host->flow, .marks = marks, .anchors = anchors, .behind = behind};
+    search.first_own_copy = pieces->copy + !is_whole_copy;
     bool has_anchors = mark_pieces(&search, pieces, count);
     find_first_runs(&search);
     for (guint i = 0; i < anchors->len; i++) {

@@ -94,7 +94,7 @@ static void find_starts(const CxpHostLines *host, const CxpPiece *pieces, size_t
         while (end < count && pieces[end].copy == pieces[first].copy)
             end++;
         guint known = starts->len;
-        cxp_line_starts_by_code(host, &pieces[first], end - first, starts);
+        cxp_line_starts_by_code(host, &pieces[first], end - first, false, starts);
         const char *caveat = caveat_of_code(host, &pieces[first], end - first);
         for (guint i = known; caveat && i < starts->len; i++)
             g_array_index(starts, CxpLineStart, i).caveat = caveat;

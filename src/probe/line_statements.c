@@ -24,48 +24,72 @@ typedef struct Label {
     bool is_joined_later;
 } Label;
 
+/* The first statement at @instruction that is on the line of @position; or UINT32_MAX. */
+static uint32_t first_on_line(const CxpHostLines *host, uint32_t instruction, CxpPosition position)
+{
+    for (uint32_t i = host->first_statement[instruction]; i < host->first_statement[instruction + 1]; i++)
+        if (cxp_host_lines_statement(host, i)->position.line == position.line &&
+            cxp_host_lines_statement(host, i)->position.file == position.file)
+            return i;
+    return UINT32_MAX;
+}
+
 static bool find_last_statement(void *data, uint32_t index)
 {
     Label *label = data;
-    const uint32_t *first = label->host->first_statement;
-    const CxpStatement *all = (const CxpStatement *)label->host->statements->data;
-    if (first[index] == first[index + 1])
+    const uint32_t *first = &label->host->first_statement[index];
+    if (first[0] == first[1])
         return true;
-    CxpPosition last = all[first[index + 1] - 1].position;
-    uint32_t at = first[label->instruction];
-    while (at < first[label->instruction + 1] &&
-           (all[at].position.line != last.line || all[at].position.file != last.file))
-        at++;
-    label->is_joined_later |=
-        index != label->instruction && at > label->statement && at < first[label->instruction + 1];
+    uint32_t same =
+        first_on_line(label->host, label->instruction, cxp_host_lines_statement(label->host, first[1] - 1)->position);
+    label->is_joined_later |= index != label->instruction && same != UINT32_MAX && same > label->statement;
     return false;
+}
+
+static bool stays_in_run(void *data, uint32_t index)
+{
+    const Label *label = data;
+    return first_on_line(label->host, index, cxp_host_lines_statement(label->host, label->statement)->position) ==
+           UINT32_MAX;
 }
 
 /* Statements with no code between them and the top of a loop have the address of that top. The jump back to it comes
  * from the loop's head, which is then among the statements that follow there. */
-static bool is_before_loop(const CxpHostLines *host, uint32_t statement)
+static bool is_before_label(const CxpHostLines *host, uint32_t statement)
 {
-    uint32_t instruction = g_array_index(host->statements, CxpStatement, statement).instruction;
+    uint32_t instruction = cxp_host_lines_statement(host, statement)->instruction;
     Label label = {host, instruction, statement, false};
     CxpNeighbours before = cxp_flow_neighbours(host->flow, instruction, CXP_BACKWARD);
-    for (uint32_t i = 0; i < before.count; i++)
-        if (before.indexes[i] != instruction - 1 && find_last_statement(&label, before.indexes[i]))
-            cxp_flow_walk(host->flow, before.indexes[i], CXP_BACKWARD, find_last_statement, &label);
-    return label.is_joined_later;
+    for (uint32_t i = 0; i < before.count; i++) {
+        uint32_t jump = before.indexes[i];
+        label.is_joined_later = false;
+        if (jump > instruction && find_last_statement(&label, jump))
+            cxp_flow_walk(host->flow, jump, CXP_BACKWARD, find_last_statement, &label);
+        if (!label.is_joined_later || !stays_in_run(&label, jump))
+            continue;
+        cxp_flow_walk(host->flow, jump, CXP_BACKWARD, stays_in_run, &label);
+        if (cxp_flow_was_reached(host->flow, instruction))
+            return true;
+    }
+    return false;
 }
 
 CxpLineStart cxp_line_start_at(const CxpHostLines *host, uint32_t copy, uint32_t statement)
 {
-    const CxpStatement *row = &g_array_index(host->statements, CxpStatement, statement);
+    const CxpStatement *row = cxp_host_lines_statement(host, statement);
     CxpLineStart start = {copy, row->instruction, row->view, false, NULL};
-    if (!is_before_loop(host, statement))
+    if (!is_before_label(host, statement))
         return start;
     CxpFlow *flow = host->flow;
     uint32_t previous = row->instruction - 1;
-    start.is_before_label = row->instruction > 0 && row->instruction != flow->entry &&
-                            flow->instructions[previous].control == CXP_CONTROL_NEXT &&
-                            cxp_flow_always_goes_on(flow, previous) && !cxp_flow_is_padding(flow, previous);
-    start.caveat = start.is_before_label ? NULL : CXP_CAVEAT_OWN_LOOP;
+    CxpNeighbours before = cxp_flow_neighbours(flow, row->instruction, CXP_BACKWARD);
+    for (uint32_t i = 0; i < before.count; i++)
+        start.is_before_label |=
+            before.indexes[i] == previous && flow->instructions[previous].control != CXP_CONTROL_BRANCH;
+    if (!start.is_before_label)
+        start.caveat = CXP_CAVEAT_OWN_LOOP;
+    else if (flow->instructions[previous].control == CXP_CONTROL_CALL)
+        start.caveat = "the probe is on the call before it, which may not return";
     return start;
 }
 
