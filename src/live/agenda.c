@@ -4,7 +4,7 @@
 static void watch_free(void *data)
 {
     CxpWatch *self = data;
-    g_clear_pointer(&self->readings, g_ptr_array_unref);
+    g_clear_pointer(&self->decoders, g_ptr_array_unref);
     cxp_hit_filter_free(self->filter);
     g_free(self);
 }
@@ -15,7 +15,7 @@ void cxp_agenda_init(CxpAgenda *self)
         .points = g_array_new(false, false, sizeof(CxpPoint)),
         .watches = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
         .by_place = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-        .roster = cxp_traced_roster_new(),
+        .tally = cxp_tally_new(),
     };
     g_array_set_clear_func(self->points, (GDestroyNotify)cxp_point_clear);
 }
@@ -25,7 +25,7 @@ void cxp_agenda_clear(CxpAgenda *self)
     g_ptr_array_unref(self->watches);
     g_array_unref(self->points);
     g_hash_table_unref(self->by_place);
-    cxp_traced_roster_free(self->roster);
+    cxp_tally_free(self->tally);
 }
 
 /* The kernel knows a probe by its inode, so two paths to a file are one place. */

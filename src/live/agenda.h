@@ -23,7 +23,7 @@ typedef struct CxpWatch {
 
     /* Of a hit. */
     CxpTraced *traced;
-    GPtrArray *readings;  /* CxpReading, or NULL */
+    GPtrArray *decoders;  /* CxpDecoder, or NULL */
     CxpHitFilter *filter; /* or NULL */
 
     uint32_t body;
@@ -37,7 +37,7 @@ typedef struct CxpAgenda {
     GArray *points;     /* CxpPoint */
     GPtrArray *watches; /* for each point, a GPtrArray of CxpWatch */
     GHashTable *by_place;
-    CxpRoster *roster;
+    CxpTally *tally;
 } CxpAgenda;
 
 void cxp_agenda_init(CxpAgenda *self);

@@ -9,9 +9,9 @@ static bool passes_filter(CxpDispatch *self, const CxpWatch *watch, const CxpLiv
 
 static bool report(CxpDispatch *self, const CxpWatch *watch, const CxpLiveRecord *record, GArray *values)
 {
-    g_array_set_size(values, watch->readings->len);
+    g_array_set_size(values, watch->decoders->len);
     for (guint i = 0; i < values->len; i++)
-        g_array_index(values, CxxprobeDatum, i) = cxp_reading_decode(watch->readings->pdata[i], record);
+        g_array_index(values, CxxprobeDatum, i) = cxp_decoder_read(watch->decoders->pdata[i], record);
     CxxprobeStack stack = self->stacks ? cxp_stacks_unwind(self->stacks, watch, record) : (CxxprobeStack){0};
     CxxprobeHit hit = {
         .time_ns = record->time,
@@ -93,7 +93,7 @@ void cxp_dispatch_finish(CxpDispatch *self, const uint64_t *hits)
         for (guint j = 0; hits[i] && j < watches->len; j++)
             ((const CxpWatch *)watches->pdata[j])->traced->shown.hits += hits[i];
     }
-    const GPtrArray *all = cxp_roster_all(self->agenda->roster);
+    const GPtrArray *all = cxp_tally_all(self->agenda->tally);
     for (guint i = 0; i < all->len; i++) {
         CxpTraced *traced = all->pdata[i];
         CxxprobeLatency *latency = &traced->shown.latency;

@@ -20,7 +20,7 @@ typedef struct Operand {
 
 typedef enum Origin {
     FROM_CONDITION,
-    FROM_READING,
+    FROM_VALUE,
     FROM_PID,
     FROM_TID,
 } Origin;
@@ -29,7 +29,7 @@ typedef struct Side {
     Origin origin;
     Operand operand; /* unless it is from the condition, only the sort that is expected */
     const CxpValue *value;
-    CxpReading *reading;
+    CxpDecoder *decoder;
 } Side;
 
 typedef struct Step {
@@ -80,7 +80,7 @@ static void bind_word(Side *side, const char *word, CxpValueFinder finder)
         return;
     bool is_string = value->kind == CXP_VALUE_STRING || value->kind == CXP_VALUE_COUNTED_STRING ||
                      value->kind == CXP_VALUE_THREAD_NAME;
-    *side = (Side){FROM_READING, .operand.sort = is_string ? STRING : NUMBER, .value = value};
+    *side = (Side){FROM_VALUE, .operand.sort = is_string ? STRING : NUMBER, .value = value};
 }
 
 static void bind_side(Side *side, const CxpTerm *term, const CxpValue *other, CxpValueFinder finder)
@@ -153,7 +153,7 @@ CxpHitFilter *cxp_hit_filter_new(const GArray *condition, CxpValueFinder finder,
             return NULL;
         for (Side *side = step->sides; side < step->sides + G_N_ELEMENTS(step->sides); side++)
             if (side->value)
-                side->reading = cxp_reading_new(point, side->value, string_size);
+                side->decoder = cxp_decoder_new(point, side->value, string_size);
     }
     return g_steal_pointer(&self);
 }
@@ -163,8 +163,8 @@ void cxp_hit_filter_free(CxpHitFilter *self)
     if (!self)
         return;
     for (guint i = 0; i < self->count; i++) {
-        cxp_reading_free(self->steps[i].sides[0].reading);
-        cxp_reading_free(self->steps[i].sides[1].reading);
+        cxp_decoder_free(self->steps[i].sides[0].decoder);
+        cxp_decoder_free(self->steps[i].sides[1].decoder);
     }
     g_free(self->stack);
     g_free(self);
@@ -191,8 +191,8 @@ static Operand operand_from(CxxprobeDatum datum)
 
 static Operand operand_of(const Side *side, const CxpLiveRecord *record)
 {
-    if (side->origin == FROM_READING)
-        return operand_from(cxp_reading_decode(side->reading, record));
+    if (side->origin == FROM_VALUE)
+        return operand_from(cxp_decoder_read(side->decoder, record));
     if (side->origin == FROM_CONDITION)
         return side->operand;
     return (Operand){NUMBER, .number = side->origin == FROM_PID ? record->pid : record->tid};

@@ -1,7 +1,7 @@
 /* A condition at one point: its words are that site's values, and it decides on each hit. */
 #pragma once
 #include "live/condition.h"
-#include "live/reading.h"
+#include "live/decoder.h"
 
 /* In this order, "and" is the lesser of two and "or" the greater. */
 typedef enum CxpTruth {

@@ -18,11 +18,6 @@ struct CxpInquiry {
     unsigned warnings;
 };
 
-static CxpValueMode value_mode(const CxxprobeTraceOptions *options)
-{
-    return options->mechanism == CXXPROBE_TRACE_BY_BPF ? CXP_VALUES_FOR_TRACE : CXP_VALUES_FOR_TRACE_ON_TRACEFS;
-}
-
 static bool parse(CxpInquiry *self, GError **error)
 {
     const CxxprobeTraceOptions *options = self->options;
@@ -55,7 +50,7 @@ static bool resolve(CxpInquiry *self, GError **error)
                               .tests_flags = true,
                               .prefer_cheap = true,
                               .source_dir = options->source_dir},
-                             value_mode(options)};
+                             CXP_VALUES_FOR_TRACE};
     for (guint i = 0; i < self->specs->len; i++) {
         GPtrArray *answers = cxp_resolve(&questions[i], &how, error);
         if (!answers)
@@ -70,7 +65,7 @@ static bool add_hit(CxpInquiry *self, const CxpAnswer *answer, const CxpProbe *p
     const CxxprobeTraceOptions *options = self->options;
     const CxpSite *site = probe->site;
     bool shows_values = options->mode == CXXPROBE_TRACE_HITS;
-    CxpTraced *traced = cxp_roster_enter(self->agenda->roster, answer, site, shows_values);
+    CxpTraced *traced = cxp_tally_enter(self->agenda->tally, answer, site, shows_values);
     CxpPoint *point;
     CxpWatch *watch = cxp_agenda_add(self->agenda,
                                      (CxpWatch){body == CXP_UNTIMED ? CXP_WATCH_HIT : CXP_WATCH_CALL, answer->program,
@@ -82,10 +77,9 @@ static bool add_hit(CxpInquiry *self, const CxpAnswer *answer, const CxpProbe *p
     traced->shown.inlined_sites += site->instance && site->instance->kind == CXP_INSTANCE_INLINED;
     if (body != CXP_UNTIMED && !traced->durations)
         traced->durations = cxp_durations_new();
-    watch->readings = g_ptr_array_new_with_free_func((GDestroyNotify)cxp_reading_free);
+    watch->decoders = g_ptr_array_new_with_free_func((GDestroyNotify)cxp_decoder_free);
     for (guint i = 0; shows_values && i < probe->values->len; i++)
-        if (!((const CxpValue *)probe->values->pdata[i])->is_guard)
-            g_ptr_array_add(watch->readings, cxp_reading_new(point, probe->values->pdata[i], options->string_size));
+        g_ptr_array_add(watch->decoders, cxp_decoder_new(point, probe->values->pdata[i], options->string_size));
     return !self->condition ||
            (watch->filter = cxp_hit_filter_new(self->condition, cxp_words_finder(self->words, answer, probe), point,
                                                options->string_size, error));
@@ -154,7 +148,7 @@ static bool fill_agenda(CxpInquiry *self, GError **error)
                         "None of those functions can be timed. Count their calls with --count.");
     if (self->bodies)
         cxp_bodies_follow(self->bodies);
-    cxp_roster_label(self->agenda->roster);
+    cxp_tally_label(self->agenda->tally);
     return cxp_words_check(self->words, &self->options->listener, error);
 }
 
@@ -166,7 +160,7 @@ CxpInquiry *cxp_inquiry_new(const CxxprobeTraceOptions *options, CxpAgenda *agen
         .agenda = agenda,
         .specs = g_ptr_array_new_with_free_func((GDestroyNotify)cxp_spec_free),
         .answers = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
-        .words = cxp_words_new(value_mode(options)),
+        .words = cxp_words_new(),
         .bodies = options->mode == CXXPROBE_TRACE_LATENCY ? cxp_bodies_new(options, agenda) : NULL,
     };
     return parse(self, error) && resolve(self, error) && fill_agenda(self, error) ? g_steal_pointer(&self) : NULL;

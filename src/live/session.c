@@ -104,7 +104,7 @@ static bool plan(CxpSession *self, GError **error)
         .family = options->command && options->mechanism == CXXPROBE_TRACE_BY_TRACEFS ? cxp_family_new() : NULL,
     };
     cxp_points_take_shortcuts(self->agenda.points);
-    const GPtrArray *traced = cxp_roster_all(self->agenda.roster);
+    const GPtrArray *traced = cxp_tally_all(self->agenda.tally);
     self->summary = (CxxprobeTraceSummary){.traced = (const CxxprobeTraced *const *)traced->pdata,
                                            .traced_count = traced->len,
                                            .mechanism = options->mechanism};

@@ -2,7 +2,7 @@
 #include "name/qualified.h"
 #include <inttypes.h>
 
-struct CxpRoster {
+struct CxpTally {
     GPtrArray *all;
     GHashTable *by_key;
     GStringChunk *texts;
@@ -21,15 +21,15 @@ static void traced_free(void *data)
     g_free(self);
 }
 
-CxpRoster *cxp_traced_roster_new(void)
+CxpTally *cxp_tally_new(void)
 {
-    CxpRoster *self = g_new(CxpRoster, 1);
-    *self = (CxpRoster){g_ptr_array_new_with_free_func(traced_free),
+    CxpTally *self = g_new(CxpTally, 1);
+    *self = (CxpTally){g_ptr_array_new_with_free_func(traced_free),
                         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), g_string_chunk_new(4096)};
     return self;
 }
 
-void cxp_traced_roster_free(CxpRoster *self)
+void cxp_tally_free(CxpTally *self)
 {
     if (!self)
         return;
@@ -40,7 +40,7 @@ void cxp_traced_roster_free(CxpRoster *self)
 }
 
 /* Takes @text over. Equal texts are one pointer. */
-static const char *keep(CxpRoster *self, char *text)
+static const char *keep(CxpTally *self, char *text)
 {
     const char *kept = g_string_chunk_insert_const(self->texts, text);
     g_free(text);
@@ -87,7 +87,7 @@ static char *key_of(const CxpAnswer *answer, const CxpSite *site, const char *su
                      answer->spec->event ? answer->spec->event : "", values, NULL);
 }
 
-CxpTraced *cxp_roster_enter(CxpRoster *self, const CxpAnswer *answer, const CxpSite *site, bool by_values)
+CxpTraced *cxp_tally_enter(CxpTally *self, const CxpAnswer *answer, const CxpSite *site, bool by_values)
 {
     const char *suffix = keep(self, suffix_of(answer->spec, site));
     g_autofree char *key = key_of(answer, site, suffix, by_values);
@@ -118,7 +118,7 @@ static char *label_with(const CxpTraced *traced, Detail detail)
 }
 
 /* Lengthens the labels that @detail would tell apart. */
-static void add_detail(CxpRoster *self, Detail detail)
+static void add_detail(CxpTally *self, Detail detail)
 {
     g_autoptr(GHashTable) first_longer = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) shared = g_hash_table_new(NULL, NULL);
@@ -141,13 +141,13 @@ static void add_detail(CxpRoster *self, Detail detail)
     }
 }
 
-void cxp_roster_label(CxpRoster *self)
+void cxp_tally_label(CxpTally *self)
 {
     for (Detail detail = WITH_PARAMETERS; detail <= WITH_PROGRAM; detail++)
         add_detail(self, detail);
 }
 
-const GPtrArray *cxp_roster_all(const CxpRoster *self)
+const GPtrArray *cxp_tally_all(const CxpTally *self)
 {
     return self->all;
 }

@@ -13,15 +13,15 @@ typedef struct CxpTraced {
     const char *suffix;
 } CxpTraced;
 
-typedef struct CxpRoster CxpRoster;
+typedef struct CxpTally CxpTally;
 
-CxpRoster *cxp_traced_roster_new(void);
-void cxp_traced_roster_free(CxpRoster *self);
+CxpTally *cxp_tally_new(void);
+void cxp_tally_free(CxpTally *self);
 
 /* What the hits of @site belong to. It is added on first use. If @by_values, specs that ask for different values have
  * one each. */
-CxpTraced *cxp_roster_enter(CxpRoster *self, const CxpAnswer *answer, const CxpSite *site, bool by_values);
+CxpTraced *cxp_tally_enter(CxpTally *self, const CxpAnswer *answer, const CxpSite *site, bool by_values);
 /* Gives each the shortest label that tells it from the others. */
-void cxp_roster_label(CxpRoster *self);
+void cxp_tally_label(CxpTally *self);
 /* The CxpTraced, as they were added. */
-const GPtrArray *cxp_roster_all(const CxpRoster *self);
+const GPtrArray *cxp_tally_all(const CxpTally *self);

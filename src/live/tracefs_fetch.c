@@ -1,6 +1,9 @@
 #include "live/tracefs_fetch.h"
 #include "probe/field.h"
 
+/* More than the kernel follows. */
+#define MAX_GUARDS 16
+
 static const struct {
     const char *name;
     const char *filler; /* for a field that only other points of the event need */
@@ -19,26 +22,57 @@ typedef struct Field {
     unsigned index; /* among those of its type */
 } Field;
 
-/* The fields of one read. */
+/* The fields for what lies at one address. */
+typedef struct Load {
+    Field data;               /* the number, the string, or the first block */
+    Field guards[MAX_GUARDS]; /* the pointers on the way */
+    unsigned guard_count;
+    Field witness; /* a string at the last byte */
+    bool has_witness;
+} Load;
+
+/* A formula as a tree, whose registers and loads are fields. */
+typedef struct Node {
+    CxpStep step;
+    struct Node *operands[3];
+    Load load;
+} Node;
+
 typedef struct Plan {
-    GArray *guards; /* Field: pointers on the way to the number, and then to the data */
-    guint number_guards;
-    Field number;      /* the number, or the length of bytes */
-    uint64_t constant; /* what it is instead, if @is_constant */
-    bool is_constant;
-    Field data;                        /* the string, or the first block */
-    Field number_witness, end_witness; /* strings at the last byte of the number, and of bytes of a fixed length */
-    bool has_number_witness, has_end_witness;
+    const Node *number; /* the number, or the length of bytes */
+    const Node *choice; /* unless it is NULL: which of @texts to take */
+    Load texts[2];
+    bool is_possible;
 } Plan;
 
 struct CxpFetch {
     const CxpPoint *point;
     GPtrArray *fetches[CXP_FIELD_TYPES]; /* the text of each field */
+    GPtrArray *nodes;
     Field thread_name;
     Plan *plans; /* one for each read */
 };
 
 /* Making the fields */
+
+/* The steps of a formula that give one number. */
+typedef struct Steps {
+    const CxpStep *first, *end;
+} Steps;
+
+static Steps steps_of(const CxpFormula *formula)
+{
+    return (Steps){(const CxpStep *)formula->data, (const CxpStep *)formula->data + formula->len};
+}
+
+/* Those that end at @end. */
+static Steps steps_before(const CxpStep *end)
+{
+    const CxpStep *first = end;
+    for (unsigned missing = 1; missing; missing--)
+        missing += cxp_operation_operands((--first)->operation);
+    return (Steps){first, end};
+}
 
 /* Takes over @text. Blocks are never shared, so that those of one read follow each other. */
 static Field add_text(CxpFetch *self, CxpFieldType type, char *text)
@@ -52,130 +86,128 @@ static Field add_text(CxpFetch *self, CxpFieldType type, char *text)
     return field;
 }
 
-/* Adds a field for what the first @steps of @formula give or, if @in_memory, for what is @offset bytes past that. */
-static bool add_field(CxpFetch *self, CxpFieldType type, const CxpFormula *formula, guint steps, bool in_memory,
-                      uint64_t offset, Field *field, GError **error)
+/* Adds a field for what @steps give or, if @in_memory, for what is @offset bytes past that. */
+static bool add_field(CxpFetch *self, CxpFieldType type, Steps steps, bool in_memory, uint64_t offset, Field *field)
 {
-    g_autoptr(CxpFormula) part = g_array_set_size(cxp_formula_copy(formula), steps);
+    g_autoptr(CxpFormula) formula = g_array_new(false, false, sizeof(CxpStep));
+    g_array_append_vals(formula, steps.first, (guint)(steps.end - steps.first));
     char name[] = "value";
     CxpValue value = {.name = name,
                       .expression = name,
                       .kind = CXP_VALUE_HEX,
-                      .formula = cxp_formula_offset(part, offset),
+                      .formula = cxp_formula_offset(formula, offset),
                       .in_memory = in_memory,
                       .size = 8};
-    g_autoptr(CxpField) rendered = cxp_field_new(self->point->program, self->point->site, &value, error);
+    g_autoptr(CxpField) rendered = cxp_field_new(self->point->program, self->point->site, &value, NULL);
     if (rendered)
         *field = add_text(self, type, g_steal_pointer(&rendered->fetch));
     return rendered != NULL;
 }
 
-static CxpFieldType type_of_load(CxpStep load)
-{
-    return load.number == 8   ? CXP_FIELD_64
-           : load.number == 4 ? CXP_FIELD_32
-           : load.number == 2 ? CXP_FIELD_16
-                              : CXP_FIELD_8;
-}
-
-static bool add_guards(CxpFetch *self, Plan *plan, const CxpFormula *address, guint steps, GError **error)
-{
-    for (guint i = 0; i < steps; i++) {
-        if (cxp_formula_step(address, i).operation != CXP_OP_LOAD)
-            continue;
-        Field guard;
-        if (!add_field(self, CXP_FIELD_64, address, i, true, 0, &guard, error))
-            return false;
-        g_array_append_val(plan->guards, guard);
-    }
-    return true;
-}
-
 /* The stack and the program's own variables are always there. */
-static bool may_fault(const CxpFormula *address, guint steps)
+static bool may_fault(Steps address)
 {
-    for (guint i = 0; i < steps; i++) {
-        CxpStep step = cxp_formula_step(address, i);
-        if (step.operation == CXP_OP_LOAD || step.operation == CXP_OP_CONSTANT ||
-            (step.operation == CXP_OP_REGISTER && step.number != cxp_host_arch()->stack_pointer))
+    for (const CxpStep *step = address.first; step < address.end; step++)
+        if (step->operation == CXP_OP_LOAD || step->operation == CXP_OP_CONSTANT ||
+            (step->operation == CXP_OP_REGISTER && step->number != cxp_host_arch()->stack_pointer))
             return true;
-    }
     return false;
 }
 
-static bool plan_number(CxpFetch *self, Plan *plan, const CxpFormula *formula, GError **error)
+/* @size is 0 if it is not fixed. A number's last byte is mostly 0, which keeps the witness short. */
+static bool plan_load(CxpFetch *self, Load *load, CxpFieldType type, Steps address, uint64_t size)
 {
-    plan->is_constant = cxp_formula_as_constant(formula, &plan->constant);
-    if (plan->is_constant)
-        return true;
-    guint steps = formula->len - 1;
-    CxpStep last = cxp_formula_step(formula, steps);
-    if (last.operation != CXP_OP_LOAD)
-        return add_field(self, CXP_FIELD_64, formula, formula->len, false, 0, &plan->number, error);
-    if (!add_guards(self, plan, formula, steps, error))
+    if (!add_field(self, type, address, true, 0, &load->data))
         return false;
-    plan->number_guards = plan->guards->len;
-    plan->has_number_witness = may_fault(formula, steps);
-    /* The top byte is mostly 0, which keeps the string short. */
-    return add_field(self, type_of_load(last), formula, steps, true, 0, &plan->number, error) &&
-           (!plan->has_number_witness ||
-            add_field(self, CXP_FIELD_STRING, formula, steps, true, last.number - 1, &plan->number_witness, error));
-}
-
-static bool plan_blocks(CxpFetch *self, Plan *plan, const CxpRead *read, GError **error)
-{
-    const CxpFormula *address = read->formula;
-    plan->data = (Field){CXP_FIELD_BLOCK, self->fetches[CXP_FIELD_BLOCK]->len};
-    for (uint32_t offset = 0; offset < read->capacity; offset += CXP_MAX_ELEMENTS) {
-        Field block;
-        if (!add_field(self, CXP_FIELD_BLOCK, address, address->len, true, offset, &block, error))
+    for (const CxpStep *step = address.first; step < address.end; step++)
+        if (step->operation == CXP_OP_LOAD &&
+            (load->guard_count == MAX_GUARDS ||
+             !add_field(self, CXP_FIELD_64, steps_before(step), true, 0, &load->guards[load->guard_count++])))
             return false;
+    load->has_witness = size && may_fault(address);
+    return !load->has_witness || add_field(self, CXP_FIELD_STRING, address, true, size - 1, &load->witness);
+}
+
+static CxpFieldType type_of_size(uint64_t size)
+{
+    return size == 8 ? CXP_FIELD_64 : size == 4 ? CXP_FIELD_32 : size == 2 ? CXP_FIELD_16 : CXP_FIELD_8;
+}
+
+static Node *plan_number(CxpFetch *self, Steps steps)
+{
+    Node *node = g_new0(Node, 1);
+    g_ptr_array_add(self->nodes, node);
+    const CxpStep *last = steps.end - 1;
+    node->step = *last;
+    if (last->operation == CXP_OP_REGISTER)
+        return add_field(self, CXP_FIELD_64, steps, false, 0, &node->load.data) ? node : NULL;
+    if (last->operation == CXP_OP_LOAD)
+        return plan_load(self, &node->load, type_of_size(last->number), steps_before(last), last->number) ? node : NULL;
+    for (unsigned i = cxp_operation_operands(last->operation); i-- > 0; last = steps.first) {
+        steps = steps_before(last);
+        node->operands[i] = plan_number(self, steps);
+        if (!node->operands[i])
+            return NULL;
     }
-    plan->has_end_witness = plan->is_constant && plan->constant;
-    return !plan->has_end_witness || add_field(self, CXP_FIELD_STRING, address, address->len, true,
-                                               MIN(plan->constant, read->capacity) - 1, &plan->end_witness, error);
+    return node;
 }
 
-static bool plan_read(CxpFetch *self, Plan *plan, const CxpRead *read, GError **error)
+static bool plan_text(CxpFetch *self, Load *load, const CxpRead *read, Steps address)
 {
-    if (read->kind == CXP_READ_NUMBER)
-        return plan_number(self, plan, read->formula, error);
-    if ((read->kind == CXP_READ_BYTES && !plan_number(self, plan, read->length, error)) ||
-        !add_guards(self, plan, read->formula, read->formula->len, error))
-        return false;
     if (read->kind == CXP_READ_STRING)
-        return add_field(self, CXP_FIELD_STRING, read->formula, read->formula->len, true, 0, &plan->data, error);
-    return plan_blocks(self, plan, read, error);
+        return plan_load(self, load, CXP_FIELD_STRING, address, 0);
+    uint64_t length;
+    bool is_fixed = cxp_formula_as_constant(read->length, &length);
+    bool is_possible = plan_load(self, load, CXP_FIELD_BLOCK, address, is_fixed ? MIN(length, read->capacity) : 0);
+    Field block;
+    for (uint32_t offset = CXP_MAX_ELEMENTS; is_possible && offset < read->capacity; offset += CXP_MAX_ELEMENTS)
+        is_possible = add_field(self, CXP_FIELD_BLOCK, address, true, offset, &block);
+    return is_possible;
 }
 
-CxpFetch *cxp_fetch_new(const CxpPoint *point, uint32_t index, GError **error)
+static bool plan_read(CxpFetch *self, Plan *plan, const CxpRead *read)
 {
-    g_autoptr(CxpFetch) self = g_new0(CxpFetch, 1);
-    self->point = point;
+    Steps steps = steps_of(read->formula);
+    if (read->kind == CXP_READ_NUMBER)
+        return (plan->number = plan_number(self, steps));
+    if (read->kind == CXP_READ_BYTES && !(plan->number = plan_number(self, steps_of(read->length))))
+        return false;
+    if (steps.end[-1].operation != CXP_OP_SELECT)
+        return plan_text(self, &plan->texts[0], read, steps);
+    /* libc++ has a string's text in one of two places. */
+    Steps if_clear = steps_before(steps.end - 1), if_set = steps_before(if_clear.first);
+    return (plan->choice = plan_number(self, steps_before(if_set.first))) &&
+           plan_text(self, &plan->texts[0], read, if_clear) && plan_text(self, &plan->texts[1], read, if_set);
+}
+
+CxpFetch *cxp_fetch_new(const CxpPoint *point, uint32_t index)
+{
+    CxpFetch *self = g_new(CxpFetch, 1);
+    *self = (CxpFetch){point, .nodes = g_ptr_array_new_with_free_func(g_free), .plans = g_new0(Plan, point->reads->len)};
     for (int type = 0; type < CXP_FIELD_TYPES; type++)
         self->fetches[type] = g_ptr_array_new_with_free_func(g_free);
     add_text(self, CXP_FIELD_64, g_strdup_printf("\\%u", index));
     self->thread_name = add_text(self, CXP_FIELD_STRING, g_strdup("$comm"));
-
-    self->plans = g_new0(Plan, point->reads->len);
     for (guint i = 0; i < point->reads->len; i++)
-        self->plans[i].guards = g_array_new(false, false, sizeof(Field));
-    for (guint i = 0; i < point->reads->len; i++)
-        if (!plan_read(self, &self->plans[i], &g_array_index(point->reads, CxpRead, i), error))
-            return NULL;
-    return g_steal_pointer(&self);
+        self->plans[i].is_possible = plan_read(self, &self->plans[i], &g_array_index(point->reads, CxpRead, i));
+    return self;
 }
 
 void cxp_fetch_free(CxpFetch *self)
 {
-    if (!self)
-        return;
-    for (guint i = 0; i < self->point->reads->len; i++)
-        g_array_unref(self->plans[i].guards);
     for (int type = 0; type < CXP_FIELD_TYPES; type++)
         g_ptr_array_unref(self->fetches[type]);
+    g_ptr_array_unref(self->nodes);
     g_free(self->plans);
     g_free(self);
+}
+
+bool cxp_fetch_is_whole(const CxpFetch *self)
+{
+    for (guint i = 0; i < self->point->reads->len; i++)
+        if (!self->plans[i].is_possible)
+            return false;
+    return true;
 }
 
 CxpEventLayout cxp_fetch_layout(const CxpFetch *self)
@@ -184,6 +216,16 @@ CxpEventLayout cxp_fetch_layout(const CxpFetch *self)
     for (int type = 0; type < CXP_FIELD_TYPES; type++)
         layout.counts[type] = self->fetches[type]->len;
     return layout;
+}
+
+bool cxp_event_layout_fits(const CxpEventLayout *self)
+{
+    size_t count = 0, size = 0;
+    for (int type = 0; type < CXP_FIELD_TYPES; type++) {
+        count += self->counts[type];
+        size += (size_t)self->counts[type] * TYPES[type].size;
+    }
+    return count <= CXP_MAX_FIELDS && size <= CXP_MAX_FIELD_BYTES;
 }
 
 void cxp_fetch_append(const CxpFetch *self, const CxpEventLayout *layout, GString *definition)
@@ -203,6 +245,8 @@ void cxp_fetch_append(const CxpFetch *self, const CxpEventLayout *layout, GStrin
 typedef struct Entry {
     CxpBytes bytes;
     size_t starts[CXP_FIELD_TYPES];
+    uint64_t bias; /* from link-time to run-time addresses */
+    bool failed;   /* a load has, during this read */
 } Entry;
 
 static CxpReader reader_of(const Entry *entry, Field field)
@@ -225,54 +269,75 @@ static CxpBytes string_of(const Entry *entry, Field field)
     return (CxpBytes){text, reader.failed ? 0 : location >> 16};
 }
 
-static bool guards_hold(const Entry *entry, const Plan *plan, guint count)
+static void check_load(Entry *entry, const Load *load, bool gave_zero)
 {
-    for (guint i = 0; i < count; i++)
-        if (!number_of(entry, g_array_index(plan->guards, Field, i)))
-            return false;
-    return true;
+    for (unsigned i = 0; i < load->guard_count; i++)
+        entry->failed |= !number_of(entry, load->guards[i]);
+    entry->failed |= gave_zero && load->has_witness && !string_of(entry, load->witness).size;
 }
 
-static bool decode_number(const Entry *entry, const Plan *plan, CxpSlot *slot)
+static uint64_t evaluate(Entry *entry, const Node *node)
 {
-    if (!guards_hold(entry, plan, plan->number_guards))
-        return false;
-    slot->number = plan->is_constant ? plan->constant : number_of(entry, plan->number);
-    return slot->number || !plan->has_number_witness || string_of(entry, plan->number_witness).size;
+    uint64_t operands[G_N_ELEMENTS(node->operands)] = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(operands) && node->operands[i]; i++)
+        operands[i] = evaluate(entry, node->operands[i]);
+    switch (node->step.operation) {
+    case CXP_OP_REGISTER:
+    case CXP_OP_LOAD: {
+        uint64_t number = number_of(entry, node->load.data);
+        check_load(entry, &node->load, !number);
+        return number;
+    }
+    case CXP_OP_CONSTANT:
+    case CXP_OP_OFFSET:
+        return operands[0] + node->step.number;
+    case CXP_OP_ADDRESS:
+        return entry->bias + node->step.number;
+    case CXP_OP_SELECT:
+        return operands[0] ? operands[1] : operands[2];
+    default:
+        return cxp_operation_apply(node->step.operation, operands[0], operands[1]);
+    }
 }
 
-static bool decode_string(const Entry *entry, const Plan *plan, const CxpRead *read, CxpSlot *slot)
+static void decode_string(Entry *entry, const Load *load, const CxpRead *read, CxpSlot *slot)
 {
-    CxpBytes text = string_of(entry, plan->data);
-    if (!text.size || !guards_hold(entry, plan, plan->guards->len))
-        return false;
+    CxpBytes text = string_of(entry, load->data);
+    check_load(entry, load, false);
+    entry->failed |= !text.size;
     slot->size = (uint32_t)MIN(text.size, read->capacity);
-    memcpy(slot->bytes, text.data, slot->size);
-    return true;
+    if (slot->size)
+        memcpy(slot->bytes, text.data, slot->size);
 }
 
-static bool decode_bytes(const Entry *entry, const Plan *plan, const CxpRead *read, CxpSlot *slot)
+/* No witness can stand at the end of bytes whose number varies, so those that end in a 0 are not believed. */
+static void decode_bytes(Entry *entry, const Load *load, const CxpRead *read, CxpSlot *slot)
 {
     slot->size = (uint32_t)MIN(slot->number, read->capacity);
-    if (!slot->size)
-        return true;
-    CxpReader reader = reader_of(entry, plan->data);
+    CxpReader reader = reader_of(entry, load->data);
     const uint8_t *bytes = cxp_reader_take(&reader, slot->size);
-    if (!bytes || !guards_hold(entry, plan, plan->guards->len))
-        return false;
+    entry->failed |= !bytes;
+    if (!bytes || !slot->size)
+        return;
     memcpy(slot->bytes, bytes, slot->size);
-    return bytes[slot->size - 1] || (plan->has_end_witness && string_of(entry, plan->end_witness).size);
+    bool ends_in_zero = !bytes[slot->size - 1];
+    check_load(entry, load, ends_in_zero);
+    uint64_t length;
+    entry->failed |= ends_in_zero && !cxp_formula_as_constant(read->length, &length);
 }
 
-static bool decode_read(const Entry *entry, const Plan *plan, const CxpRead *read, CxpSlot *slot)
+static void decode_read(Entry *entry, const Plan *plan, const CxpRead *read, CxpSlot *slot)
 {
+    slot->number = plan->number ? evaluate(entry, plan->number) : 0;
+    const Load *text = &plan->texts[plan->choice && evaluate(entry, plan->choice)];
     if (read->kind == CXP_READ_STRING)
-        return decode_string(entry, plan, read, slot);
-    return decode_number(entry, plan, slot) && (read->kind != CXP_READ_BYTES || decode_bytes(entry, plan, read, slot));
+        decode_string(entry, text, read, slot);
+    else if (read->kind == CXP_READ_BYTES)
+        decode_bytes(entry, text, read, slot);
 }
 
 void cxp_fetch_decode(const CxpFetch *self, const CxpEventLayout *layout, CxpBytes bytes, size_t start,
-                      CxpLiveRecord *record)
+                      uint64_t site_address, CxpLiveRecord *record)
 {
     Entry entry = {.bytes = bytes};
     for (int type = 0; type < CXP_FIELD_TYPES; type++) {
@@ -285,6 +350,10 @@ void cxp_fetch_decode(const CxpFetch *self, const CxpEventLayout *layout, CxpByt
     for (guint i = 0; i < self->point->reads->len; i++) {
         const CxpRead *read = &g_array_index(self->point->reads, CxpRead, i);
         CxpSlot *slot = (CxpSlot *)((uint8_t *)record + read->slot);
-        slot->failed = !decode_read(&entry, &self->plans[i], read, slot);
+        entry.bias = site_address - self->point->site->addr;
+        entry.failed = !self->plans[i].is_possible;
+        if (!entry.failed)
+            decode_read(&entry, &self->plans[i], read, slot);
+        slot->failed = entry.failed;
     }
 }

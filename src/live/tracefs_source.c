@@ -9,8 +9,7 @@
 
 #define GROUP_PREFIX "cxxprobe_trace_"
 #define LEAST_RING_SIZE (256 << 10)
-/* An entry starts with the fields that all events have, then one address, or two for a return probe. */
-#define COMMON_FIELDS_SIZE 8
+/* An entry starts with its event's id, flags and a thread's id; then one address, or two for a return probe. */
 #define COMMON_PID_OFFSET 4
 
 /* Closing an event takes the kernel most of a tenth of a second, so points share as few as they can. */
@@ -35,10 +34,18 @@ typedef struct TracefsSource {
     CxpBatch *batch; /* the one that is being filled */
 } TracefsSource;
 
+static CxpEventLayout union_of(CxpEventLayout a, const CxpEventLayout *b)
+{
+    for (int type = 0; type < CXP_FIELD_TYPES; type++)
+        a.counts[type] = MAX(a.counts[type], b->counts[type]);
+    return a;
+}
+
 /* A filler costs nothing where it is a number. Strings are rounded up, to keep the kinds of event few. */
 static bool can_share(const Event *event, const CxpPoint *point, const CxpEventLayout *layout)
 {
-    return event->on_return == point->on_return &&
+    CxpEventLayout both = union_of(event->layout, layout);
+    return event->on_return == point->on_return && cxp_event_layout_fits(&both) &&
            event->layout.counts[CXP_FIELD_BLOCK] == layout->counts[CXP_FIELD_BLOCK] &&
            g_bit_storage(event->layout.counts[CXP_FIELD_STRING]) == g_bit_storage(layout->counts[CXP_FIELD_STRING]);
 }
@@ -55,21 +62,24 @@ static Event *join_event(TracefsSource *self, const CxpPoint *point, CxpEventLay
         g_ptr_array_add(self->events, added);
     }
     Event *event = self->events->pdata[index];
-    for (int type = 0; type < CXP_FIELD_TYPES; type++)
-        event->layout.counts[type] = MAX(event->layout.counts[type], layout.counts[type]);
+    event->layout = union_of(event->layout, &layout);
     return event;
 }
 
-static bool plan_events(TracefsSource *self, GError **error)
+static void plan_events(TracefsSource *self)
 {
+    unsigned partial = 0;
     for (uint32_t i = 0; i < self->attachment.point_count; i++) {
-        CxpFetch *fetch = cxp_fetch_new(&self->attachment.points[i], i, error);
-        if (!fetch)
-            return false;
+        CxpFetch *fetch = cxp_fetch_new(&self->attachment.points[i], i);
         g_ptr_array_add(self->fetches, fetch);
         self->event_of[i] = join_event(self, &self->attachment.points[i], cxp_fetch_layout(fetch));
+        partial += !cxp_fetch_is_whole(fetch);
     }
-    return true;
+    if (partial)
+        cxp_note(self->attachment.listener, CXXPROBE_NOTE_WARNING,
+                 "tracefs cannot load from an address that has to be computed, so %u of the sites have a value that is "
+                 "always shown as unreadable. With BPF (Linux 6.10) it can be read.",
+                 partial);
 }
 
 /* Deletes what killed traces have left. The kernel refuses for a trace that still runs, since that has its events open
@@ -102,8 +112,9 @@ static bool define_point(TracefsSource *self, CxpTracefs *tracefs, size_t index,
     if (point->semaphore_offset)
         g_string_append_printf(line, "(0x%" PRIx64 ")", point->semaphore_offset);
     cxp_fetch_append(self->fetches->pdata[index], &event->layout, line);
-    if (line->len > CXP_MAX_DEFINITION)
-        return cxp_fail(error, CXXPROBE_ERROR_LIMIT, "the values of one probe are too many for tracefs: ask for fewer");
+    if (line->len > CXP_MAX_DEFINITION || !cxp_event_layout_fits(&event->layout))
+        return cxp_fail(error, CXXPROBE_ERROR_LIMIT,
+                        "The values of one probe are too many for tracefs. Ask for fewer, or for shorter strings.");
     self->is_defined = true;
     return cxp_tracefs_write(tracefs, line->str, error);
 }
@@ -175,9 +186,10 @@ static void add_hit(TracefsSource *self, CxpLiveRecord *header, CxpReader *sampl
         return;
     /* A process outside our pid namespace has no id here, but the entry has its thread's in the first namespace. */
     fields = cxp_reader_at(entry, COMMON_PID_OFFSET);
-    header->space = header->pid ? (uint64_t)header->pid : (uint64_t)cxp_reader_u32(&fields) << 32;
-    fields = cxp_reader_at(entry, COMMON_FIELDS_SIZE + (event->on_return ? sizeof(uint64_t) : 0));
-    header->pc = cxp_reader_u64(&fields);
+    uint64_t first_tid = cxp_reader_u32(&fields);
+    header->space = header->pid ? (uint64_t)header->pid : first_tid << 32;
+    uint64_t site_address = cxp_reader_u64(&fields);
+    header->pc = event->on_return ? cxp_reader_u64(&fields) : site_address;
     size_t start = fields.at - entry.data;
     header->point = (uint32_t)cxp_reader_u64(&fields);
     if (fields.failed || header->point >= self->attachment.point_count)
@@ -185,7 +197,7 @@ static void add_hit(TracefsSource *self, CxpLiveRecord *header, CxpReader *sampl
 
     uint32_t size = self->attachment.points[header->point].record_size;
     CxpLiveRecord *record = cxp_batch_add(self->batch, header, size + (uint32_t)stack.size);
-    cxp_fetch_decode(self->fetches->pdata[header->point], &event->layout, entry, start, record);
+    cxp_fetch_decode(self->fetches->pdata[header->point], &event->layout, entry, start, site_address, record);
     if (stack.size)
         memcpy((uint8_t *)record + size, stack.data, stack.size);
 }
@@ -279,5 +291,6 @@ CxpSource *cxp_tracefs_source_new(const CxpAttachment *attachment, GError **erro
     if (attachment->scope.kind != CXP_SCOPE_PROCESS)
         self->attachment.scope = everyone;
     g_autoptr(CxpSource) source = &self->source;
-    return plan_events(self, error) && attach(self, error) ? g_steal_pointer(&source) : NULL;
+    plan_events(self);
+    return attach(self, error) ? g_steal_pointer(&source) : NULL;
 }

@@ -11,7 +11,6 @@ typedef struct Lookup {
 } Lookup;
 
 struct CxpWords {
-    CxpValueMode mode;
     GArray *lookups;
     GHashTable *found; /* the words that some probe has */
     const CxpAnswer *answer;
@@ -25,10 +24,10 @@ static void lookup_clear(void *data)
     g_clear_error(&self->cause);
 }
 
-CxpWords *cxp_words_new(CxpValueMode mode)
+CxpWords *cxp_words_new(void)
 {
     CxpWords *self = g_new(CxpWords, 1);
-    *self = (CxpWords){mode, g_array_new(false, false, sizeof(Lookup)), .found = g_hash_table_new(g_str_hash, g_str_equal)};
+    *self = (CxpWords){g_array_new(false, false, sizeof(Lookup)), .found = g_hash_table_new(g_str_hash, g_str_equal)};
     g_array_set_clear_func(self->lookups, lookup_clear);
     return self;
 }
@@ -42,6 +41,16 @@ void cxp_words_free(CxpWords *self)
     g_free(self);
 }
 
+/* A class gives a value for each member. */
+static void refuse_groups(Lookup *lookup)
+{
+    for (guint i = 0; lookup->values && i < lookup->values->len; i++)
+        if (((const GPtrArray *)lookup->values->pdata[i])->len > 1) {
+            g_clear_pointer(&lookup->values, g_ptr_array_unref);
+            cxp_error_set(&lookup->cause, CXXPROBE_ERROR_INVALID, "It is several values: name one of its members.");
+        }
+}
+
 static const Lookup *look_up(CxpWords *self, const char *word)
 {
     const CxpAnswer *answer = self->answer;
@@ -52,7 +61,8 @@ static const Lookup *look_up(CxpWords *self, const char *word)
     spec.arguments = (char *[]){(char *)word, NULL};
     spec.argument_count = 1;
     Lookup lookup = {.answer = answer, .word = word};
-    lookup.values = cxp_values_resolve(answer->program, &spec, answer->sites, self->mode, &lookup.cause);
+    lookup.values = cxp_values_resolve(answer->program, &spec, answer->sites, CXP_VALUES_FOR_TRACE, &lookup.cause);
+    refuse_groups(&lookup);
     g_array_append_val(self->lookups, lookup);
     return &g_array_index(self->lookups, Lookup, self->lookups->len - 1);
 }
@@ -72,10 +82,7 @@ static const CxpValue *find_unrecorded(CxpWords *self, const char *word)
     const GPtrArray *by_site = look_up(self, word)->values;
     const GPtrArray *values =
         by_site ? by_site->pdata[self->probe->site - (const CxpSite *)self->answer->sites->sites->data] : NULL;
-    for (guint i = 0; values && i < values->len; i++)
-        if (!((const CxpValue *)values->pdata[i])->is_guard)
-            return values->pdata[i];
-    return NULL;
+    return values && values->len == 1 ? values->pdata[0] : NULL;
 }
 
 static const CxpValue *find(void *data, const char *word)

@@ -5,7 +5,7 @@
 
 typedef struct CxpWords CxpWords;
 
-CxpWords *cxp_words_new(CxpValueMode mode);
+CxpWords *cxp_words_new(void);
 void cxp_words_free(CxpWords *self);
 
 /* For one probe, until the next call. The values last as long as @self and @answer do. */

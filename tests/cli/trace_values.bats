@@ -44,10 +44,11 @@ trace_values() {
 }
 
 @test "libc++'s strings, from Clang" {
-    [[ $MECHANISMS == *bpf* ]] || skip "tracefs cannot choose between a short string and a long one"
     build values-clang clang++ -std=c++17 -stdlib=libc++ -O2 -g -fstandalone-debug trace/values.cpp
-    MECHANISM=bpf trace 'owned name' -- "$PROGRAMS/values-clang"
-    assert_lines 'owned name="short"' 'owned name="longer than what fits inside"' 'owned name="a\x00b"' 'owned name=""'
+    for MECHANISM in $MECHANISMS; do
+        trace 'owned name' -- "$PROGRAMS/values-clang"
+        assert_lines 'owned name="short"' 'owned name="longer than what fits inside"' 'owned name="a\x00b"' 'owned name=""'
+    done
 }
 
 @test "a chain through a null or stray pointer is unreadable, and a real 0 is not" {

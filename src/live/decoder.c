@@ -1,4 +1,4 @@
-#include "live/reading.h"
+#include "live/decoder.h"
 
 /* The slots of one number, string or array of numbers. */
 typedef struct Slots {
@@ -6,7 +6,7 @@ typedef struct Slots {
     uint32_t pointer; /* to a C string, if it can be null; else 0 */
 } Slots;
 
-struct CxpReading {
+struct CxpDecoder {
     const CxpValue *value;
     uint32_t string_size;
     uint32_t count; /* of an array: the elements that are read */
@@ -26,7 +26,7 @@ static uint32_t add_bytes(CxpPoint *point, const CxpFormula *address, CxpFormula
 }
 
 /* A byte more than is kept tells whether the string goes on. */
-static Slots add_string(const CxpReading *self, CxpPoint *point, const CxpFormula *address)
+static Slots add_string(const CxpDecoder *self, CxpPoint *point, const CxpFormula *address)
 {
     uint32_t array_size = self->value->max_length;
     CxpOperation last = cxp_formula_step(address, address->len - 1).operation;
@@ -38,7 +38,7 @@ static Slots add_string(const CxpReading *self, CxpPoint *point, const CxpFormul
     return slots;
 }
 
-static void add_array(CxpReading *self, CxpPoint *point)
+static void add_array(CxpDecoder *self, CxpPoint *point)
 {
     const CxpValue *value = self->value;
     if (value->kind != CXP_VALUE_STRING) {
@@ -52,11 +52,11 @@ static void add_array(CxpReading *self, CxpPoint *point)
     }
 }
 
-CxpReading *cxp_reading_new(CxpPoint *point, const CxpValue *value, uint32_t string_size)
+CxpDecoder *cxp_decoder_new(CxpPoint *point, const CxpValue *value, uint32_t string_size)
 {
     uint32_t count = MIN(value->count, CXP_MAX_ELEMENTS);
-    CxpReading *self = g_malloc0(sizeof *self + MAX(count, 1) * sizeof *self->slots);
-    *self = (CxpReading){value, string_size, count, g_new(CxxprobeDatum, count)};
+    CxpDecoder *self = g_malloc0(sizeof *self + MAX(count, 1) * sizeof *self->slots);
+    *self = (CxpDecoder){value, string_size, count, g_new(CxxprobeDatum, count)};
     if (value->absence || value->kind == CXP_VALUE_THREAD_NAME)
         return self;
     if (count)
@@ -72,7 +72,7 @@ CxpReading *cxp_reading_new(CxpPoint *point, const CxpValue *value, uint32_t str
     return self;
 }
 
-void cxp_reading_free(CxpReading *self)
+void cxp_decoder_free(CxpDecoder *self)
 {
     if (!self)
         return;
@@ -143,7 +143,7 @@ static CxxprobeDatum string_datum(const void *text, size_t length, bool is_cut)
     return (CxxprobeDatum){.kind = CXXPROBE_DATUM_STRING, .text = text, .length = length, .is_cut = is_cut};
 }
 
-static CxxprobeDatum decode_string(const CxpReading *self, Slots slots, const CxpLiveRecord *record)
+static CxxprobeDatum decode_string(const CxpDecoder *self, Slots slots, const CxpLiveRecord *record)
 {
     const CxpSlot *slot = cxp_record_slot(record, slots.data), *pointer = cxp_record_slot(record, slots.pointer);
     if (slots.pointer && !pointer->failed && !pointer->number)
@@ -155,7 +155,7 @@ static CxxprobeDatum decode_string(const CxpReading *self, Slots slots, const Cx
     return string_datum(slot->bytes, MIN(length, self->string_size), !has_end || length > self->string_size);
 }
 
-static CxxprobeDatum decode_array(const CxpReading *self, const CxpLiveRecord *record)
+static CxxprobeDatum decode_array(const CxpDecoder *self, const CxpLiveRecord *record)
 {
     const CxpValue *value = self->value;
     CxpReader numbers = cxp_reader_at(
@@ -170,7 +170,7 @@ static CxxprobeDatum decode_array(const CxpReading *self, const CxpLiveRecord *r
                            .is_cut = self->count < value->count};
 }
 
-static CxxprobeDatum decode(const CxpReading *self, const CxpLiveRecord *record)
+static CxxprobeDatum decode(const CxpDecoder *self, const CxpLiveRecord *record)
 {
     const CxpValue *value = self->value;
     if (value->absence)
@@ -188,7 +188,7 @@ static CxxprobeDatum decode(const CxpReading *self, const CxpLiveRecord *record)
     return self->count ? decode_array(self, record) : decode_number(value, slot->number);
 }
 
-CxxprobeDatum cxp_reading_decode(const CxpReading *self, const CxpLiveRecord *record)
+CxxprobeDatum cxp_decoder_read(const CxpDecoder *self, const CxpLiveRecord *record)
 {
     CxxprobeDatum datum = decode(self, record);
     datum.name = self->value->expression;
