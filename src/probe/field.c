@@ -7,8 +7,6 @@
 enum {
     MAX_FETCH_TEXT = 63, /* FETCH:TYPE */
     MAX_NESTED_LOADS = 8,
-    MAX_FIELDS = 128,
-    MAX_FIELD_BYTES = 3072,
 };
 
 #define TRY_TRACE "`cxxprobe trace` can show it"
@@ -199,11 +197,11 @@ static bool check_limits(const GPtrArray *fields, GError **error)
     size_t bytes = 0;
     for (guint i = 0; i < fields->len; i++)
         bytes += stored_size(fields->pdata[i]);
-    return (fields->len <= MAX_FIELDS && bytes <= MAX_FIELD_BYTES) ||
+    return (fields->len <= CXP_MAX_FIELDS && bytes <= CXP_MAX_FIELD_BYTES) ||
            cxp_fail(error, CXXPROBE_ERROR_LIMIT,
                     "The arguments make %u fields of %zu bytes, and an event holds at most %d fields and %d bytes. "
                     "Spread them over several events (EVENT=SPEC).",
-                    fields->len, bytes, MAX_FIELDS, MAX_FIELD_BYTES);
+                    fields->len, bytes, CXP_MAX_FIELDS, CXP_MAX_FIELD_BYTES);
 }
 
 GPtrArray *cxp_fields_new(CxpProgram *program, const CxpSite *site, const GPtrArray *values, GError **error)
@@ -284,7 +282,7 @@ static GPtrArray *find_columns(const GPtrArray *lists)
 {
     GPtrArray *columns = g_ptr_array_new_with_free_func(column_free);
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < lists->len && columns->len <= MAX_FIELDS; i++) {
+    for (guint i = 0; i < lists->len && columns->len <= CXP_MAX_FIELDS; i++) {
         const GPtrArray *fields = lists->pdata[i];
         for (guint k = 0; k < fields->len; k++)
             count_field(columns, fields->pdata[k], names);

@@ -2,6 +2,10 @@
 #pragma once
 #include "probe/value.h"
 
+/* The kernel's limits on one event. */
+#define CXP_MAX_FIELDS 128
+#define CXP_MAX_FIELD_BYTES 3072
+
 typedef struct CxpField {
     char *name;
     char *fetch; /* "+8(%di)" */
