@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#define BLOCK_BYTES 32
 #define ERASE_LINE "\r\033[K"
 
 /* The length of the character at @at if a terminal only shows it, else 0. */
@@ -14,8 +15,19 @@ static size_t printable_length(const char *at, const char *end)
     return g_unichar_validate(character) && !g_unichar_iscntrl(character) ? (size_t)(g_utf8_next_char(at) - at) : 0;
 }
 
+/* It has no branch, so the compiler tests all the bytes at once. */
+static bool is_plain_block(const char *at)
+{
+    unsigned char is_odd = 0;
+    for (size_t i = 0; i < BLOCK_BYTES; i++)
+        is_odd |= (unsigned char)(at[i] - ' ') > '~' - ' ';
+    return !is_odd;
+}
+
 static const char *skip_printable(const char *at, const char *end)
 {
+    while (end - at >= BLOCK_BYTES && is_plain_block(at))
+        at += BLOCK_BYTES;
     for (size_t length; at < end && (length = printable_length(at, end));)
         at += length;
     return at;
