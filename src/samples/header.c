@@ -57,8 +57,9 @@ void cxp_header_clear(CxpHeader *self)
 /* A length, and that many bytes of text and NULs. */
 static const char *read_text(CxpReader *reader)
 {
-    CxpReader text = cxp_reader_slice(reader, cxp_reader_u32(reader));
-    return cxp_reader_string(&text);
+    size_t size = cxp_reader_u32(reader);
+    const char *text = (const char *)cxp_reader_take(reader, size);
+    return text && memchr(text, 0, size) ? text : "";
 }
 
 static void read_text_once(CxpReader *reader, char **text)

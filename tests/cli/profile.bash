@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2034 # the test files use the variables
 # For the tests of script and report, after `load helpers`. They record page faults, which give exact counts, and
 # cpu-clock: neither needs a hardware counter.
 
