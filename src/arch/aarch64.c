@@ -261,7 +261,7 @@ static CxpMove data_move(uint32_t word, uint64_t addr, uint8_t reg)
     return (CxpMove){CXP_MOVE_NONE};
 }
 
-static CxpEffects effects(CxpBytes code, uint64_t addr)
+static CxpEffects changes(CxpBytes code, uint64_t addr)
 {
     CxpInstruction instruction;
     if (!decode(code, addr, &instruction))
@@ -286,6 +286,27 @@ static CxpEffects effects(CxpBytes code, uint64_t addr)
     if (reg == CXP_NO_REGISTER)
         return (CxpEffects){0};
     return (CxpEffects){.changed_registers = bit_of(reg), .moves = {data_move(word, addr, reg)}};
+}
+
+static uint64_t registers_read(uint32_t word, const CxpMove *moves)
+{
+    uint64_t read = 0;
+    if (is(word, 0x7c000000, 0x34000000)) /* cbz, tbz */
+        read = bit_of(data_register(word, 0));
+    else if (is(word, 0x1e000000, 0x0a000000)) /* logic and sums of two registers */
+        read = bit_of(data_register(word, 5)) | bit_of(data_register(word, 16));
+    else if (is(word, 0x1f800000, 0x11000000) || is(word, 0x1e800000, 0x12000000)) /* with a constant; bitfields */
+        read = bit_of(data_register(word, 5));
+    for (const CxpMove *move = moves; move < moves + 2 && move->kind != CXP_MOVE_NONE; move++)
+        read |= bit_of(move->base) | (move->kind == CXP_MOVE_STORE ? bit_of(move->reg) : 0);
+    return read;
+}
+
+static CxpEffects effects(CxpBytes code, uint64_t addr)
+{
+    CxpEffects result = changes(code, addr);
+    result.read_registers = code.size >= sizeof(uint32_t) ? registers_read(word_at(code), result.moves) : 0;
+    return result;
 }
 
 const CxpArch cxp_arch_aarch64 = {

@@ -56,9 +56,11 @@ typedef struct CxpMove {
 
 typedef struct CxpEffects {
     uint64_t changed_registers; /* CXP_REGISTER_BIT of each general register that it may write */
+    uint64_t
+        read_registers; /* likewise those whose content matters to it; on aarch64, of the usual instructions only */
     bool changes_memory;
     bool only_computes; /* it is known to use no memory, and cannot fault */
-    CxpMove moves[3]; /* in order, as far as they can be described; then CXP_MOVE_NONE */
+    CxpMove moves[3];   /* in order, as far as they can be described; then CXP_MOVE_NONE */
 } CxpEffects;
 
 /* A general register: one that a probe can read. */

@@ -312,6 +312,29 @@ static bool only_computes(const ZydisDecodedInstruction *decoded, const ZydisDec
             decoded->mnemonic != ZYDIS_MNEMONIC_IDIV);
 }
 
+static uint64_t bit_of(ZydisRegister reg)
+{
+    return number_of(reg) == CXP_NO_REGISTER ? 0 : CXP_REGISTER_BIT(number_of(reg));
+}
+
+/* `xor %eax, %eax` only clears, and compilers push any register to align the stack. */
+static uint64_t registers_read(const ZydisDecodedInstruction *decoded, const ZydisDecodedOperand *operands)
+{
+    bool clears = (decoded->mnemonic == ZYDIS_MNEMONIC_XOR || decoded->mnemonic == ZYDIS_MNEMONIC_SBB) &&
+                  register_in(&operands[0]) != CXP_NO_REGISTER &&
+                  register_in(&operands[0]) == register_in(&operands[1]);
+    if (clears || decoded->mnemonic == ZYDIS_MNEMONIC_NOP || decoded->mnemonic == ZYDIS_MNEMONIC_PUSH)
+        return 0;
+    uint64_t read = 0;
+    for (const ZydisDecodedOperand *operand = operands; operand < operands + decoded->operand_count; operand++) {
+        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
+            read |= bit_of(operand->mem.base) | bit_of(operand->mem.index);
+        else if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER && (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ))
+            read |= bit_of(operand->reg.value);
+    }
+    return read;
+}
+
 static CxpEffects effects(CxpBytes code, uint64_t addr)
 {
     ZydisDecoder decoder;
@@ -323,7 +346,8 @@ static CxpEffects effects(CxpBytes code, uint64_t addr)
     if (decoded.mnemonic == ZYDIS_MNEMONIC_CALL || decoded.mnemonic == ZYDIS_MNEMONIC_SYSCALL)
         return (CxpEffects){.changed_registers = CHANGED_BY_A_CALL, .changes_memory = true};
 
-    CxpEffects result = {.only_computes = only_computes(&decoded, operands)};
+    CxpEffects result = {.read_registers = registers_read(&decoded, operands),
+                         .only_computes = only_computes(&decoded, operands)};
     for (unsigned i = 0; i < decoded.operand_count; i++) {
         const ZydisDecodedOperand *operand = &operands[i];
         if (!(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
@@ -336,6 +360,9 @@ static CxpEffects effects(CxpBytes code, uint64_t addr)
     /* The string instruction movsd shares its name with the move of a double. */
     if (decoded.meta.category != ZYDIS_CATEGORY_STRINGOP)
         describe(decoded.mnemonic, operands, addr + decoded.length, result.moves);
+    if (result.changes_memory && result.moves[0].kind == CXP_MOVE_NONE &&
+        operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY && decoded.meta.category != ZYDIS_CATEGORY_STRINGOP)
+        result.moves[0] = memory_move(CXP_MOVE_STORE, CXP_NO_REGISTER, &operands[0], addr + decoded.length);
     return result;
 }
 

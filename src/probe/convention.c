@@ -361,3 +361,8 @@ CxpLocation *cxp_convention_result(const CxpScene *scene, const CxpType *type)
                           "after the call");
     return cxp_location_in_memory(cxp_formula_new(CXP_OP_REGISTER, arch->results[0]));
 }
+
+bool cxp_convention_passes_pointer(const CxpScene *scene, const CxpType *type)
+{
+    return type->kind == CXP_TYPE_CLASS && passing_of(scene, *type).way == WAY_POINTER;
+}

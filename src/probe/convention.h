@@ -9,3 +9,5 @@
 GPtrArray *cxp_convention_parameters(const CxpScene *scene);
 /* Where a result of @type is when the function returns. */
 CxpLocation *cxp_convention_result(const CxpScene *scene, const CxpType *type);
+/* Whether an argument of @type is a pointer to a copy that the caller has made. */
+bool cxp_convention_passes_pointer(const CxpScene *scene, const CxpType *type);

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "probe/convention.h"
 #include "probe/globals.h"
+#include "probe/kept_result.h"
 #include "probe/members.h"
 #include <inttypes.h>
 
@@ -71,6 +72,19 @@ static bool access_element(CxpObject *object, CxpScene *scene, int64_t index, GE
     return true;
 }
 
+static CxpLocation *locate_result(const CxpScene *scene, const CxpType *type)
+{
+    g_autoptr(CxpLocation) location = cxp_convention_result(scene, type);
+    uint64_t registers = 0;
+    for (guint i = 0; i < location->len; i++)
+        if (cxp_location_piece(location, i)->formula)
+            registers |= cxp_formula_registers(cxp_location_piece(location, i)->formula);
+    if (cxp_result_is_kept(scene, registers & ~(UINT64_MAX << scene->arch->register_count)))
+        return g_steal_pointer(&location);
+    return cxp_location_lost("may have been optimised out: no caller of this local function is seen to use it. Probe "
+                             "the line that returns");
+}
+
 static CxpObject *result_of(const CxpScene *scene, GError **error)
 {
     if (!cxp_scene_check_result(scene, error))
@@ -78,7 +92,7 @@ static CxpObject *result_of(const CxpScene *scene, GError **error)
     Dwarf_Die function = scene->function;
     CxpType type = cxp_type_of(scene->dwarf, &function);
     if (type.kind != CXP_TYPE_VOID)
-        return cxp_object_new("$retval", type, cxp_convention_result(scene, &type));
+        return cxp_object_new("$retval", type, locate_result(scene, &type));
     cxp_error_set(error, CXXPROBE_ERROR_ABSENT, "'$retval' does not exist: the debug info gives %s no result",
                   scene->site->instance->function->name);
     return NULL;

@@ -19,6 +19,12 @@ enum {
 
 static const char optimised_out[] = "is optimised out here";
 
+static void lose(CxpPiece *piece, const char *reason)
+{
+    cxp_formula_free(piece->formula);
+    *piece = (CxpPiece){.kind = CXP_PIECE_LOST, .bit_size = piece->bit_size, .reason = reason};
+}
+
 /* What the debug info says */
 
 typedef struct Description {
@@ -118,6 +124,36 @@ static CxpBytes choose_expression(const CxpScene *scene, const CxpVariable *vari
     return entry ? entry->expression : (CxpBytes){0};
 }
 
+/* GCC describes a struct with bitfields as it is once cleared, and misses the assignments that follow. */
+static void drop_stale_zeros(CxpLocation *location)
+{
+    bool has_bitfields = false;
+    for (guint i = 0; i < location->len && location->len > 1; i++)
+        has_bitfields |= cxp_location_piece(location, i)->bit_size % 8 != 0;
+    for (guint i = 0; i < location->len && has_bitfields; i++) {
+        CxpPiece *piece = cxp_location_piece(location, i);
+        uint64_t number = 0;
+        if (piece->formula && cxp_formula_as_constant(piece->formula, &number) && number == 0)
+            lose(piece, optimised_out);
+    }
+}
+
+/* Where the pointer to an argument is passed on the stack, Clang gives its place for that of the argument. */
+static void add_missing_load(const CxpScene *scene, const CxpVariable *parameter, CxpLocation *location)
+{
+    CxpPiece *piece = cxp_location_piece(location, 0);
+    Dwarf_Die die = parameter->die;
+    uint64_t number = 0;
+    int64_t offset = 0;
+    if (piece->kind != CXP_PIECE_MEMORY || !cxp_formula_as_register(piece->formula, &number, &offset) ||
+        number != CFA_MARK || offset < 0 || !scene->follows_c_convention ||
+        scene->site->instance->kind == CXP_INSTANCE_INLINED)
+        return;
+    CxpType type = cxp_type_of(scene->dwarf, &die);
+    if (cxp_convention_passes_pointer(scene, &type))
+        cxp_formula_load(piece->formula, WORD);
+}
+
 static bool describe(const CxpScene *scene, const CxpVariable *variable, Description *description, GError **error)
 {
     Dwarf_Die die = variable->die;
@@ -137,6 +173,10 @@ static bool describe(const CxpScene *scene, const CxpVariable *variable, Descrip
     bool may_need_frame = expression.size && memchr(expression.data, DW_OP_fbreg, expression.size);
     g_autoptr(CxpFormula) frame_base = may_need_frame ? frame_base_of(scene) : NULL;
     description->location = evaluate(scene, &attribute, expression, frame_base);
+    if (scene->is_by_gcc)
+        drop_stale_zeros(description->location);
+    else if (variable->is_parameter)
+        add_missing_load(scene, variable, description->location);
     return true;
 }
 
@@ -179,12 +219,6 @@ static bool uses_register(const CxpPiece *piece, uint64_t registers)
 static uint64_t frame_registers(const CxpArch *arch)
 {
     return CXP_REGISTER_BIT(arch->stack_pointer) | CXP_REGISTER_BIT(arch->frame_pointer);
-}
-
-static void lose(CxpPiece *piece, const char *reason)
-{
-    cxp_formula_free(piece->formula);
-    *piece = (CxpPiece){.kind = CXP_PIECE_LOST, .bit_size = piece->bit_size, .reason = reason};
 }
 
 /* Appends the steps of @formula from @first on, with @cfa for its mark. False if it is needed and NULL. */
@@ -291,13 +325,6 @@ static bool starts_in_register(const CxpScene *scene, const CxpLocation *locatio
            uses_register(piece, ~(UINT64_MAX << scene->arch->register_count));
 }
 
-static bool is_exported(const CxpScene *scene)
-{
-    CxpSymbols *symbols = cxp_binary_symbols(cxp_program_binary(scene->program), NULL);
-    g_autoptr(GPtrArray) names = symbols ? cxp_symbols_starting_at(symbols, scene->site->instance->entry) : NULL;
-    return names && names->len && !((const CxpSymbol *)names->pdata[0])->is_local;
-}
-
 /* GCC renames a function whose parameters it changes. LLVM does not, but changes only those that have no callers
  * elsewhere. An attribute such as ms_abi shows in where the other parameters are. */
 static bool convention_holds(const CxpScene *scene)
@@ -308,7 +335,7 @@ static bool convention_holds(const CxpScene *scene)
             starts_in_register(scene, said.location) && !start_alike(said.location, scene->passed->pdata[i]))
             return false;
     }
-    return scene->is_by_gcc || !scene->is_optimised || is_exported(scene);
+    return scene->is_by_gcc || !scene->is_optimised || cxp_scene_is_exported(scene);
 }
 
 /* Borrowed. NULL if the convention does not tell. */
@@ -333,7 +360,7 @@ static CxpLocation *undo_first_statements(CxpScene *scene, const CxpVariable *pa
     if (said->len > 1 || piece->kind != CXP_PIECE_NUMBER || (starts_in_register(scene, said) && scene->is_by_gcc))
         return g_array_ref(said);
     CxpLocation *passed = as_passed(scene, parameter);
-    if (!passed || !starts_in_register(scene, passed) || start_alike(said, passed) || !is_exported(scene))
+    if (!passed || !starts_in_register(scene, passed) || start_alike(said, passed) || !cxp_scene_is_exported(scene))
         return g_array_ref(said);
     /* A caller that knows a parameter to be unused passes anything. */
     if (cxp_formula_registers(piece->formula) == cxp_formula_registers(cxp_location_piece(passed, 0)->formula))
@@ -388,7 +415,8 @@ static const char *doubt_for_whole_scope(const CxpScene *scene, const CxpVariabl
     if (!find_slot(piece, size_of(scene, variable), &slot) || !(variable->is_parameter || scene->is_optimised))
         return NULL;
     CxpSlotState state = cxp_prologue_slot_state(scene, slot.cfa_offset, slot.size);
-    bool needs_proof = scene->is_optimised && variable->is_parameter;
+    bool is_moved_entry = scene->site->kind == CXP_SITE_ENTRY && scene->site->instance->kind != CXP_INSTANCE_INLINED;
+    bool needs_proof = variable->is_parameter && (scene->is_optimised || is_moved_entry);
     return state == CXP_SLOT_EMPTY || (needs_proof && state != CXP_SLOT_FILLED) ? not_stored : NULL;
 }
 
@@ -429,6 +457,20 @@ CxpLocation *cxp_locate_target(const CxpScene *scene, const CxpVariable *variabl
         if (uses_register(cxp_location_piece(said.location, i), UINT64_MAX))
             lose(cxp_location_piece(said.location, i), optimised_out);
     return replace_marks(scene, g_steal_pointer(&said.location));
+}
+
+uint64_t cxp_locate_end_of_prologue(const CxpScene *scene)
+{
+    uint64_t end = 0;
+    for (guint i = 0; i < scene->variables->len && cxp_scene_variable(scene, i)->is_parameter; i++) {
+        const CxpVariable *parameter = cxp_scene_variable(scene, i);
+        g_auto(Description) said = {0};
+        Slot slot;
+        if (describe(scene, parameter, &said, NULL) &&
+            find_slot(cxp_location_piece(said.location, 0), size_of(scene, parameter), &slot))
+            end = MAX(end, cxp_prologue_filled_at(scene, slot.cfa_offset, slot.size));
+    }
+    return end;
 }
 
 GArray *cxp_locate_ranges(const CxpScene *scene, const CxpVariable *variable, GError **error)

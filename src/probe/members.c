@@ -202,6 +202,7 @@ bool cxp_members_unwrap(CxpObject *object, CxpScene *scene, GError **error)
         Inner inner;
     } wrappers[] = {
         {"unique_ptr", {"_Head_base<0", "_M_head_impl", CXP_TYPE_POINTER}},
+        {"unique_ptr", {"_Head_base<0UL", "_M_head_impl", CXP_TYPE_POINTER}},
         {"unique_ptr", {"unique_ptr", "__ptr_", CXP_TYPE_POINTER}},
         {"unique_ptr", {"__compressed_pair_elem", "__value_", CXP_TYPE_POINTER}},
         {"shared_ptr", {"__shared_ptr", "_M_ptr", CXP_TYPE_POINTER}},
@@ -232,7 +233,7 @@ bool cxp_members_is_string(const CxpScene *scene, const CxpType *type)
 
 /* Before version 15, libc++ has no member for the flag. It is the bit of the short size's byte that is furthest from
  * the text: the lowest if the text follows, else the highest. */
-static bool split_libcxx_size(CxpStringParts *parts, CxpObject *size, const CxpScene *scene, GError **error)
+static bool split_libcxx_size(CxpStringParts *parts, CxpObject *size, CxpScene *scene, GError **error)
 {
     if (!parts->is_long) {
         bool is_lowest = size->bit_offset < parts->short_data->bit_offset;

@@ -3,6 +3,7 @@
 #include "dwarf/die.h"
 #include "dwarf/type_name.h"
 #include "probe/globals.h"
+#include "probe/late_stores.h"
 #include "probe/locate.h"
 #include <dwarf.h>
 #include <inttypes.h>
@@ -161,8 +162,8 @@ static bool read_number(const CxpFormula *formula, uint64_t start, unsigned bit_
     return true;
 }
 
-static bool read_stretch(const CxpObject *self, const CxpScene *scene, Stretch stretch, unsigned bit_size,
-                         CxpValue *value, GError **error)
+static bool read_stretch(const CxpObject *self, CxpScene *scene, Stretch stretch, unsigned bit_size, CxpValue *value,
+                         GError **error)
 {
     const CxpPiece *piece = stretch.piece;
     if (!check_readable(self, scene, piece, error))
@@ -178,11 +179,18 @@ static bool read_stretch(const CxpObject *self, const CxpScene *scene, Stretch s
         g_autoptr(CxpFormula) constant = cxp_formula_new(CXP_OP_CONSTANT, number);
         fits = !reader.failed && read_number(constant, stretch.start % 8, bit_size, value);
     }
-    return fits || refuse(self, CXXPROBE_ERROR_UNSUPPORTED, "lies outside the 64 bits that one fetch can give", error);
+    if (!fits)
+        return refuse(self, CXXPROBE_ERROR_UNSUPPORTED, "lies outside the 64 bits that one fetch can give", error);
+    cxp_value_simplify(value);
+    if (!value->in_memory || !cxp_late_stores_touch(scene, value->formula, value->size))
+        return true;
+    g_clear_pointer(&value->formula, g_array_unref);
+    return refuse(self, CXXPROBE_ERROR_ABSENT,
+                  "is stored only after this place, by the optimiser's choice. Probe a later line", error);
 }
 
-static bool read_joined(const CxpObject *self, const CxpScene *scene, uint64_t bit_offset, unsigned bit_size,
-                        CxpValue *value, GError **error)
+static bool read_joined(const CxpObject *self, CxpScene *scene, uint64_t bit_offset, unsigned bit_size, CxpValue *value,
+                        GError **error)
 {
     g_autoptr(CxpFormula) sum = cxp_formula_new(CXP_OP_CONSTANT, 0);
     for (unsigned done = 0; done < bit_size;) {
@@ -198,18 +206,15 @@ static bool read_joined(const CxpObject *self, const CxpScene *scene, uint64_t b
     return read_number(sum, 0, bit_size, value);
 }
 
-bool cxp_object_read(const CxpObject *self, const CxpScene *scene, uint64_t bit_offset, unsigned bit_size,
-                     CxpValue *value, GError **error)
+bool cxp_object_read(const CxpObject *self, CxpScene *scene, uint64_t bit_offset, unsigned bit_size, CxpValue *value,
+                     GError **error)
 {
     Stretch stretch = stretch_at(self, bit_offset);
-    if (!(stretch.room >= bit_size ? read_stretch(self, scene, stretch, bit_size, value, error)
-                                   : read_joined(self, scene, bit_offset, bit_size, value, error)))
-        return false;
-    cxp_value_simplify(value);
-    return true;
+    return stretch.room >= bit_size ? read_stretch(self, scene, stretch, bit_size, value, error)
+                                    : read_joined(self, scene, bit_offset, bit_size, value, error);
 }
 
-CxpFormula *cxp_object_number(const CxpObject *self, const CxpScene *scene, GError **error)
+CxpFormula *cxp_object_number(const CxpObject *self, CxpScene *scene, GError **error)
 {
     CxpValue value = {.is_signed = self->type.is_signed};
     unsigned bit_size = self->bit_size ? self->bit_size : (unsigned)MIN(self->type.size, 8) * 8;

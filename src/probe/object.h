@@ -38,9 +38,9 @@ bool cxp_object_index(CxpObject *self, CxpScene *scene, int64_t index, GError **
 bool cxp_object_enter(CxpObject *self, CxpScene *scene, const CxpMember *member, GError **error);
 
 /* Sets where @value is to the @bit_size bits, at most 64, that start @bit_offset into the object. */
-bool cxp_object_read(const CxpObject *self, const CxpScene *scene, uint64_t bit_offset, unsigned bit_size,
-                     CxpValue *value, GError **error);
+bool cxp_object_read(const CxpObject *self, CxpScene *scene, uint64_t bit_offset, unsigned bit_size, CxpValue *value,
+                     GError **error);
 /* The number that an integer or a pointer holds. */
-CxpFormula *cxp_object_number(const CxpObject *self, const CxpScene *scene, GError **error);
+CxpFormula *cxp_object_number(const CxpObject *self, CxpScene *scene, GError **error);
 /* UNSUPPORTED unless all of it is in memory. */
 CxpFormula *cxp_object_address(const CxpObject *self, const CxpScene *scene, GError **error);

@@ -22,14 +22,14 @@ typedef struct Store {
     int64_t cfa_offset;
     uint8_t size;
     Content content;
-    uint64_t addr; /* of the instruction */
+    uint64_t next; /* the address after the instruction */
 } Store;
 
 typedef struct Machine {
     Content registers[64];
     Store stores[MAX_STORES];
     size_t store_count;
-    uint64_t addr; /* of the instruction under way; in the end, of the first that was not followed */
+    uint64_t addr; /* of the first instruction that has not been followed */
 } Machine;
 
 static bool overlaps(const Store *store, int64_t cfa_offset, int64_t size)
@@ -118,8 +118,8 @@ static void run(Machine *self, const CxpScene *scene)
         if (!arch->decode(code, self->addr, &instruction) || instruction.control != CXP_CONTROL_NEXT)
             return;
         CxpEffects effects = arch->effects(code, self->addr);
-        step(self, &effects);
         self->addr += instruction.length;
+        step(self, &effects);
     }
 }
 
@@ -140,19 +140,50 @@ CxpPiece cxp_prologue_origin(const CxpScene *scene, int32_t cfa_offset, uint8_t 
     return piece;
 }
 
+static uint64_t filled_at(const Machine *self, int32_t cfa_offset, uint8_t size)
+{
+    uint64_t addr = 0;
+    for (int64_t byte = cfa_offset; byte < (int64_t)cfa_offset + size; byte++) {
+        const Store *store = first_store(self, byte, 1);
+        addr = MAX(addr, store ? store->next : 0);
+    }
+    return addr;
+}
+
 CxpSlotState cxp_prologue_slot_state(const CxpScene *scene, int32_t cfa_offset, uint8_t size)
 {
     Machine machine = {0};
     run(&machine, scene);
-    uint64_t addr = scene->site->meant_addr;
-    bool is_passed = addr < scene->site->instance->host_entry || addr > machine.addr;
-    CxpSlotState state = CXP_SLOT_UNKNOWN;
-    for (int64_t byte = cfa_offset; byte < (int64_t)cfa_offset + size; byte++) {
-        const Store *store = first_store(&machine, byte, 1);
-        if (store && !is_passed && store->addr >= addr)
-            return CXP_SLOT_EMPTY;
-        if (store)
-            state = CXP_SLOT_FILLED;
-    }
-    return state;
+    CxpRange unfilled = {scene->site->instance->host_entry, filled_at(&machine, cfa_offset, size)};
+    return !unfilled.end                                        ? CXP_SLOT_UNKNOWN
+           : cxp_range_holds(unfilled, scene->site->meant_addr) ? CXP_SLOT_EMPTY
+                                                                : CXP_SLOT_FILLED;
+}
+
+uint64_t cxp_prologue_filled_at(const CxpScene *scene, int32_t cfa_offset, uint8_t size)
+{
+    Machine machine = {0};
+    run(&machine, scene);
+    return filled_at(&machine, cfa_offset, size);
+}
+
+bool cxp_prologue_skip(const CxpScene *scene, uint64_t addr, CxpSite *moved)
+{
+    CxpFlow *flow = cxp_scene_flow(scene);
+    uint32_t index = cxp_flow_at(flow, addr);
+    if (index == CXP_NO_INSTRUCTION || !flow->is_whole || flow->instructions[index].probing == CXP_PROBING_UNSAFE)
+        return false;
+    for (uint32_t i = flow->entry + 1; i <= index; i++)
+        if (cxp_flow_neighbours(flow, i, CXP_BACKWARD).count != 1)
+            return false;
+    /* A computed goto may lead to a label right there. */
+    for (uint32_t i = 0; i < flow->count; i++)
+        if (flow->instructions[i].control == CXP_CONTROL_INDIRECT && !cxp_flow_is_switch(flow, i))
+            return false;
+    *moved = *scene->site;
+    moved->addr = moved->meant_addr = addr;
+    moved->at_entry = moved->changed_memory = false;
+    moved->changed_registers = 0;
+    moved->is_emulated = flow->instructions[index].probing == CXP_PROBING_EMULATED;
+    return cxp_binary_offset_of(flow->binary, addr, &moved->file_offset);
 }

@@ -13,3 +13,8 @@ typedef enum CxpSlotState {
 } CxpSlotState;
 
 CxpSlotState cxp_prologue_slot_state(const CxpScene *scene, int32_t cfa_offset, uint8_t size);
+/* The address after the instruction that completes the slot; 0 if none writes to it. */
+uint64_t cxp_prologue_filled_at(const CxpScene *scene, int32_t cfa_offset, uint8_t size);
+
+/* Makes @moved the scene's entry site as it is at @addr. False unless each call gets there exactly once. */
+bool cxp_prologue_skip(const CxpScene *scene, uint64_t addr, CxpSite *moved);

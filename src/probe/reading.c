@@ -218,7 +218,7 @@ static bool add_c_string(Job *self, CxpObject *object, const char *name, GError 
 
 static bool select_short_text(const Job *self, const CxpStringParts *parts, CxpValue *value, GError **error)
 {
-    const CxpScene *scene = self->reading.scene;
+    CxpScene *scene = self->reading.scene;
     g_autoptr(CxpFormula) is_long = cxp_object_number(parts->is_long, scene, error);
     g_autoptr(CxpFormula) short_text = is_long ? cxp_object_address(parts->short_data, scene, error) : NULL;
     if (!short_text)
@@ -232,7 +232,7 @@ static bool select_short_text(const Job *self, const CxpStringParts *parts, CxpV
 
 static bool add_whole_text(Job *self, const CxpStringParts *parts, const char *name, GError **error)
 {
-    const CxpScene *scene = self->reading.scene;
+    CxpScene *scene = self->reading.scene;
     g_autoptr(CxpObject) text = cxp_object_copy(parts->data);
     if (parts->is_long && self->reading.mode != CXP_VALUES_FOR_TRACE)
         return cxp_fail(

@@ -184,6 +184,7 @@ void cxp_scene_clear(CxpScene *self)
 {
     g_clear_pointer(&self->variables, g_array_unref);
     g_clear_pointer(&self->passed, g_ptr_array_unref);
+    g_clear_pointer(&self->stores, g_array_unref);
 }
 
 const CxpVariable *cxp_scene_find(const CxpScene *self, const char *name)
@@ -212,6 +213,42 @@ bool cxp_scene_is_exit(const CxpScene *self)
 {
     CxpSiteKind kind = self->site->kind;
     return kind == CXP_SITE_RETURN || kind == CXP_SITE_TAIL_CALL || kind == CXP_SITE_URETPROBE;
+}
+
+bool cxp_scene_is_exported(const CxpScene *self)
+{
+    CxpSymbols *symbols = cxp_binary_symbols(cxp_program_binary(self->program), NULL);
+    g_autoptr(GPtrArray) names = symbols ? cxp_symbols_starting_at(symbols, self->site->instance->entry) : NULL;
+    return names && names->len && !((const CxpSymbol *)names->pdata[0])->is_local;
+}
+
+/* Sites come in address order, so those of one host follow each other. */
+typedef struct LastFlow {
+    uint64_t entry;
+    CxpFlow *flow;
+} LastFlow;
+
+static void *last_flow_new(CxpProgram *program G_GNUC_UNUSED)
+{
+    return g_new0(LastFlow, 1);
+}
+
+static void last_flow_free(void *last)
+{
+    cxp_flow_free(((LastFlow *)last)->flow);
+    g_free(last);
+}
+
+CxpFlow *cxp_scene_flow(const CxpScene *self)
+{
+    const CxpInstance *instance = self->site->instance;
+    LastFlow *last = cxp_program_attachment(self->program, last_flow_new, last_flow_free);
+    if (!last->flow || last->entry != instance->host_entry) {
+        cxp_flow_free(last->flow);
+        *last = (LastFlow){instance->host_entry, cxp_flow_new(cxp_program_binary(self->program), self->arch,
+                                                              instance->host_ranges, instance->host_entry)};
+    }
+    return last->flow;
 }
 
 bool cxp_scene_check_result(const CxpScene *self, GError **error)

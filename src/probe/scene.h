@@ -2,6 +2,7 @@
 #pragma once
 #include "dwarf/expression.h"
 #include "dwarf/type.h"
+#include "probe/flow.h"
 #include "probe/value.h"
 
 typedef struct CxpVariable {
@@ -24,8 +25,10 @@ typedef struct CxpScene {
     bool is_by_gcc, is_optimised;
     bool follows_c_convention; /* its language does; the compiler may still have made an exception */
 
-    GPtrArray *passed; /* for probe/locate.h: where the convention puts each parameter, once that has been asked */
+    /* Found on first use. */
+    GPtrArray *passed; /* for probe/locate.h: where the convention puts each parameter */
     bool passed_is_certain;
+    GArray *stores; /* for probe/late_stores.h */
 } CxpScene;
 
 /* UNSUPPORTED on a processor whose registers we do not know. Clear @self even then. */
@@ -47,6 +50,10 @@ bool cxp_scene_precedes(const CxpScene *self, const CxpVariable *variable);
 /* Whether the function is leaving: its frame is gone. */
 bool cxp_scene_is_exit(const CxpScene *self);
 
+/* Whether other files can call the function, which then has to keep to the calling convention. */
+bool cxp_scene_is_exported(const CxpScene *self);
+/* The instructions of the site's host. Borrowed, until this is asked of another scene. */
+CxpFlow *cxp_scene_flow(const CxpScene *self);
 /* INVALID unless the function's result is in its registers here. */
 bool cxp_scene_check_result(const CxpScene *self, GError **error);
 

@@ -87,8 +87,9 @@ typedef enum CxpValueMode {
 
 /* For each of @sites, in their order, a GPtrArray of the CxpValue that @spec's arguments ask for; of a marker, its own.
  * An argument that no site has is an error that says why. One that some lack is absent there, with a warning.
- * $params and $vars leave out what a site lacks. */
-GPtrArray *cxp_values_resolve(CxpProgram *program, const CxpSpec *spec, const CxpSites *sites, CxpValueMode mode,
+ * $params and $vars leave out what a site lacks. An entry of unoptimised code moves past its prologue if that brings
+ * more values within reach. */
+GPtrArray *cxp_values_resolve(CxpProgram *program, const CxpSpec *spec, CxpSites *sites, CxpValueMode mode,
                               GError **error);
 
 /* The canonical frame address at @site: the stack pointer before the call. NULL if nothing tells of it. */

@@ -2,7 +2,9 @@
 #include "base/error.h"
 #include "base/note.h"
 #include "probe/evaluate.h"
+#include "probe/locate.h"
 #include "probe/marker_operand.h"
+#include "probe/prologue.h"
 #include "probe/raw_fetch.h"
 #include "probe/reading.h"
 
@@ -32,6 +34,7 @@ typedef struct Gap {
 typedef struct Resolver {
     CxpProgram *program;
     CxpValueMode mode;
+    GPtrArray *arguments; /* owns those of the requests */
     GArray *requests;
     GPtrArray *gaps; /* in the order of their discovery */
     GHashTable *gaps_by_reason;
@@ -39,9 +42,7 @@ typedef struct Resolver {
 
 static void request_clear(gpointer data)
 {
-    Request *self = data;
-    cxp_argument_free(self->argument);
-    g_clear_error(&self->failure);
+    g_clear_error(&((Request *)data)->failure);
 }
 
 static void gap_free(gpointer data)
@@ -50,8 +51,21 @@ static void gap_free(gpointer data)
     g_free(data);
 }
 
+static Resolver resolver_new(CxpProgram *program, CxpValueMode mode)
+{
+    Resolver self = {.program = program,
+                     .mode = mode,
+                     .arguments = g_ptr_array_new_with_free_func((GDestroyNotify)cxp_argument_free),
+                     .requests = g_array_new(false, false, sizeof(Request)),
+                     .gaps = g_ptr_array_new_with_free_func(gap_free),
+                     .gaps_by_reason = g_hash_table_new(g_str_hash, g_str_equal)};
+    g_array_set_clear_func(self.requests, request_clear);
+    return self;
+}
+
 static void resolver_clear(Resolver *self)
 {
+    g_ptr_array_unref(self->arguments);
     g_array_unref(self->requests);
     g_hash_table_unref(self->gaps_by_reason);
     g_ptr_array_unref(self->gaps);
@@ -321,6 +335,63 @@ static GPtrArray *values_at(Resolver *self, const CxpSite *site, GError **error)
     return g_steal_pointer(&values);
 }
 
+static guint count_present(const GPtrArray *values)
+{
+    guint count = 0;
+    for (guint i = 0; values && i < values->len; i++) {
+        const CxpValue *value = values->pdata[i];
+        count += !value->absence && !value->is_guard;
+    }
+    return count;
+}
+
+static gboolean is_present_under(gconstpointer value, gconstpointer name)
+{
+    return !((const CxpValue *)value)->absence && g_str_equal(((const CxpValue *)value)->name, name);
+}
+
+/* A try that leaves no trace in @self. */
+static GPtrArray *try_site(const Resolver *self, const CxpSite *site)
+{
+    g_auto(Resolver) trial = resolver_new(self->program, self->mode);
+
+    for (guint i = 0; i < self->requests->len; i++)
+        g_array_append_vals(trial.requests, &(Request){.argument = g_array_index(self->requests, Request, i).argument},
+                            1);
+    return values_at(&trial, site, NULL);
+}
+
+static bool names_registers(const Resolver *self)
+{
+    for (guint i = 0; i < self->requests->len; i++)
+        if (g_array_index(self->requests, Request, i).argument->kind == CXP_ARGUMENT_RAW &&
+            strpbrk(g_array_index(self->requests, Request, i).argument->expression, "%$"))
+            return true;
+    return false;
+}
+
+/* In its stack slot, a parameter is out of a floating-point register, and has bytes of its own. */
+static void move_if_better(const Resolver *self, CxpSite *site)
+{
+    g_auto(CxpScene) scene = {0};
+    if (!self->requests->len || site->kind != CXP_SITE_ENTRY || !site->at_entry || names_registers(self) ||
+        !cxp_scene_init(&scene, self->program, site, NULL) || !scene.dwarf || scene.is_optimised)
+        return;
+    CxpSite moved;
+    if (!cxp_prologue_skip(&scene, cxp_locate_end_of_prologue(&scene), &moved))
+        return;
+    g_autoptr(GPtrArray) before = try_site(self, site);
+    g_autoptr(GPtrArray) after = try_site(self, &moved);
+    if (!before || count_present(after) <= count_present(before))
+        return;
+    for (guint i = 0; i < before->len; i++) {
+        const CxpValue *value = before->pdata[i];
+        if (!value->absence && !g_ptr_array_find_with_equal_func(after, value->name, is_present_under, NULL))
+            return;
+    }
+    *site = moved;
+}
+
 /* The spec */
 
 static bool add_request(Resolver *self, const char *text, size_t position, bool is_optional, GError **error)
@@ -330,6 +401,7 @@ static bool add_request(Resolver *self, const char *text, size_t position, bool 
         return false;
     const char *label = request.argument->label;
     bool is_repeated = label && is_label(self, label);
+    g_ptr_array_add(self->arguments, request.argument);
     g_array_append_val(self->requests, request);
     return !is_repeated || cxp_fail(error, CXXPROBE_ERROR_INVALID, "Two values cannot both be named '%s'.", label);
 }
@@ -381,17 +453,17 @@ static void tell_of_gaps(const Resolver *self, const CxpSpec *spec, guint site_c
                  spec->point, told - MAX_NOTES);
 }
 
-GPtrArray *cxp_values_resolve(CxpProgram *program, const CxpSpec *spec, const CxpSites *sites, CxpValueMode mode,
+GPtrArray *cxp_values_resolve(CxpProgram *program, const CxpSpec *spec, CxpSites *sites, CxpValueMode mode,
                               GError **error)
 {
-    g_auto(Resolver) self = {program, mode, g_array_new(false, false, sizeof(Request)),
-                             g_ptr_array_new_with_free_func(gap_free), g_hash_table_new(g_str_hash, g_str_equal)};
-    g_array_set_clear_func(self.requests, request_clear);
+    g_auto(Resolver) self = resolver_new(program, mode);
     if (!add_requests(&self, spec, sites, error))
         return NULL;
     g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     for (guint i = 0; i < sites->sites->len; i++) {
-        GPtrArray *values = values_at(&self, &g_array_index(sites->sites, CxpSite, i), error);
+        CxpSite *site = &g_array_index(sites->sites, CxpSite, i);
+        move_if_better(&self, site);
+        GPtrArray *values = values_at(&self, site, error);
         if (!values)
             return NULL;
         g_ptr_array_add(lists, values);

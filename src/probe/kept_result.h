@@ -1,0 +1,7 @@
+/* A compiler that sees all callers of a function drops a result that none of them needs, and the debug info does not
+ * say so. This looks in the code for proof that it is still there. */
+#pragma once
+#include "probe/scene.h"
+
+/* Whether the scene's function is known to return something in each of @registers, a set of CXP_REGISTER_BIT. */
+bool cxp_result_is_kept(const CxpScene *scene, uint64_t registers);

@@ -1,0 +1,125 @@
+#include "probe/late_stores.h"
+
+#include <dwarf.h>
+
+enum {
+    MAX_INSTRUCTIONS = 64,
+    MAX_BLOCK_DEPTH = 64,
+};
+
+typedef struct Store {
+    uint64_t addr;
+    CxpMove move;
+} Store;
+
+/* Whose code it is */
+
+static bool find_inlined_call(Dwarf_Die *scope, uint64_t addr, unsigned depth, Dwarf_Die *call)
+{
+    Dwarf_Die child;
+    for (int end = dwarf_child(scope, &child); !end && depth < MAX_BLOCK_DEPTH; end = dwarf_siblingof(&child, &child)) {
+        int tag = dwarf_tag(&child);
+        if ((tag != DW_TAG_lexical_block && tag != DW_TAG_inlined_subroutine) || dwarf_haspc(&child, addr) <= 0)
+            continue;
+        *call = child;
+        return tag == DW_TAG_inlined_subroutine || find_inlined_call(&child, addr, depth + 1, call);
+    }
+    return false;
+}
+
+/* The line of the scene's function that the instruction belongs to, with all that it inlined; 0 if unknown. */
+static uint32_t line_at(CxpScene *scene, uint64_t addr)
+{
+    CxpLines *lines = cxp_program_lines(scene->program);
+    Dwarf_Die call;
+    if (find_inlined_call(&scene->function, addr, 0, &call))
+        return cxp_lines_called_at(lines, &call).line;
+    CxpLineTable *table = cxp_lines_table(lines, cxp_dwarf_unit_of(scene->dwarf, &scene->host), NULL);
+    CxpRow row = {0};
+    return table && cxp_line_table_row_at(table, addr, &row, NULL) ? row.line : 0;
+}
+
+static bool is_of_earlier_code(CxpScene *scene, uint64_t addr)
+{
+    const CxpSite *site = scene->site;
+    return !cxp_ranges_hold(site->instance->ranges, addr) ||
+           (site->kind == CXP_SITE_LINE && line_at(scene, addr) < site->position.line);
+}
+
+/* Where it writes */
+
+/* The stores that follow the site, as Store, whose addresses count from registers as they are at the site. */
+static GArray *find_stores(const CxpScene *scene)
+{
+    GArray *stores = g_array_new(false, false, sizeof(Store));
+    uint64_t addr = scene->site->addr, changed = 0;
+    for (unsigned count = 0; count < MAX_INSTRUCTIONS; count++) {
+        CxpBytes code = cxp_binary_bytes_at(cxp_program_binary(scene->program), addr);
+        CxpInstruction instruction;
+        if (!scene->arch->decode(code, addr, &instruction) || instruction.control != CXP_CONTROL_NEXT)
+            break;
+        CxpEffects effects = scene->arch->effects(code, addr);
+        for (const CxpMove *move = effects.moves; move < effects.moves + G_N_ELEMENTS(effects.moves); move++) {
+            Store store = {addr, *move};
+            if (move->kind == CXP_MOVE_STORE && move->index == CXP_NO_REGISTER &&
+                (move->base == CXP_NO_REGISTER || !(changed & CXP_REGISTER_BIT(move->base))))
+                g_array_append_val(stores, store);
+        }
+        changed |= effects.changed_registers;
+        addr += instruction.length;
+    }
+    return stores;
+}
+
+/* The last instruction above the site that sets @reg. It need not be the one that ran, so this only raises doubt. */
+static CxpMove last_setting(CxpScene *scene, uint8_t reg)
+{
+    const CxpFlow *flow = cxp_scene_flow(scene);
+    uint32_t index = cxp_flow_at(flow, scene->site->addr);
+    for (unsigned count = 0; index != CXP_NO_INSTRUCTION && index > 0 && count < 8 * MAX_INSTRUCTIONS; count++) {
+        CxpEffects effects = cxp_flow_effects(flow, --index);
+        if (effects.changed_registers & CXP_REGISTER_BIT(reg))
+            return effects.moves[0].reg == reg ? effects.moves[0] : (CxpMove){CXP_MOVE_NONE};
+    }
+    return (CxpMove){CXP_MOVE_NONE};
+}
+
+static bool overlaps(const CxpMove *store, int64_t offset, unsigned size)
+{
+    return (uint64_t)store->offset - (uint64_t)offset < size ||
+           (uint64_t)offset - (uint64_t)store->offset < store->size;
+}
+
+static bool touches(CxpScene *scene, const CxpMove *store, uint8_t base, int64_t offset, unsigned size)
+{
+    if (store->base == base)
+        return overlaps(store, offset, size);
+    /* A pointer to an object on the stack, which the code itself reaches through the stack pointer. */
+    const CxpArch *arch = scene->arch;
+    if (base == CXP_NO_REGISTER || base == arch->stack_pointer ||
+        (store->base != arch->stack_pointer && store->base != arch->frame_pointer))
+        return false;
+    CxpMove setting = last_setting(scene, base);
+    return setting.kind == CXP_MOVE_COPY && setting.base == store->base &&
+           overlaps(store, (int64_t)((uint64_t)offset + (uint64_t)setting.offset), size);
+}
+
+bool cxp_late_stores_touch(CxpScene *scene, const CxpFormula *address, unsigned size)
+{
+    const CxpSite *site = scene->site;
+    if (!scene->is_optimised || site->at_entry || (site->kind != CXP_SITE_LINE && site->kind != CXP_SITE_ENTRY))
+        return false;
+    uint64_t base = CXP_NO_REGISTER;
+    int64_t offset = (int64_t)cxp_formula_step(address, 0).number;
+    bool is_global = address->len == 1 && cxp_formula_step(address, 0).operation == CXP_OP_ADDRESS;
+    if (!is_global && !(cxp_formula_as_register(address, &base, &offset) && base < scene->arch->register_count))
+        return false;
+    if (!scene->stores)
+        scene->stores = find_stores(scene);
+    for (guint i = 0; i < scene->stores->len; i++) {
+        const Store *store = &g_array_index(scene->stores, Store, i);
+        if (touches(scene, &store->move, (uint8_t)base, offset, size) && is_of_earlier_code(scene, store->addr))
+            return true;
+    }
+    return false;
+}

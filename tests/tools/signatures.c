@@ -1,0 +1,366 @@
+/* usage: signatures SEED COUNT PROGRAM.cpp SPECS
+ * Writes a C++ program of COUNT functions with random signatures, which report what they are given and what they
+ * return (see fixtures/values/report.h), and the specs that should record the same. */
+#include <glib.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+enum {
+    STRUCTS = 8,
+    MAX_MEMBERS = 4,
+    MAX_PARAMETERS = 9,
+    PROBES_PER_FUNCTION = 3, /* its entry, a line and its return */
+};
+
+typedef struct Scalar {
+    const char *name;
+    int bits;
+    bool is_signed, is_integer;
+} Scalar;
+
+static const Scalar scalars[] = {
+    {"int", 32, true, true},        {"long", 64, true, true},
+    {"unsigned", 32, false, true},  {"unsigned long", 64, false, true},
+    {"short", 16, true, true},      {"unsigned short", 16, false, true},
+    {"signed char", 8, true, true}, {"unsigned char", 8, false, true},
+    {"bool", 1, false, false},      {"Level", 16, true, false},
+    {"float", 16, true, false},     {"double", 32, true, false},
+};
+
+typedef struct Struct {
+    int count;
+    Scalar members[MAX_MEMBERS];
+    bool has_base; /* which holds the first member */
+} Struct;
+
+typedef enum Form {
+    SCALAR,
+    SCALAR_REFERENCE,
+    STRUCT,
+    STRUCT_POINTER,
+    STRUCT_REFERENCE,
+    UNIQUE_POINTER,
+    C_STRING,
+    STRING,
+    STRING_REFERENCE,
+    STRING_VIEW,
+    FILLER, /* it only takes up registers or stack */
+} Form;
+
+typedef enum Use {
+    READ,
+    UNUSED,
+    ESCAPES,
+    CHANGED,
+} Use;
+
+typedef struct Parameter {
+    Form form;
+    Use use;
+    int type; /* among the scalars, the structs or the fillers */
+    char name[8];
+} Parameter;
+
+typedef struct Function {
+    int number, count;
+    Parameter parameters[MAX_PARAMETERS], result, object;
+    bool has_result, is_method, may_be_inlined;
+} Function;
+
+typedef struct Generator {
+    GRand *random;
+    Struct structs[STRUCTS];
+    GString *code, *calls, *specs;
+} Generator;
+
+static const char *const fillers[] = {"Empty", "long double", "__int128", "std::nullptr_t"};
+
+static int pick(Generator *self, size_t count)
+{
+    return g_rand_int_range(self->random, 0, (gint32)count);
+}
+
+/* Types */
+
+static void add_struct(Generator *self, int number)
+{
+    Struct *type = &self->structs[number];
+    *type = (Struct){.count = 1 + pick(self, MAX_MEMBERS), .has_base = !pick(self, 4)};
+    g_autoptr(GString) body = g_string_new(NULL);
+    for (int i = 0; i < type->count; i++) {
+        Scalar *member = &type->members[i];
+        *member = scalars[pick(self, G_N_ELEMENTS(scalars))];
+        g_string_append_printf(body, " %s m%d", member->name, i);
+        if (member->is_integer && !pick(self, 6))
+            g_string_append_printf(body, " : %d", member->bits = 2 + pick(self, (size_t)member->bits - 2));
+        g_string_append_c(body, ';');
+        if (i == 0 && type->has_base) {
+            g_string_append_printf(self->code, "struct B%d {%s };\n", number, body->str);
+            g_string_truncate(body, 0);
+        }
+    }
+    if (!pick(self, 5))
+        g_string_append_printf(body, " ~S%d() { escape(this); }", number);
+    g_string_append_printf(self->code, type->has_base ? "struct S%d : B%d {" : "struct S%d {", number, number);
+    g_string_append_printf(self->code, "%s };\n", body->str);
+}
+
+static char *type_name(const Parameter *parameter)
+{
+    switch (parameter->form) {
+    case SCALAR:
+        return g_strdup(scalars[parameter->type].name);
+    case SCALAR_REFERENCE:
+        return g_strdup_printf("const %s &", scalars[parameter->type].name);
+    case STRUCT:
+        return g_strdup_printf("S%d", parameter->type);
+    case STRUCT_POINTER:
+    case STRUCT_REFERENCE:
+        return g_strdup_printf("const S%d %c", parameter->type, parameter->form == STRUCT_POINTER ? '*' : '&');
+    case UNIQUE_POINTER:
+        return g_strdup_printf("std::unique_ptr<S%d>", parameter->type);
+    case C_STRING:
+        return g_strdup("const char *");
+    case STRING:
+    case STRING_REFERENCE:
+        return g_strdup(parameter->form == STRING ? "std::string" : "const std::string &");
+    case STRING_VIEW:
+        return g_strdup("std::string_view");
+    default:
+        return g_strdup(fillers[parameter->type]);
+    }
+}
+
+static bool has_members(const Parameter *parameter)
+{
+    return parameter->form >= STRUCT && parameter->form <= UNIQUE_POINTER;
+}
+
+static Parameter random_parameter(Generator *self, Form form, const char *name)
+{
+    Parameter parameter = {.form = form, .use = pick(self, 3) ? READ : (Use)pick(self, CHANGED + 1)};
+    parameter.type = pick(self, has_members(&parameter) ? STRUCTS
+                                : form == FILLER        ? G_N_ELEMENTS(fillers)
+                                                        : G_N_ELEMENTS(scalars));
+    if (form != SCALAR && parameter.use != ESCAPES)
+        parameter.use = READ;
+    if (parameter.use == CHANGED && !scalars[parameter.type].is_integer)
+        parameter.use = READ;
+    g_strlcpy(parameter.name, name, sizeof parameter.name);
+    return parameter;
+}
+
+/* Values */
+
+static char *random_number(Generator *self, const Scalar *type)
+{
+    guint64 bits = (guint64)g_rand_int(self->random) << 32 | g_rand_int(self->random);
+    int spare = 64 - type->bits;
+    g_autofree char *number = type->is_signed ? g_strdup_printf("%" G_GINT64_FORMAT "L", (gint64)bits >> spare)
+                                              : g_strdup_printf("%" G_GUINT64_FORMAT "UL", bits >> spare);
+    return g_strdup_printf("static_cast<%s>(%s)", type->name, number);
+}
+
+static void append_number(Generator *self, const Scalar *type, GString *out)
+{
+    g_autofree char *number = random_number(self, type);
+    g_string_append_printf(out, pick(self, 2) ? "hidden(%s)" : "%s", number);
+}
+
+static void append_struct(Generator *self, int number, GString *out)
+{
+    const Struct *type = &self->structs[number];
+    g_string_append_printf(out, "S%d{%s", number, type->has_base ? "{" : "");
+    for (int i = 0; i < type->count; i++) {
+        append_number(self, &type->members[i], out);
+        g_string_append(out, i == 0 && type->has_base ? "}, " : ", ");
+    }
+    g_string_append_c(out, '}');
+}
+
+/* What has to happen before the call goes into @before. */
+static void append_argument(Generator *self, const Parameter *parameter, int probe, GString *before, GString *out)
+{
+    if (parameter->use == UNUSED) {
+        g_autofree char *number = random_number(self, &scalars[parameter->type]);
+        g_string_append_printf(before, "report(%d, \"%s\", %s); ", probe, parameter->name, number);
+        g_string_append(out, number);
+    } else if (parameter->form == SCALAR || parameter->form == SCALAR_REFERENCE) {
+        append_number(self, &scalars[parameter->type], out);
+    } else if (parameter->form == STRUCT_POINTER) {
+        g_string_append_printf(before, "auto %s = ", parameter->name);
+        append_struct(self, parameter->type, before);
+        g_string_append(before, "; ");
+        g_string_append_printf(out, "&%s", parameter->name);
+    } else if (parameter->form == UNIQUE_POINTER) {
+        g_string_append_printf(out, "std::unique_ptr<S%d>(new ", parameter->type);
+        append_struct(self, parameter->type, out);
+        g_string_append_c(out, ')');
+    } else if (has_members(parameter)) {
+        append_struct(self, parameter->type, out);
+    } else if (parameter->form == FILLER) {
+        g_string_append(out, "{}");
+    } else {
+        g_string_append_printf(out, "\"%.*s%d\"", pick(self, 30), "a_text_that_may_be_short_or_long", pick(self, 1000));
+    }
+}
+
+/* Functions */
+
+/* Adds statements that report @parameter, and the arguments that record it, where it goes by the name @source. */
+static void observe(Generator *self, const Parameter *parameter, int probe, const char *source, GString *spec)
+{
+    const char *name = parameter->name;
+    if (has_members(parameter)) {
+        const char *access = parameter->form == STRUCT || parameter->form == STRUCT_REFERENCE ? "." : "->";
+        for (int i = 0; i < self->structs[parameter->type].count; i++) {
+            g_string_append_printf(self->code, " report(%d, \"%s_%d\", %s%sm%d);", probe, name, i, name, access, i);
+            g_string_append_printf(spec, " %s_%d=%s%sm%d", name, i, source, access, i);
+        }
+    } else if (parameter->form == STRING_VIEW) {
+        g_string_append_printf(self->code, " report(%d, \"%s_len\", %s.size());", probe, name, name);
+        g_string_append_printf(spec, " %s=%s", name, source);
+    } else if (parameter->form != FILLER) {
+        bool is_class = parameter->form == STRING || parameter->form == STRING_REFERENCE;
+        if (parameter->use != UNUSED)
+            g_string_append_printf(self->code, " report(%d, \"%s\", %s%s);", probe, name, name,
+                                   is_class ? ".c_str()" : "");
+        g_string_append_printf(spec, " %s=%s%s", name, source, parameter->form >= C_STRING ? ":string" : "");
+    }
+}
+
+static void add_head(Generator *self, const Function *function)
+{
+    static const char *const linkages[] = {"__attribute__((noinline))", "static __attribute__((noinline))", "static",
+                                           "static inline __attribute__((always_inline))", ""};
+    g_autofree char *result = function->has_result ? type_name(&function->result) : g_strdup("void");
+    if (function->is_method)
+        g_string_append_printf(self->code, "struct C%d : S%d { %s", function->number, function->object.type,
+                               function->may_be_inlined ? "" : linkages[0]);
+    else
+        g_string_append(self->code, linkages[function->may_be_inlined ? 2 + pick(self, 3) : pick(self, 2)]);
+    g_string_append_printf(self->code, " %s f%d(", result, function->number);
+    for (int i = 0; i < function->count; i++) {
+        g_autofree char *type = type_name(&function->parameters[i]);
+        g_string_append_printf(self->code, "%s%s %s", i ? ", " : "", type, function->parameters[i].name);
+    }
+    g_string_append(self->code, ")\n{\n");
+}
+
+/* A changed parameter is reported as it was passed, which the entry must show. */
+static void add_entry(Generator *self, const Function *function)
+{
+    int probe = function->number * PROBES_PER_FUNCTION;
+    g_string_append_printf(self->specs, "f%d id=\\%d:u16", function->number, probe);
+    for (int i = 0; i < function->count; i++)
+        if (function->parameters[i].use == CHANGED)
+            g_string_append_printf(self->code, " %s ^= 5;", function->parameters[i].name);
+    g_string_append_printf(self->code, " report_hit(%d);", probe);
+    for (int i = 0; i < function->count; i++) {
+        const Parameter *parameter = &function->parameters[i];
+        if (parameter->use == CHANGED) {
+            g_string_append_printf(self->code, " report(%d, \"%s\", decltype(%s)(%s ^ 5));", probe, parameter->name,
+                                   parameter->name, parameter->name);
+            g_string_append_printf(self->specs, " %s=%s", parameter->name, parameter->name);
+        } else {
+            observe(self, parameter, probe, parameter->name, self->specs);
+        }
+        if (parameter->use == ESCAPES)
+            g_string_append_printf(self->code, " escape(&%s);", parameter->name);
+    }
+    if (function->is_method)
+        observe(self, &function->object, probe, "this", self->specs);
+    g_string_append(self->specs, "\n");
+}
+
+static void add_line_and_return(Generator *self, const Function *function)
+{
+    int probe = function->number * PROBES_PER_FUNCTION + 1;
+    g_autofree char *type = type_name(&function->result);
+    g_string_append_printf(self->code, "\n %s r = ", type);
+    append_argument(self, &function->result, probe, NULL, self->code);
+    g_string_append_printf(self->code, ";\n report_hit(%d);\n", probe);
+    g_string_append_printf(self->specs, "f%d:4 id=\\%d:u16", function->number, probe);
+    observe(self, &function->result, probe, "r", self->specs);
+    for (int i = 0; i < function->count; i++)
+        if (function->parameters[i].use != UNUSED && pick(self, 2))
+            observe(self, &function->parameters[i], probe, function->parameters[i].name, self->specs);
+
+    g_string_append_printf(self->specs, "\nf%d%%return id=\\%d:u16", function->number, ++probe);
+    g_string_append_printf(self->code, " report_hit(%d);", probe);
+    if (function->has_result)
+        observe(self, &function->result, probe, "$retval", self->specs);
+    g_string_append_printf(self->code, "\n return%s;\n}%s\n", function->has_result ? " r" : "",
+                           function->is_method ? "};" : "");
+    g_string_append(self->specs, "\n");
+}
+
+static void add_call(Generator *self, const Function *function, bool uses_result)
+{
+    g_autoptr(GString) call = g_string_new(uses_result ? "auto r = " : "");
+    g_string_append(self->calls, " { ");
+    if (function->is_method) {
+        g_string_append_printf(call, "C%d{", function->number);
+        append_struct(self, function->object.type, call);
+        g_string_append(call, "}.");
+    }
+    g_string_append_printf(call, "f%d(", function->number);
+    for (int i = 0; i < function->count; i++) {
+        g_string_append(call, i ? ", " : "");
+        append_argument(self, &function->parameters[i], function->number * PROBES_PER_FUNCTION, self->calls, call);
+    }
+    g_string_append_printf(self->calls, "%s); %s}\n", call->str, uses_result ? "escape(&r); " : "");
+}
+
+static void add_function(Generator *self, int number)
+{
+    Function function = {.number = number,
+                         .count = pick(self, MAX_PARAMETERS + 1),
+                         .result = random_parameter(self, pick(self, 3) ? SCALAR : STRUCT, "r"),
+                         .object = random_parameter(self, STRUCT_POINTER, "this"),
+                         .has_result = pick(self, 5),
+                         .is_method = !pick(self, 5),
+                         .may_be_inlined = pick(self, 2)};
+    function.result.use = READ;
+    for (int i = 0; i < function.count; i++) {
+        g_autofree char *name = g_strdup_printf("a%d", i);
+        Form form = pick(self, 2) ? SCALAR : pick(self, 4) ? (Form)pick(self, FILLER + 1) : STRUCT;
+        function.parameters[i] = random_parameter(self, form, name);
+        /* Clang does not record what a parameter of an inlined copy was before a statement that needs no code. */
+        if (function.may_be_inlined && function.parameters[i].use == CHANGED)
+            function.parameters[i].use = READ;
+    }
+    add_head(self, &function);
+    add_entry(self, &function);
+    add_line_and_return(self, &function);
+    bool uses_result = function.has_result && pick(self, 4);
+    g_string_append_printf(self->calls, "void drive%d()\n{\n", number);
+    for (int calls = 1 + pick(self, 3); calls > 0; calls--)
+        add_call(self, &function, uses_result);
+    g_string_append(self->calls, "}\n");
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 5) {
+        g_printerr("usage: signatures SEED COUNT PROGRAM.cpp SPECS\n");
+        return EXIT_FAILURE;
+    }
+    g_autoptr(GRand) random = g_rand_new_with_seed((guint32)strtoul(argv[1], NULL, 10));
+    g_autoptr(GString) code = g_string_new("#include \"report.h\"\n");
+    g_autoptr(GString) calls = g_string_new(NULL);
+    g_autoptr(GString) specs = g_string_new(NULL);
+    Generator self = {.random = random, .code = code, .calls = calls, .specs = specs};
+    int count = (int)strtol(argv[2], NULL, 10);
+    for (int i = 0; i < STRUCTS; i++)
+        add_struct(&self, i);
+    for (int i = 0; i < count; i++)
+        add_function(&self, i);
+    g_string_append_printf(code, "%sint main()\n{\n", calls->str);
+    for (int i = 0; i < count; i++)
+        g_string_append_printf(code, " hidden(drive%d)();\n", i);
+    g_string_append(code, "}\n");
+    return g_file_set_contents(argv[3], code->str, -1, NULL) && g_file_set_contents(argv[4], specs->str, -1, NULL)
+               ? EXIT_SUCCESS
+               : EXIT_FAILURE;
+}
