@@ -51,6 +51,10 @@ const CxpMatches *cxp_findings_match(CxpFindings *self, const CxpPattern *patter
     if (!matches)
         return NULL;
     g_ptr_array_add(self->matches, matches);
+    if (!matches->instances->len && self->options->is_terse) {
+        cxp_error_set(error, CXXPROBE_ERROR_ABSENT, "Probe point '%s' not found.", cxp_pattern_text(pattern));
+        return NULL;
+    }
     return matches->instances->len || cxp_explain_no_match(self->program, &query, matches, error) ? matches : NULL;
 }
 

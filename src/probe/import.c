@@ -68,16 +68,19 @@ static bool check_site(CxpProgram *program, const CxxprobeEvent *event, const Cx
     return true;
 }
 
-/* The names and types of the fields, which the kernel wants to be the same at each site of an event. */
+/* What the kernel wants to be the same at each site of an event. Each field has been checked. */
 static char *layout_of(const char *arguments)
 {
     g_auto(GStrv) words = g_strsplit(arguments, " ", -1);
-    GString *layout = g_string_new(NULL);
+    g_autoptr(GPtrArray) fields = g_ptr_array_new_with_free_func(g_free);
     for (char **word = words; *word; word++) {
-        const char *fetch = strchr(*word, '='), *type = strchr(*word, ':');
-        g_string_append_printf(layout, "%.*s%s ", fetch ? (int)(fetch - *word) : 0, *word, type ? type : "");
+        CxpField *field = g_new(CxpField, 1);
+        field->type = *word;
+        field->name = strsep(&field->type, "=");
+        field->fetch = strsep(&field->type, ":");
+        g_ptr_array_add(fields, field);
     }
-    return g_string_free(layout, false);
+    return cxp_fields_layout(fields);
 }
 
 static bool check_siblings(GHashTable *seen, const CxpProgram *program, const CxxprobeEvent *event,

@@ -80,28 +80,33 @@ static bool add_answer(GPtrArray *answers, CxpProgram *program, const CxpSpec *s
     return true;
 }
 
+/* Only the first program is asked for a reason, and only once it is clear that no other has the point. */
+static void explain_absence(const CxpQuestion *question, const CxpResolveOptions *options, GError **error)
+{
+    g_autoptr(GError) reason = NULL;
+    g_autoptr(CxpSites) none = cxp_sites_find(question->programs[0], question->spec, &options->sites, &reason);
+    cxp_error_set(error, CXXPROBE_ERROR_ABSENT, "%s\nNone of the other %zu files has it either.",
+                  reason ? reason->message : "Not found.", question->program_count - 1);
+}
+
 GPtrArray *cxp_resolve(const CxpQuestion *question, const CxpResolveOptions *options, GError **error)
 {
     g_autoptr(GPtrArray) answers = g_ptr_array_new_with_free_func(answer_free);
-    g_autoptr(GError) first_absence = NULL;
+    CxpSiteOptions site_options = options->sites;
+    site_options.is_terse = question->program_count > 1;
     for (size_t i = 0; i < question->program_count; i++) {
         CxpProgram *program = question->programs[i];
         g_autoptr(GError) failure = NULL;
-        CxpSites *sites = cxp_sites_find(program, question->spec, &options->sites, &failure);
-        if (sites) {
-            if (!add_answer(answers, program, question->spec, sites, options->values, error))
-                return NULL;
-        } else if (failure->code != CXXPROBE_ERROR_ABSENT || question->program_count == 1) {
+        CxpSites *sites = cxp_sites_find(program, question->spec, &site_options, &failure);
+        if (sites && !add_answer(answers, program, question->spec, sites, options->values, error))
+            return NULL;
+        if (!sites && (failure->code != CXXPROBE_ERROR_ABSENT || question->program_count == 1)) {
             g_propagate_error(error, g_steal_pointer(&failure));
             return NULL;
-        } else if (!first_absence) {
-            first_absence = g_steal_pointer(&failure);
         }
     }
-    if (first_absence && !answers->len) {
-        cxp_error_set(error, CXXPROBE_ERROR_ABSENT, "%s\nNone of the other %zu files has it either.",
-                      first_absence->message, question->program_count - 1);
-        return NULL;
-    }
-    return g_steal_pointer(&answers);
+    if (answers->len || !question->program_count)
+        return g_steal_pointer(&answers);
+    explain_absence(question, options, error);
+    return NULL;
 }

@@ -54,6 +54,7 @@ typedef struct CxpSiteOptions {
     bool exits_only;        /* %return never does: what would need it is refused */
     bool tests_flags;       /* the caller can tell from a site's condition whether a conditional tail call is taken */
     bool prefer_cheap;      /* move on to an instruction that the kernel emulates, where nothing changes on the way */
+    bool is_terse;          /* do not work out why a name has no match, which can take seconds */
     const char *source_dir; /* where ;PATTERN looks for sources, or NULL */
     size_t max_sites;       /* more is an error; 0 for no limit */
 } CxpSiteOptions;

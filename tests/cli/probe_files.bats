@@ -120,7 +120,7 @@ alone() {
     record_group "$EVENTS/handle" sh -c '"$1" && cxxprobe -q --ensure --from probes && "$1"' sh "$APP"
     assert_hits 6 id=1,2,3,1,2,3
     assert_events handle left
-    perf stat -x, -o counts -e "$EVENTS:left" sh -c 'cxxprobe -q --ensure --from probes && "$1"' sh "$APP"
+    perf stat -a -x, -o counts -e "$EVENTS:left" sh -c 'cxxprobe -q --ensure --from probes && "$1"' sh "$APP"
     assert_equal "$(grep "$EVENTS" counts | cut -d, -f1)" 1
 }
 

@@ -44,6 +44,9 @@ start_container() {
     record_group "$EVENTS" eval 'round && "$APP"'
     assert_hits 8
     assert_contains "$(cxxprobe -p "$PID" -x "lib$GROUP" -D plug)" "p:probe_lib$GROUP/plug $PWD/lib/lib$GROUP.so:"
+    run -254 cxxprobe -p "$PID" -D handel
+    assert_contains "$output" "handle"
+    assert_contains "$output" "None of the other"
     run -254 cxxprobe -p "$PID" -x "lib$GROUP" -D handle
 }
 
