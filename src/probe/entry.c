@@ -3,6 +3,10 @@
 #include "probe/copy_starts.h"
 #include "probe/placement.h"
 
+enum {
+    HEAD_BYTES = 32
+};
+
 static bool entry_is_jumped_to(const CxpFlow *flow)
 {
     for (uint32_t i = 0; i < flow->count; i++) {
@@ -13,15 +17,18 @@ static bool entry_is_jumped_to(const CxpFlow *flow)
     return false;
 }
 
-bool cxp_entry_is_in_loop(CxpFlow *flow)
+static bool starts_with_frame(const CxpFlow *flow)
 {
-    if (!entry_is_jumped_to(flow))
-        return false;
-    /* No loop sets up a frame on each turn. A jump to such an entry is a tail call of the function to itself. */
     for (uint32_t i = flow->entry; i < flow->count && flow->instructions[i].control == CXP_CONTROL_NEXT; i++)
         if (cxp_flow_effects(flow, i).changed_registers & CXP_REGISTER_BIT(flow->arch->stack_pointer))
-            return false;
-    return true;
+            return true;
+    return false;
+}
+
+/* No loop sets up a frame on each turn. A jump to such an entry is a tail call of the function to itself. */
+bool cxp_entry_is_in_loop(CxpFlow *flow)
+{
+    return entry_is_jumped_to(flow) && !starts_with_frame(flow);
 }
 
 /* The instructions that follow the loop around the entry, if nothing else leads to them. The last walk marks the loop.
@@ -115,14 +122,21 @@ typedef struct Host {
 typedef struct Work {
     const CxpFindings *findings;
     GArray *hosts;
-    GPtrArray *tables; /* each once */
     CxpFindings by_worker[CXP_MAX_WORKERS];
 } Work;
 
-static bool index_table(void *work, size_t index, unsigned worker G_GNUC_UNUSED)
+/* Most functions show in their first bytes that the entry will do. */
+static CxpFlow *decode_enough(const CxpFindings *findings, const Host *host)
 {
-    cxp_line_table_index(((Work *)work)->tables->pdata[index], NULL);
-    return true;
+    const CxpInstance *instance = host->entries->instance;
+    if (host->count == 1 && instance->kind != CXP_INSTANCE_INLINED &&
+        cxp_ranges_hold(instance->ranges, instance->entry + HEAD_BYTES)) {
+        g_autoptr(CxpFlow) head = cxp_flow_of_range(findings->binary, findings->arch,
+                                                    (CxpRange){instance->entry, instance->entry + HEAD_BYTES});
+        if (starts_with_frame(head) && head->instructions[head->entry].probing != CXP_PROBING_UNSAFE)
+            return g_steal_pointer(&head);
+    }
+    return cxp_findings_decode_host(findings, instance);
 }
 
 static bool place_plain_entries(void *data, size_t index, unsigned worker)
@@ -132,7 +146,7 @@ static bool place_plain_entries(void *data, size_t index, unsigned worker)
     if (!findings->program)
         cxp_findings_init(findings, work->findings->program, work->findings->options, NULL);
     Host *host = &g_array_index(work->hosts, Host, index);
-    g_autoptr(CxpFlow) flow = cxp_findings_decode_host(findings, host->entries->instance);
+    g_autoptr(CxpFlow) flow = decode_enough(findings, host);
     host->is_done = cxp_copy_starts_are_plain(flow, host->table, host->entries, host->count);
     guint first = findings->sites->len;
     for (size_t i = 0; i < host->count && host->is_done; i++)
@@ -168,9 +182,8 @@ static int by_host(const void *a, const void *b)
     return cxp_compare(((const CxpEntry *)a)->instance->host_entry, ((const CxpEntry *)b)->instance->host_entry);
 }
 
-static bool group_by_host(Work *work, const GArray *entries, GError **error)
+static bool group_by_host(Work *work, const GArray *entries, GHashTable *tables, GError **error)
 {
-    g_autoptr(GHashTable) tables = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < entries->len; i++) {
         const CxpEntry *entry = &g_array_index(entries, CxpEntry, i);
         if (i == 0 || by_host(entry - 1, entry) != 0)
@@ -181,8 +194,7 @@ static bool group_by_host(Work *work, const GArray *entries, GError **error)
             continue;
         if (!cxp_host_table(work->findings->program, entry->instance, &host->table, error))
             return false;
-        if (g_hash_table_add(tables, host->table))
-            g_ptr_array_add(work->tables, host->table);
+        g_hash_table_add(tables, host->table);
     }
     return true;
 }
@@ -198,11 +210,11 @@ bool cxp_entries_find(CxpFindings *findings, const GPtrArray *instances, GError 
     }
     g_array_sort(entries, by_host);
     g_autoptr(GArray) hosts = g_array_new(false, false, sizeof(Host));
-    g_autoptr(GPtrArray) tables = g_ptr_array_new();
-    Work work = {.findings = findings, .hosts = hosts, .tables = tables};
-    if (!group_by_host(&work, entries, error))
+    g_autoptr(GHashTable) tables = g_hash_table_new(NULL, NULL);
+    Work work = {.findings = findings, .hosts = hosts};
+    if (!group_by_host(&work, entries, tables, error))
         return false;
-    cxp_workers_run(tables->len, index_table, &work);
+    cxp_line_tables_index(tables);
     cxp_workers_run(hosts->len, place_plain_entries, &work);
     for (size_t i = 0; i < CXP_MAX_WORKERS; i++) {
         if (work.by_worker[i].program)

@@ -67,9 +67,7 @@ static const CxpInstance *own_part_at(const Search *search, const CxpInstance *h
 
 static bool jumps_back(const CxpFlow *flow, CxpRange extent)
 {
-    g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(CxpRange));
-    g_array_append_val(ranges, extent);
-    g_autoptr(CxpFlow) other = cxp_flow_new(flow->binary, flow->arch, ranges, extent.start);
+    g_autoptr(CxpFlow) other = cxp_flow_of_range(flow->binary, flow->arch, extent);
     for (uint32_t i = 0; i < other->count; i++) {
         uint32_t target = cxp_flow_at(flow, other->instructions[i].target);
         if (target != CXP_NO_INSTRUCTION && target != flow->entry)

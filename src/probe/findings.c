@@ -106,9 +106,8 @@ CxpFlow *cxp_findings_decode_host(const CxpFindings *self, const CxpInstance *in
     bool is_bounded = cxp_unwind_info_extent(self->binary, instance->host_entry, &range);
     if (!is_bounded && self->arch->decode(cxp_binary_bytes_at(self->binary, range.start), range.start, &first))
         range.end += first.length;
-    g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(CxpRange));
-    g_array_append_val(ranges, range);
-    CxpFlow *flow = cxp_flow_new(self->binary, self->arch, ranges, instance->host_entry);
+    CxpFlow *flow = cxp_flow_of_range(self->binary, self->arch, range);
+    flow->entry = cxp_flow_at(flow, instance->host_entry);
     flow->is_whole &= is_bounded;
     return flow;
 }

@@ -68,6 +68,12 @@ CxpFlow *cxp_flow_new(const CxpBinary *binary, const CxpArch *arch, const GArray
     return self;
 }
 
+CxpFlow *cxp_flow_of_range(const CxpBinary *binary, const CxpArch *arch, CxpRange range)
+{
+    g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(CxpRange));
+    return cxp_flow_new(binary, arch, g_array_append_val(ranges, range), range.start);
+}
+
 void cxp_flow_free(CxpFlow *self)
 {
     if (!self)

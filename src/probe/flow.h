@@ -38,6 +38,8 @@ typedef struct CxpFlow {
 
 /* @ranges holds CxpRange. Each is decoded up to the first bytes that are no instruction. */
 CxpFlow *cxp_flow_new(const CxpBinary *binary, const CxpArch *arch, const GArray *ranges, uint64_t entry_addr);
+/* Of one range, which is entered at its start. */
+CxpFlow *cxp_flow_of_range(const CxpBinary *binary, const CxpArch *arch, CxpRange range);
 void cxp_flow_free(CxpFlow *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpFlow, cxp_flow_free)
 

@@ -1,4 +1,5 @@
 #include "probe/host_lines.h"
+#include "base/workers.h"
 #include "dwarf/die.h"
 #include "program/frames.h"
 #include <dwarf.h>
@@ -21,6 +22,19 @@ bool cxp_host_table(CxpProgram *program, const CxpInstance *instance, CxpLineTab
         return false;
     *table = cxp_lines_table(cxp_program_lines(program), cxp_dwarf_unit_of(dwarf, &instance->host_die), error);
     return *table;
+}
+
+static bool index_table(void *tables, size_t index, unsigned worker G_GNUC_UNUSED)
+{
+    cxp_line_table_index(((CxpLineTable **)tables)[index], NULL);
+    return true;
+}
+
+void cxp_line_tables_index(GHashTable *tables)
+{
+    guint count;
+    g_autofree void **all = g_hash_table_get_keys_as_array(tables, &count);
+    cxp_workers_run(count, index_table, all);
 }
 
 static uint32_t add_copy(CxpHostLines *self, Dwarf_Die *die, uint32_t parent)

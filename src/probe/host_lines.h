@@ -48,6 +48,9 @@ static inline bool cxp_position_equal(CxpPosition a, CxpPosition b)
 /* The line table of the code that holds @instance. True with NULL if it has none. */
 bool cxp_host_table(CxpProgram *program, const CxpInstance *instance, CxpLineTable **table, GError **error);
 
+/* Indexes a set of CxpLineTable, several at a time. Damage shows when a table is used. */
+void cxp_line_tables_index(GHashTable *tables);
+
 /* @instance is the host or any copy in it. */
 CxpHostLines *cxp_host_lines_new(CxpFindings *findings, const CxpInstance *instance, GError **error);
 void cxp_host_lines_free(CxpHostLines *self);

@@ -92,6 +92,10 @@ bool cxp_line_hosts_visit(CxpProgram *program, const GArray *uses, const CxpLine
                           void *data, GError **error)
 {
     Visit self = {program, lines, visit, data};
+    g_autoptr(GHashTable) tables = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < uses->len; i++)
+        g_hash_table_add(tables, g_array_index(uses, CxpSourceUse, i).table);
+    cxp_line_tables_index(tables);
     const CxpLineTable *done = NULL;
     for (guint i = 0; i < uses->len; i++) {
         const CxpSourceUse *use = &g_array_index(uses, CxpSourceUse, i);

@@ -24,12 +24,16 @@ typedef struct Label {
     bool is_joined_later;
 } Label;
 
+static bool is_on_line(CxpPosition position, CxpPosition line)
+{
+    return position.line == line.line && position.file == line.file;
+}
+
 /* The first statement at @instruction that is on the line of @position; or UINT32_MAX. */
 static uint32_t first_on_line(const CxpHostLines *host, uint32_t instruction, CxpPosition position)
 {
     for (uint32_t i = host->first_statement[instruction]; i < host->first_statement[instruction + 1]; i++)
-        if (cxp_host_lines_statement(host, i)->position.line == position.line &&
-            cxp_host_lines_statement(host, i)->position.file == position.file)
+        if (is_on_line(cxp_host_lines_statement(host, i)->position, position))
             return i;
     return UINT32_MAX;
 }
@@ -74,10 +78,55 @@ static bool is_before_label(const CxpHostLines *host, uint32_t statement)
     return false;
 }
 
+/* Whether the straight code that ends at @last has an instruction on the line of @position. */
+static bool has_code_of(const CxpHostLines *host, uint32_t last, CxpPosition position)
+{
+    for (uint32_t at = last; !is_on_line(host->positions[at], position); at--) {
+        CxpNeighbours before = cxp_flow_neighbours(host->flow, at, CXP_BACKWARD);
+        if (before.count != 1 || before.indexes[0] != at - 1 ||
+            host->flow->instructions[at - 1].control != CXP_CONTROL_NEXT)
+            return false;
+    }
+    return true;
+}
+
+static bool is_other_than(void *avoided, uint32_t index)
+{
+    return index != *(const uint32_t *)avoided;
+}
+
+/* GCC keeps one copy of what two branches end with. The mark of a statement that has begun in one of them may then be
+ * at the label to which the other jumps. */
+static bool is_in_shared_tail(const CxpHostLines *host, const CxpStatement *row)
+{
+    CxpFlow *flow = host->flow;
+    uint32_t label = row->instruction;
+    CxpNeighbours before = cxp_flow_neighbours(flow, label, CXP_BACKWARD);
+    if (before.count < 2 || label == 0 || flow->instructions[label - 1].control != CXP_CONTROL_NEXT ||
+        flow->instructions[label - 1].is_inert || !has_code_of(host, label - 1, row->position))
+        return false;
+    for (uint32_t i = 0; i < before.count; i++) {
+        uint32_t jump = before.indexes[i];
+        if (jump == label - 1 || has_code_of(host, jump, row->position))
+            continue;
+        /* A jump that only the label leads to closes a loop. */
+        cxp_flow_walk_from(flow, &flow->entry, flow->entry != CXP_NO_INSTRUCTION, is_other_than, &label);
+        if (cxp_flow_was_reached(flow, jump))
+            return true;
+    }
+    return false;
+}
+
 CxpLineStart cxp_line_start_at(const CxpHostLines *host, uint32_t copy, uint32_t statement)
 {
     const CxpStatement *row = cxp_host_lines_statement(host, statement);
     CxpLineStart start = {copy, row->instruction, row->view, false, NULL};
+    if (is_in_shared_tail(host, row)) {
+        start.is_before_label = true;
+        if (is_on_line(host->positions[row->instruction], row->position))
+            start.caveat = "its code seems to be shared with another line, whose runs are left out";
+        return start;
+    }
     if (!is_before_label(host, statement))
         return start;
     CxpFlow *flow = host->flow;
@@ -157,6 +206,14 @@ static void find_previous(Search *search, uint32_t number)
         cxp_flow_walk(search->host->flow, instruction, CXP_BACKWARD, look_back, search);
 }
 
+/* A call before a label may be one that never returns, such as a throw. */
+static bool may_end_at(CxpFlow *flow, uint32_t index)
+{
+    return cxp_flow_neighbours(flow, index, CXP_FORWARD).count == 0 ||
+           (flow->instructions[index].control == CXP_CONTROL_CALL &&
+            cxp_flow_neighbours(flow, index + 1, CXP_BACKWARD).count > 1);
+}
+
 static bool look_ahead(void *data, uint32_t index)
 {
     Search *search = data;
@@ -165,7 +222,7 @@ static bool look_ahead(void *data, uint32_t index)
         return false;
     }
     bool ends = search->first[index] == OTHER_LINE || search->last[index] == OTHER_LINE ||
-                cxp_flow_neighbours(search->host->flow, index, CXP_FORWARD).count == 0;
+                may_end_at(search->host->flow, index);
     search->met_other |= ends;
     return !ends;
 }

@@ -3,11 +3,13 @@
 #include "base/note.h"
 #include "elf/sdt.h"
 #include "name/glob.h"
+#include "probe/placement.h"
 #include "probe/unwind_info.h"
 #include <inttypes.h>
 
 enum {
-    MAX_LISTED_MARKERS = 20
+    MAX_LISTED_MARKERS = 20,
+    MAX_NOP_BYTES = 15, /* a probe may stand after a nop that cannot take it */
 };
 
 /* The kernel raises a semaphore in the first writable mapping that has its page of the file. lld lets two segments
@@ -54,13 +56,10 @@ static const char *add_marker(CxpFindings *findings, const CxpSdtNote *note)
 {
     CxpRange extent = {note->addr, note->addr + 16};
     cxp_unwind_info_extent(findings->binary, note->addr, &extent);
-    g_autoptr(GArray) ranges = g_array_new(false, false, sizeof(CxpRange));
-    g_array_append_val(ranges, extent);
-    g_autoptr(CxpFlow) flow = cxp_flow_new(findings->binary, findings->arch, ranges, extent.start);
+    g_autoptr(CxpFlow) flow = cxp_flow_of_range(findings->binary, findings->arch, extent);
     uint32_t index = cxp_flow_at(flow, note->addr);
-    if (index == CXP_NO_INSTRUCTION || !flow->instructions[index].is_inert ||
-        flow->instructions[index].probing == CXP_PROBING_UNSAFE)
-        return "its note does not point at a nop that can be probed";
+    if (index == CXP_NO_INSTRUCTION || !flow->instructions[index].is_inert)
+        return "its note does not point at a nop";
 
     CxpSite site = cxp_site_meant(CXP_SITE_MARKER, NULL, note->addr);
     site.provider = note->provider;
@@ -68,9 +67,8 @@ static const char *add_marker(CxpFindings *findings, const CxpSdtNote *note)
     site.marker_arguments = note->arguments;
     const char *obstacle =
         note->semaphore_addr ? find_semaphore(findings->binary, note->semaphore_addr, &site.semaphore_offset) : NULL;
-    if (!obstacle)
-        cxp_findings_add(findings, flow, index, site);
-    return obstacle;
+    return obstacle || cxp_place(findings, flow, index, site) ? obstacle
+                                                              : "neither its nop nor a neighbour can be probed";
 }
 
 static bool fail_no_marker(const CxpSpec *spec, const GArray *notes, GError **error)
@@ -122,8 +120,8 @@ bool cxp_usdt_check_semaphore(const CxpBinary *binary, uint64_t addr, uint64_t f
     for (guint i = 0; i < notes->len; i++) {
         const CxpSdtNote *note = &g_array_index(notes, CxpSdtNote, i);
         uint64_t found = 0;
-        if (note->addr == addr && note->semaphore_addr && !find_semaphore(binary, note->semaphore_addr, &found) &&
-            found == file_offset)
+        if (addr - note->addr <= MAX_NOP_BYTES && note->semaphore_addr &&
+            !find_semaphore(binary, note->semaphore_addr, &found) && found == file_offset)
             return true;
     }
     return cxp_fail(error, CXXPROBE_ERROR_INVALID, "no marker there has a semaphore at offset 0x%" PRIx64, file_offset);
