@@ -8,6 +8,8 @@
 #include <sys/mman.h>
 
 #define STEP_BYTES (512u << 10)
+/* About what it takes to fault in as many small pages. */
+#define MICROSECONDS_PER_HUGE_PAGE 1000
 #define MIN_RELEASE_BYTES (32u << 10)
 /* The most that each format can expand. A header that claims more is refused before memory is spent on it. */
 #define MAX_ZLIB_RATIO 1032
@@ -29,6 +31,8 @@ struct CxpSection {
     pthread_cond_t stepped;
     bool busy, damaged;
     CxpInflater *inflater;
+    bool has_huge_pages;
+    int64_t huge_page_credit; /* in microseconds */
 };
 
 static bool read_compression_header(CxpSection *self, Elf *elf, CxpBytes stored)
@@ -70,9 +74,7 @@ static bool reserve(CxpSection *self, GError **error)
     void *room = mmap(NULL, self->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (room == MAP_FAILED)
         return cxp_fail_errno(error, "%s: no room for the %zu bytes of %s", self->path, self->size, self->name);
-    /* With small pages, faults add half to the time of inflating. */
-    if (self->size >= CXP_HUGE_PAGE_BYTES)
-        madvise(room, self->size, MADV_HUGEPAGE);
+    self->has_huge_pages = self->size >= CXP_HUGE_PAGE_BYTES && madvise(room, self->size, MADV_HUGEPAGE) == 0;
     self->data = room;
     return true;
 }
@@ -147,10 +149,23 @@ static bool fail_to_inflate(const CxpSection *self, GError **error)
                     self->name);
 }
 
+/* Huge pages save a fifth of the time of inflating. But a virtual machine that has given its free ones back to the host
+ * pays five times as much for them as for small ones, which it still has. */
+static void fault_in_huge_page(CxpSection *self, size_t offset)
+{
+    int64_t started = g_get_monotonic_time();
+    *(volatile uint8_t *)&self->data[offset] = 0;
+    self->huge_page_credit += MICROSECONDS_PER_HUGE_PAGE - (g_get_monotonic_time() - started);
+    if (self->huge_page_credit < -MICROSECONDS_PER_HUGE_PAGE)
+        self->has_huge_pages = madvise(self->data, self->size, MADV_NOHUGEPAGE) != 0;
+}
+
 static bool inflate_step(CxpSection *self)
 {
     size_t start = self->ready, count = MIN(self->size - start, STEP_BYTES);
     bool is_last = start + count == self->size;
+    if (self->has_huge_pages && start % CXP_HUGE_PAGE_BYTES == 0)
+        fault_in_huge_page(self, start);
     if (!self->inflater)
         self->inflater = cxp_inflater_new(self->packed, self->compression);
     if (!cxp_inflater_read(self->inflater, self->data + start, count, is_last))

@@ -59,13 +59,34 @@ void cxp_abbrev_cache_free(CxpAbbrevCache *self)
     g_free(self);
 }
 
-static CxpDieRole role_of(unsigned tag, bool has_address, bool is_declaration)
+static CxpDieRole role_of(const CxpAbbrev *abbrev, bool has_address, bool is_declaration, bool ends_with_sibling)
 {
-    if (tag == DW_TAG_inlined_subroutine)
+    CxpDieRole barren = ends_with_sibling && abbrev->depth_change ? CXP_DIE_BARREN : CXP_DIE_OTHER;
+    switch (abbrev->tag) {
+    case DW_TAG_inlined_subroutine:
         return has_address ? CXP_DIE_COPY : CXP_DIE_OTHER;
-    if (tag != DW_TAG_subprogram)
+    case DW_TAG_subprogram:
+        return has_address ? CXP_DIE_BODY : is_declaration ? barren : CXP_DIE_DEFINITION;
+    case DW_TAG_call_site:
+    case DW_TAG_GNU_call_site:
+    case DW_TAG_subroutine_type:
+    case DW_TAG_GNU_template_parameter_pack:
+        return barren;
+    default:
         return CXP_DIE_OTHER;
-    return has_address ? CXP_DIE_BODY : is_declaration ? CXP_DIE_OTHER : CXP_DIE_DEFINITION;
+    }
+}
+
+static void note_clue(CxpAbbrev *abbrev, uint64_t name, uint16_t form, unsigned number)
+{
+    CxpClue clue = name == DW_AT_name                                              ? CXP_CLUE_NAME
+                   : name == DW_AT_linkage_name || name == DW_AT_MIPS_linkage_name ? CXP_CLUE_LINKAGE
+                   : name == DW_AT_abstract_origin                                 ? CXP_CLUE_ORIGIN
+                   : name == DW_AT_specification                                   ? CXP_CLUE_SPECIFICATION
+                                                                                   : CXP_CLUE_COUNT;
+    unsigned offset = abbrev->first_step ? CXP_NO_FIXED_OFFSET : MIN(abbrev->skip, CXP_NO_FIXED_OFFSET);
+    if (clue != CXP_CLUE_COUNT && !abbrev->clues[clue].form)
+        abbrev->clues[clue] = (CxpCluePlace){form, (uint8_t)offset, (uint8_t)number};
 }
 
 static void add_form(Compiler *self, CxpAbbrev *abbrev, uint16_t form, int size)
@@ -84,7 +105,7 @@ static void add_form(Compiler *self, CxpAbbrev *abbrev, uint16_t form, int size)
 
 static const char *compile_attributes(Compiler *self, CxpAbbrev *abbrev)
 {
-    bool has_address = false, is_declaration = false;
+    bool has_address = false, is_declaration = false, ends_with_sibling = false;
     for (unsigned count = 0;; count++) {
         uint64_t name = cxp_reader_uleb(&self->reader), form = cxp_reader_uleb(&self->reader);
         if (!name && !form)
@@ -96,16 +117,16 @@ static const char *compile_attributes(Compiler *self, CxpAbbrev *abbrev)
             return "an abbreviation has an unknown form";
         if (count == MAX_ATTRIBUTES)
             return "an abbreviation has more than the limit of " G_STRINGIFY(MAX_ATTRIBUTES) " attributes";
+        note_clue(abbrev, name, (uint16_t)form, count);
         add_form(self, abbrev, (uint16_t)form, size);
         has_address |= name == DW_AT_low_pc || name == DW_AT_ranges || name == DW_AT_entry_pc;
         is_declaration |= name == DW_AT_declaration;
-        abbrev->has_origin |= name == DW_AT_abstract_origin;
-        abbrev->starts_with_origin |= count == 0 && name == DW_AT_abstract_origin && form == DW_FORM_ref4;
+        ends_with_sibling = name == DW_AT_sibling && form == DW_FORM_ref4;
         self->table->refers_to_other_units |= form == DW_FORM_ref_addr || form == DW_FORM_indirect;
     }
     if (abbrev->first_step)
         g_array_set_size(self->steps, self->steps->len + 1);
-    abbrev->role = (uint8_t)role_of(abbrev->tag, has_address, is_declaration);
+    abbrev->role = (uint8_t)role_of(abbrev, has_address, is_declaration, ends_with_sibling);
     return NULL;
 }
 

@@ -7,6 +7,7 @@ typedef enum CxpDieRole {
     CXP_DIE_BODY,       /* a function with addresses */
     CXP_DIE_COPY,       /* an inlined copy with addresses */
     CXP_DIE_DEFINITION, /* a function without addresses that is more than a declaration */
+    CXP_DIE_BARREN,     /* no function is among its children, and its last four bytes say where they end */
     CXP_DIE_INVALID,    /* the table has no such code */
 } CxpDieRole;
 
@@ -16,6 +17,23 @@ typedef struct CxpSkipStep {
     uint16_t then_skip;
 } CxpSkipStep;
 
+/* The attributes that lead from a body to its names. */
+typedef enum CxpClue {
+    CXP_CLUE_NAME,
+    CXP_CLUE_LINKAGE,
+    CXP_CLUE_ORIGIN,
+    CXP_CLUE_SPECIFICATION,
+    CXP_CLUE_COUNT,
+} CxpClue;
+
+#define CXP_NO_FIXED_OFFSET UINT8_MAX
+
+typedef struct CxpCluePlace {
+    uint16_t form;  /* 0 if the entry does not have it */
+    uint8_t offset; /* among the values, or CXP_NO_FIXED_OFFSET */
+    uint8_t number; /* among the attributes */
+} CxpCluePlace;
+
 typedef struct CxpAbbrev {
     uint16_t skip;       /* bytes before the first step */
     int8_t depth_change; /* 1 with children, and -1 for code 0, which ends them */
@@ -23,8 +41,7 @@ typedef struct CxpAbbrev {
     uint32_t first_step; /* 0 if there is none */
     uint32_t specs;      /* its attributes' names and forms, as an offset in the table */
     uint16_t tag;
-    bool has_origin;         /* DW_AT_abstract_origin */
-    bool starts_with_origin; /* and as DW_FORM_ref4, as nearly every inlined copy has it */
+    CxpCluePlace clues[CXP_CLUE_COUNT];
 } CxpAbbrev;
 
 typedef struct CxpAbbrevs {

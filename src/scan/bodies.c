@@ -14,17 +14,38 @@ typedef struct Nest {
     size_t top;
 } Nest;
 
-static void add_body(Nest *nest, GArray *bodies, const CxpAbbrev *abbrev, uint32_t die_offset, int64_t depth)
+/* An array that is kept longer than @count while it is filled: g_array_append_val() would be a tenth of the walk. */
+typedef struct Sink {
+    GArray *array;
+    guint count;
+} Sink;
+
+static inline CxpBody body_at(const CxpWalk *walk, const CxpAbbrev *abbrev)
 {
-    CxpBody body = {die_offset, abbrev->role == CXP_DIE_COPY ? nest->open[nest->top].body : CXP_NO_PARENT};
+    return (CxpBody){cxp_walk_offset(walk), CXP_NO_PARENT,
+                     cxp_walk_peek_reference(walk, abbrev->clues[CXP_CLUE_ORIGIN]),
+                     cxp_walk_peek_reference(walk, abbrev->clues[CXP_CLUE_SPECIFICATION])};
+}
+
+static inline void append(Sink *sink, CxpBody body)
+{
+    if (G_UNLIKELY(sink->count == sink->array->len))
+        g_array_set_size(sink->array, 2 * sink->count + 64);
+    g_array_index(sink->array, CxpBody, sink->count++) = body;
+}
+
+static void add_body(Nest *nest, Sink *bodies, CxpBody body, const CxpAbbrev *abbrev, int64_t depth)
+{
+    if (abbrev->role == CXP_DIE_COPY)
+        body.parent = nest->open[nest->top].body;
     /* A copy outside any function with addresses belongs to an abstract tree, and never runs. */
     if (abbrev->role == CXP_DIE_COPY && body.parent == CXP_NO_PARENT)
         return;
     if (abbrev->depth_change > 0) {
         nest->open[++nest->top].depth = depth;
-        nest->open[nest->top].body = bodies->len;
+        nest->open[nest->top].body = bodies->count;
     }
-    g_array_append_val(bodies, body);
+    append(bodies, body);
 }
 
 bool cxp_bodies_collect(CxpUnit *unit, GArray *bodies, GArray *definitions, GError **error)
@@ -36,14 +57,18 @@ bool cxp_bodies_collect(CxpUnit *unit, GArray *bodies, GArray *definitions, GErr
     nest.open[0].depth = INT64_MIN;
     nest.open[0].body = CXP_NO_PARENT;
     int64_t depth = 0, leave_at = INT64_MIN;
+    Sink found = {bodies, 0}, defined = {definitions, 0};
     CxpWalk walk = cxp_walk_new(unit);
     for (const CxpAbbrev *abbrev; (abbrev = cxp_walk_next(&walk));) {
-        if (G_UNLIKELY(abbrev->role != CXP_DIE_OTHER)) {
-            uint32_t offset = cxp_walk_offset(&walk);
-            if (abbrev->role != CXP_DIE_DEFINITION)
-                add_body(&nest, bodies, abbrev, offset, depth);
-            else if (definitions)
-                g_array_append_val(definitions, offset);
+        if (abbrev->role == CXP_DIE_BARREN) {
+            if (cxp_walk_skip_children(&walk))
+                continue;
+        } else if (abbrev->role != CXP_DIE_OTHER) {
+            CxpBody body = body_at(&walk, abbrev);
+            if (abbrev->role == CXP_DIE_DEFINITION)
+                append(&defined, body);
+            else
+                add_body(&nest, &found, body, abbrev, depth);
             leave_at = nest.open[nest.top].depth;
         }
         depth += abbrev->depth_change;
@@ -55,11 +80,14 @@ bool cxp_bodies_collect(CxpUnit *unit, GArray *bodies, GArray *definitions, GErr
                                            : "entries nest deeper than the limit of " G_STRINGIFY(CXP_MAX_DIE_DEPTH),
                                  error);
     }
+    g_array_set_size(bodies, found.count);
+    g_array_set_size(definitions, defined.count);
     return cxp_walk_finish(&walk, unit, error);
 }
 
 GArray *cxp_bodies_scan(CxpUnit *unit, GError **error)
 {
     g_autoptr(GArray) bodies = g_array_new(false, false, sizeof(CxpBody));
-    return cxp_bodies_collect(unit, bodies, NULL, error) ? g_steal_pointer(&bodies) : NULL;
+    g_autoptr(GArray) definitions = g_array_new(false, false, sizeof(CxpBody));
+    return cxp_bodies_collect(unit, bodies, definitions, error) ? g_steal_pointer(&bodies) : NULL;
 }

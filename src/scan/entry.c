@@ -26,23 +26,49 @@ bool cxp_attributes_init(CxpAttributes *self, const CxpUnit *unit, uint64_t die_
     return true;
 }
 
+static bool read_value(const CxpAttributes *self, CxpReader *values, CxpAttribute *attribute)
+{
+    while (attribute->form == DW_FORM_indirect)
+        attribute->form = (unsigned)cxp_reader_uleb(values);
+    const uint8_t *start = values->at;
+    CxpFormSizes sizes = self->unit->abbrevs->sizes;
+    if (attribute->form == DW_FORM_ref4 || (attribute->form == DW_FORM_strp && sizes.offset_size == 4))
+        attribute->value = cxp_reader_u32(values); /* nearly all that the scan reads */
+    else
+        attribute->value = cxp_form_read(values, &attribute->form, sizes);
+    if (attribute->form == DW_FORM_string)
+        attribute->value = (uint64_t)(start - self->unit_start);
+    return !values->failed;
+}
+
 bool cxp_attributes_next(CxpAttributes *self, CxpAttribute *attribute)
 {
     attribute->name = (unsigned)cxp_reader_uleb(&self->specs);
     attribute->form = (unsigned)cxp_reader_uleb(&self->specs);
-    if (!attribute->form)
+    if (attribute->form != DW_FORM_implicit_const)
+        return attribute->form && read_value(self, &self->values, attribute);
+    attribute->value = (uint64_t)cxp_reader_sleb(&self->specs);
+    return true;
+}
+
+bool cxp_attributes_find(CxpAttributes *self, CxpClue clue, CxpAttribute *attribute)
+{
+    CxpCluePlace place = self->abbrev->clues[clue];
+    if (!place.form)
         return false;
-    if (attribute->form == DW_FORM_implicit_const) {
-        attribute->value = (uint64_t)cxp_reader_sleb(&self->specs);
-        return true;
+    bool is_read = true;
+    if (place.offset == CXP_NO_FIXED_OFFSET) {
+        CxpAttributes rest = *self;
+        for (unsigned number = 0; is_read && number <= place.number; number++)
+            is_read = cxp_attributes_next(&rest, attribute);
+    } else {
+        CxpReader values = self->values;
+        cxp_reader_take(&values, place.offset);
+        attribute->form = place.form;
+        is_read = read_value(self, &values, attribute);
     }
-    while (attribute->form == DW_FORM_indirect)
-        attribute->form = (unsigned)cxp_reader_uleb(&self->values);
-    const uint8_t *start = self->values.at;
-    attribute->value = cxp_form_read(&self->values, &attribute->form, self->unit->abbrevs->sizes);
-    if (attribute->form == DW_FORM_string)
-        attribute->value = (uint64_t)(start - self->unit_start);
-    return !self->values.failed;
+    self->values.failed |= !is_read;
+    return is_read;
 }
 
 bool cxp_attributes_finish(const CxpAttributes *self, GError **error)

@@ -18,6 +18,8 @@ typedef struct CxpAttributes {
 /* @die_offset is from the start of the unit. */
 bool cxp_attributes_init(CxpAttributes *self, const CxpUnit *unit, uint64_t die_offset, GError **error);
 bool cxp_attributes_next(CxpAttributes *self, CxpAttribute *attribute);
+/* In place of cxp_attributes_next(), and in any order. False if the DIE lacks it. It leaves .name unset. */
+bool cxp_attributes_find(CxpAttributes *self, CxpClue clue, CxpAttribute *attribute);
 /* Whether all that was read can be believed. */
 bool cxp_attributes_finish(const CxpAttributes *self, GError **error);
 

@@ -8,6 +8,8 @@
 #include <pthread.h>
 
 #define DROPPED UINT32_MAX
+/* Declarations and names are strewn over more than the processor's caches hold. */
+#define LOOK_AHEAD 12
 
 typedef struct Slot {
     CxpOrigin origin; /* 0 if the slot is free */
@@ -58,7 +60,7 @@ static void reuse(GArray **array, guint element_size)
 static void scratch_reset(Scratch *self)
 {
     reuse(&self->found, sizeof(CxpBody));
-    reuse(&self->definitions, sizeof(uint32_t));
+    reuse(&self->definitions, sizeof(CxpBody));
     reuse(&self->slots, sizeof(Slot));
     reuse(&self->function_of, sizeof(uint32_t));
     reuse(&self->functions, sizeof(CxpIndexFunction));
@@ -82,37 +84,57 @@ static Slot *find_slot(GArray *slots, CxpOrigin origin)
     return &all[at];
 }
 
+/* Makes room for @count functions, and puts back those that it has. */
+static void resize_slots(GArray *slots, guint count)
+{
+    g_autofree Slot *old = g_memdup2(slots->data, slots->len * sizeof(Slot));
+    guint old_count = slots->len;
+    g_array_set_size(slots, 2u << g_bit_storage(count));
+    memset(slots->data, 0, slots->len * sizeof(Slot));
+    for (guint i = 0; i < old_count; i++)
+        if (old[i].origin)
+            *find_slot(slots, old[i].origin) = old[i];
+}
+
 /* The index of the function that the DIE is a body or a definition of. Its names are read once for each unit. */
-static bool function_of(Scratch *scratch, CxpOriginReader *reader, uint32_t die_offset, uint32_t *index, GError **error)
+static bool function_of(Scratch *scratch, CxpOriginReader *reader, const CxpBody *body, uint32_t *index, GError **error)
 {
     CxpOrigin origin = 0;
-    if (!cxp_origin_of(reader, die_offset, &origin, error))
+    if (!cxp_origin_of(reader, body, &origin, error))
         return false;
     Slot *slot = find_slot(scratch->slots, origin);
-    if (!slot->origin) {
-        CxpIndexFunction function = {.die_offset = die_offset, .last_body = CXP_NO_BODY};
-        if (!cxp_origin_names(reader, origin, &function.name, &function.linkage, error))
-            return false;
-        *slot = (Slot){origin, scratch->functions->len};
-        g_array_append_val(scratch->functions, function);
-    }
-    *index = slot->function;
+    *index = slot->origin ? slot->function : scratch->functions->len;
+    if (slot->origin)
+        return true;
+    *slot = (Slot){origin, *index};
+    CxpNames names;
+    if (!cxp_origin_names(reader, origin, &names, error))
+        return false;
+    /* Until set_keys(), .linkage_key says whether the linkage name could be anything but mangled. */
+    CxpIndexFunction function = {0, !names.is_member, names.name, names.linkage, body->die_offset, CXP_NO_BODY};
+    g_array_append_val(scratch->functions, function);
+    if (2 * scratch->functions->len > scratch->slots->len)
+        resize_slots(scratch->slots, scratch->functions->len);
     return true;
 }
 
 static bool gather_functions(Scan *scan, Scratch *scratch, CxpUnit *unit, GError **error)
 {
-    guint count = scratch->found->len + scratch->definitions->len;
-    g_array_set_size(scratch->slots, 1u << g_bit_storage(count + count / 4));
-    memset(scratch->slots->data, 0, scratch->slots->len * sizeof(Slot));
+    resize_slots(scratch->slots, scratch->definitions->len);
     g_array_set_size(scratch->function_of, scratch->found->len);
     CxpOriginReader reader = {.rules = &scan->rules, .unit = unit};
-    uint32_t unused = 0;
-    for (guint i = 0; i < scratch->definitions->len; i++)
-        if (!function_of(scratch, &reader, g_array_index(scratch->definitions, uint32_t, i), &unused, error))
+    const uint8_t *start = cxp_unit_bytes(unit).data;
+    const CxpBody *definitions = (const CxpBody *)scratch->definitions->data;
+    for (guint i = 0, unused = 0; i < scratch->definitions->len; i++) {
+        if (i + LOOK_AHEAD < scratch->definitions->len) {
+            __builtin_prefetch(start + definitions[i + LOOK_AHEAD].die_offset);
+            __builtin_prefetch(start + MIN(definitions[i + LOOK_AHEAD].specification, unit->size));
+        }
+        if (!function_of(scratch, &reader, &definitions[i], &unused, error))
             return false;
+    }
     for (guint i = 0; i < scratch->found->len; i++)
-        if (!function_of(scratch, &reader, g_array_index(scratch->found, CxpBody, i).die_offset,
+        if (!function_of(scratch, &reader, &g_array_index(scratch->found, CxpBody, i),
                          &g_array_index(scratch->function_of, uint32_t, i), error))
             return false;
     return true;
@@ -122,7 +144,7 @@ static bool set_keys(CxpIndexFunction *function, const CxpTexts *texts)
 {
     const char *name = cxp_texts_get(texts, function->name), *linkage = cxp_texts_get(texts, function->linkage);
     function->key = cxp_name_key(name ? name : "");
-    bool is_plain = linkage && (linkage[0] != '_' || (linkage[1] != 'Z' && linkage[1] != 'R'));
+    bool is_plain = function->linkage_key && linkage && (linkage[0] != '_' || (linkage[1] != 'Z' && linkage[1] != 'R'));
     function->linkage_key = is_plain ? cxp_name_key(linkage) : function->key;
     return (name || !function->name) && (linkage || !function->linkage);
 }
@@ -130,18 +152,16 @@ static bool set_keys(CxpIndexFunction *function, const CxpTexts *texts)
 /* Marks the functions that the filter rejects, by their DIE offset. */
 static bool name_functions(const Scan *scan, GArray *functions, const CxpUnit *unit, GError **error)
 {
-    enum {
-        LOOK_AHEAD = 8
-    };
     CxpTexts texts;
     if (!cxp_texts_init(&texts, unit->owner, error))
         return false;
     CxpIndexFunction *all = (CxpIndexFunction *)functions->data;
     for (guint i = 0; i < functions->len; i++) {
-        /* Names are strewn over a section far larger than the processor's caches. */
         if (i + LOOK_AHEAD < functions->len) {
-            __builtin_prefetch(cxp_texts_get(&texts, all[i + LOOK_AHEAD].name));
-            __builtin_prefetch(cxp_texts_get(&texts, all[i + LOOK_AHEAD].linkage));
+            const CxpIndexFunction *ahead = &all[i + LOOK_AHEAD];
+            __builtin_prefetch(cxp_texts_get(&texts, ahead->name));
+            if (ahead->linkage_key)
+                __builtin_prefetch(cxp_texts_get(&texts, ahead->linkage));
         }
         if (!set_keys(&all[i], &texts))
             return cxp_unit_fail(unit, all[i].die_offset, "a function's name is outside the table of strings", error);

@@ -48,20 +48,18 @@ static CxpOrigin follow(const CxpOriginReader *self, const CxpUnit *from, const 
     }
 }
 
-bool cxp_origin_of(CxpOriginReader *self, uint32_t die_offset, CxpOrigin *origin, GError **error)
+bool cxp_origin_of(CxpOriginReader *self, const CxpBody *body, CxpOrigin *origin, GError **error)
 {
+    *origin = origin_at(self->unit->offset + (body->origin ? body->origin : body->die_offset), false);
+    if (body->origin)
+        return true;
     CxpAttributes attributes;
-    CxpAttribute attribute;
-    if (!cxp_attributes_init(&attributes, self->unit, die_offset, error))
+    CxpAttribute reference;
+    if (!cxp_attributes_init(&attributes, self->unit, body->die_offset, error))
         return false;
-    *origin = 0;
-    if (attributes.abbrev->starts_with_origin)
-        *origin = origin_at(self->unit->offset + cxp_reader_u32(&attributes.values), false);
-    while (!*origin && attributes.abbrev->has_origin && cxp_attributes_next(&attributes, &attribute))
-        if (attribute.name == DW_AT_abstract_origin)
-            *origin = follow(self, self->unit, &attribute);
-    if (!*origin)
-        *origin = origin_at(self->unit->offset + die_offset, false);
+    CxpOrigin found =
+        cxp_attributes_find(&attributes, CXP_CLUE_ORIGIN, &reference) ? follow(self, self->unit, &reference) : 0;
+    *origin = found ? found : *origin;
     return true;
 }
 
@@ -91,28 +89,33 @@ static CxpUnit *unit_of(CxpOriginReader *self, CxpOrigin origin, GError **error)
     return self->last_other = unit;
 }
 
-bool cxp_origin_names(CxpOriginReader *self, CxpOrigin origin, CxpText *name, CxpText *linkage, GError **error)
+static CxpText read_text(CxpAttributes *attributes, CxpClue clue, bool is_in_supplement)
 {
-    for (unsigned steps = 0; origin && !(*name && *linkage); steps++) {
+    CxpAttribute attribute;
+    CxpText text = cxp_attributes_find(attributes, clue, &attribute) ? cxp_text_of(attributes->unit, &attribute) : 0;
+    return is_in_supplement ? cxp_text_in_supplement(text) : text;
+}
+
+bool cxp_origin_names(CxpOriginReader *self, CxpOrigin origin, CxpNames *names, GError **error)
+{
+    *names = (CxpNames){0};
+    for (unsigned steps = 0; origin && !(names->name && names->linkage); steps++) {
         const CxpUnit *unit = unit_of(self, origin, error);
         CxpAttributes attributes;
-        CxpAttribute attribute;
         if (!unit || !cxp_attributes_init(&attributes, unit, (origin >> 1) - unit->offset, error))
             return false;
         if (steps == MAX_CHAIN)
             return cxp_unit_fail(unit, attributes.die_offset, "a function's references go round in a circle", error);
-        bool is_in_supplement = origin & 1;
-        origin = 0;
-        while (!(*name && *linkage) && cxp_attributes_next(&attributes, &attribute)) {
-            bool is_linkage = attribute.name == DW_AT_linkage_name || attribute.name == DW_AT_MIPS_linkage_name;
-            CxpText *text = attribute.name == DW_AT_name ? name : is_linkage ? linkage : NULL;
-            if (text && !*text) {
-                *text = cxp_text_of(unit, &attribute);
-                *text = is_in_supplement ? cxp_text_in_supplement(*text) : *text;
-            } else if (attribute.name == DW_AT_abstract_origin || (attribute.name == DW_AT_specification && !origin)) {
-                origin = follow(self, unit, &attribute);
-            }
-        }
+        const CxpCluePlace *clues = attributes.abbrev->clues;
+        if (!names->name && clues[CXP_CLUE_NAME].form)
+            names->name = read_text(&attributes, CXP_CLUE_NAME, origin & 1);
+        if (!names->linkage && clues[CXP_CLUE_LINKAGE].form)
+            names->linkage = read_text(&attributes, CXP_CLUE_LINKAGE, origin & 1);
+        CxpClue next = clues[CXP_CLUE_ORIGIN].form ? CXP_CLUE_ORIGIN : CXP_CLUE_SPECIFICATION;
+        CxpAttribute reference;
+        origin =
+            clues[next].form && cxp_attributes_find(&attributes, next, &reference) ? follow(self, unit, &reference) : 0;
+        names->is_member |= clues[CXP_CLUE_SPECIFICATION].form != 0;
         if (!cxp_attributes_finish(&attributes, error))
             return false;
     }

@@ -1,6 +1,7 @@
 /* From a body to its function's names, through abstract origins and specifications in any unit, while other threads
  * are still scanning those units and giving their memory back. */
 #pragma once
+#include "scan/bodies.h"
 #include "scan/entry.h"
 
 /* A DIE's offset in .debug_info, doubled, plus 1 if that is the supplement's. Never 0. */
@@ -23,6 +24,12 @@ bool cxp_origin_rules_init(CxpOriginRules *self, CxpUnits *units, bool wants_to_
 bool cxp_origin_may_release(const CxpOriginRules *rules, const CxpUnit *unit);
 
 /* The DIE's abstract origin, or itself: what all bodies of one function in a unit share. */
-bool cxp_origin_of(CxpOriginReader *self, uint32_t die_offset, CxpOrigin *origin, GError **error);
+bool cxp_origin_of(CxpOriginReader *self, const CxpBody *body, CxpOrigin *origin, GError **error);
+
+typedef struct CxpNames {
+    CxpText name, linkage;
+    bool is_member; /* of a class or a namespace, and defined outside it */
+} CxpNames;
+
 /* The first DW_AT_name and the first linkage name along the chain that starts at @origin. */
-bool cxp_origin_names(CxpOriginReader *self, CxpOrigin origin, CxpText *name, CxpText *linkage, GError **error);
+bool cxp_origin_names(CxpOriginReader *self, CxpOrigin origin, CxpNames *names, GError **error);

@@ -6,14 +6,15 @@
 typedef struct CxpWalk {
     CxpReader reader;
     const uint8_t *unit_start;
-    const uint8_t *die; /* the one last returned */
+    const uint8_t *die;    /* the one last returned */
+    const uint8_t *values; /* its own, after the code */
     CxpAbbrevs table;
 } CxpWalk;
 
 static inline CxpWalk cxp_walk_new(const CxpUnit *unit)
 {
     CxpBytes bytes = cxp_unit_bytes(unit);
-    return (CxpWalk){cxp_reader_at(bytes, unit->first_die), bytes.data, bytes.data, *unit->abbrevs};
+    return (CxpWalk){cxp_reader_at(bytes, unit->first_die), bytes.data, bytes.data, bytes.data, *unit->abbrevs};
 }
 
 static inline uint32_t cxp_walk_offset(const CxpWalk *self)
@@ -52,10 +53,32 @@ static inline const CxpAbbrev *cxp_walk_next(CxpWalk *self)
         return NULL;
     }
     const CxpAbbrev *abbrev = &self->table.by_code[code];
+    self->values = self->reader.at;
     cxp_reader_take(&self->reader, abbrev->skip);
     if (abbrev->first_step)
         cxp_walk_skip_steps(self, self->table.steps + abbrev->first_step);
     return abbrev;
+}
+
+/* After a CXP_DIE_BARREN: passes over its children, unless what it says of their end is impossible. */
+static inline bool cxp_walk_skip_children(CxpWalk *self)
+{
+    CxpReader last = {self->reader.at - sizeof(uint32_t), self->reader.at, false};
+    uint64_t length = cxp_reader_u32(&last) - (uint64_t)(self->reader.at - self->unit_start);
+    if (length - 1 >= cxp_reader_left(&self->reader) || self->reader.at[length - 1] != 0)
+        return false;
+    self->reader.at += length;
+    return true;
+}
+
+/* Where in the unit a clue of the DIE last returned leads. 0 unless it has the usual form and a fixed place. */
+static inline uint32_t cxp_walk_peek_reference(const CxpWalk *self, CxpCluePlace place)
+{
+    if (place.form != DW_FORM_ref4 || place.offset == CXP_NO_FIXED_OFFSET)
+        return 0;
+    CxpReader values = {self->values, self->reader.at, false};
+    cxp_reader_take(&values, place.offset);
+    return cxp_reader_u32(&values);
 }
 
 /* Whether the walk reached the end of the unit. */
