@@ -1,5 +1,5 @@
 /* Which Debian package a file came from, to tell the user what to install. */
 #pragma once
 
-/* Without its architecture; NULL if dpkg does not know @path. It reads every package's list, so keep it for errors. */
+/* Without its architecture; NULL if dpkg does not know @path. It may read every package's list of files. */
 char *cxp_package_owning(const char *root, const char *path);
