@@ -206,11 +206,20 @@ static void give_spare_mark(const CxpCopyStarts *self, const GArray *owners, uin
     g_array_append_val(self->duplicates[best], start);
 }
 
-/* A function that a macro defines has all of its statements at the position of its mark. */
-static bool is_from_macro(const CxpCopyStarts *self, uint32_t mark)
+static bool is_unclaimed_at(const CxpCopyStarts *self, uint32_t index, CxpPosition position)
 {
-    return mark + 1 < self->host->statements->len && !self->is_claimed[mark + 1] &&
-           cxp_position_equal(statement_at(self, mark)->position, statement_at(self, mark + 1)->position);
+    return index < self->host->statements->len && !self->is_claimed[index] &&
+           cxp_position_equal(statement_at(self, index)->position, position);
+}
+
+/* Whether plain statements have the position of a copy's mark: all of a function that a macro defines, or one that
+ * begins with a lambda and calls it. */
+static bool shares_position(const CxpCopyStarts *self, uint32_t copy)
+{
+    uint32_t mark = self->marks[copy];
+    CxpPosition position = statement_at(self, mark)->position, call = cxp_host_lines_copy(self->host, copy)->called_at;
+    return is_unclaimed_at(self, mark + 1, position) || is_unclaimed_at(self, mark - 1, position) ||
+           (call.line == position.line && call.file == position.file);
 }
 
 /* The host's own first row, and that of its cold part, may have the position too. */
@@ -231,11 +240,10 @@ static void find_duplicates(const CxpCopyStarts *self, CxpPosition position)
             continue;
         self->duplicates[i] = g_array_new(false, false, sizeof(CxpLineStart));
         g_array_append_val(owners, i);
-        has_spares &= !is_from_macro(self, self->marks[i]);
+        has_spares &= !shares_position(self, i);
     }
     for (uint32_t i = 0; i < self->host->statements->len && has_spares; i++)
-        if (!self->is_claimed[i] && cxp_position_equal(statement_at(self, i)->position, position) &&
-            !opens_host(self, statement_at(self, i)))
+        if (is_unclaimed_at(self, i, position) && !opens_host(self, statement_at(self, i)))
             give_spare_mark(self, owners, i);
 }
 

@@ -1,4 +1,5 @@
 #include "probe/findings.h"
+#include "base/error.h"
 #include "dwarf/die.h"
 #include "probe/unwind_info.h"
 #include "program/explain.h"
