@@ -57,7 +57,7 @@ void fuzz_question_program(CxxprobeProgram *program)
         {.spec = "Point::area this->next->name:string this->cells[1] this->flags this->colour scale"},
         {.spec = "pick%return $retval"},
         {.spec = "visit:4 $vars"},
-        {.spec = "tiny.cpp:41 sum i"},
+        {.spec = "tiny.cpp:40 i"},
         {.spec = "%sdt_tiny:visit"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(requests); i++) {
@@ -71,6 +71,8 @@ void fuzz_question_program(CxxprobeProgram *program)
     cxxprobe_events_free(events);
     for (size_t i = 0; i < G_N_ELEMENTS(requests); i++)
         cxxprobe_error_free(requests[i].error);
+    CxxprobeVariableOptions variables = {.size = sizeof variables, .externs = true, .ranges = true};
+    cxxprobe_variable_list_free(cxxprobe_variables_list(program, "visit", &variables, NULL));
     CxxprobeFunctionOptions listing = {.size = sizeof listing, .details = true};
     cxxprobe_function_list_free(cxxprobe_functions_list(program, &listing, NULL));
 }

@@ -14,7 +14,7 @@ const char *fuzz_write_input(const uint8_t *data, size_t size);
 /* The input, or a file, as a program without the index cache; NULL if it is refused. */
 CxxprobeProgram *fuzz_open_program(const uint8_t *data, size_t size);
 CxxprobeProgram *fuzz_open_path(const char *path);
-/* Asks what a user might ask of fixtures/fuzz/tiny.cpp: probes with arguments, their frames, and a listing. */
+/* Asks what a user might ask of fixtures/fuzz/tiny.cpp: probes with arguments, their frames, and listings. */
 void fuzz_question_program(CxxprobeProgram *program);
 
 /* A free mutation mostly shifts a file's parts away from their headers, and gets no further than opening it. These
