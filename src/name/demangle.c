@@ -129,7 +129,8 @@ static bool may_be_made_up(CxpSlice piece)
         "throw void bool unsigned short int long float double wchar_t char8_t char16_t char32_t __int128 __float128 "
         "_Float128x _Float16 _Float32x _Float64x bfloat16_t decimal128 decimal32 decimal64 half _Complex _Imaginary "
         "__vector ull true false sizeof alignof parm this static_cast dynamic_cast const_cast reinterpret_cast "
-        "typename template transaction_safe wstring_view u8string u16string u32string wistream wostream "
+        "struct class union typename template transaction_safe wstring_view u8string u16string u32string wistream "
+        "wostream "
         "closure shim as dyn fn mut unsafe extern str usize isize u8 u16 u32 u64 u128 i8 i16 i32 i64 i128 f32 f64";
     return memmem(vocabulary, sizeof vocabulary - 1, piece.at, cxp_slice_length(piece));
 }

@@ -50,6 +50,7 @@ static unsigned take_qualifiers(CxpSlice *text)
         *text = rest;
     }
     cxp_slice_take(text, "noexcept");
+    cxp_slice_take(text, "override");
     return qualifiers;
 }
 
@@ -322,6 +323,16 @@ static bool take_part(CxpOutline *self, CxpSlice *text, Context context)
     return true;
 }
 
+/* With a space only before it, it begins the next name: "void ::f()". */
+static bool take_separator(CxpSlice *text)
+{
+    if (!cxp_slice_starts_with(*text, "::") && !cxp_slice_starts_with(*text, " :: "))
+        return false;
+    cxp_slice_take(text, "::");
+    cxp_slice_skip_spaces(text);
+    return true;
+}
+
 /* Adds to the parts that @self has. */
 static bool take_path(CxpOutline *self, CxpSlice *text, Context context)
 {
@@ -338,9 +349,8 @@ static bool take_path(CxpOutline *self, CxpSlice *text, Context context)
     while (take_part(self, &rest, context)) {
         found = true;
         *text = rest;
-        if (!cxp_slice_starts_with(rest, "::"))
+        if (!take_separator(&rest))
             break;
-        rest.at += 2;
     }
     return found;
 }

@@ -10,6 +10,8 @@
 /* A shorter last part is in too many symbols to be the best text to search for. */
 #define GOOD_CLUE_BYTES 5
 
+#define MAX_OTHER_CLUES 16
+
 #define FNV_BASIS 2166136261U
 #define FNV_PRIME 16777619U
 
@@ -19,9 +21,10 @@ struct CxpPattern {
     bool has_outline; /* otherwise it is no C++ name, and only text */
     CxpOutline outline;
     bool is_glob;
-    bool is_text_glob; /* its stars may stand for any text, :: and brackets too */
-    bool is_one_word;  /* with no scopes */
-    char *clue;        /* what a matching symbol contains; NULL if nothing is certain */
+    bool is_text_glob;      /* its stars may stand for any text, :: and brackets too */
+    bool is_one_word;       /* with no scopes */
+    char *clue;             /* what a matching symbol contains; NULL if nothing is certain */
+    GPtrArray *other_clues; /* more of that, for a mangled symbol; NULL without an outline */
     bool has_key, has_class_key;
     uint32_t key, class_key;
     GHashTable *members; /* if it is a set of names */
@@ -98,6 +101,34 @@ static CxpSlice clue_of_outline(const CxpOutline *outline)
     return best;
 }
 
+/* No symbol need contain a typedef such as size_t, a number, a crate's [hash] or LLVM's 'lambda0'. */
+static void add_clues_in(GPtrArray *clues, CxpSlice text)
+{
+    while (text.at < text.end && clues->len < MAX_OTHER_CLUES) {
+        CxpSlice word = cxp_slice_word(text), clue = cxp_demangle_clue(word);
+        text.at = MAX(word.end, text.at + 1);
+        if (cxp_char_in(cxp_slice_peek(text, 0), "']") || cxp_slice_length(clue) < GOOD_CLUE_BYTES ||
+            !cxp_slice_equal(clue, word) || cxp_slice_is((CxpSlice){word.end - 2, word.end}, "_t"))
+            continue;
+        g_autofree char *copy = cxp_slice_copy(clue);
+        if (!g_ptr_array_find_with_equal_func(clues, copy, g_str_equal, NULL))
+            g_ptr_array_add(clues, g_steal_pointer(&copy));
+    }
+}
+
+/* A template's instantiations share their last part, and differ in the names among their arguments. */
+static GPtrArray *other_clues_of(const CxpOutline *outline)
+{
+    GPtrArray *clues = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < outline->parts->len; i++) {
+        const CxpPart *part = cxp_outline_part(outline, i);
+        if (is_plain_word(part))
+            add_clues_in(clues, part->word);
+        add_clues_in(clues, part->arguments);
+    }
+    return clues;
+}
+
 static bool has_wildcard_item(CxpSlice list)
 {
     for (const char *star = list.at; star && (star = memchr(star, '*', (size_t)(list.end - star))); star++) {
@@ -126,6 +157,7 @@ static void study_outline(CxpPattern *self)
     self->is_one_word = outline->parts->len == 1 && !outline->is_rooted && !outline->special;
     set_keys(self, outline);
     self->clue = cxp_slice_copy(clue_of_outline(outline));
+    self->other_clues = other_clues_of(outline);
 }
 
 static void study_mangled(CxpPattern *self, const char *demangled)
@@ -224,6 +256,7 @@ void cxp_pattern_free(CxpPattern *self)
         return;
     g_clear_pointer(&self->members, g_hash_table_unref);
     cxp_outline_clear(&self->outline);
+    g_clear_pointer(&self->other_clues, g_ptr_array_unref);
     g_free(self->clue);
     g_free(self->text);
     g_free(self);
@@ -270,6 +303,14 @@ const char *cxp_pattern_symbol_text(const CxpPattern *self)
 static bool has_clue(const CxpPattern *self, const char *text)
 {
     return text && (!self->clue || strstr(text, self->clue));
+}
+
+bool cxp_pattern_may_match_symbol(const CxpPattern *self, const char *symbol)
+{
+    for (guint i = 0; self->other_clues && i < self->other_clues->len; i++)
+        if (!strstr(symbol, self->other_clues->pdata[i]))
+            return false;
+    return has_clue(self, symbol);
 }
 
 static bool has_member(const CxpPattern *self, const char *symbol)
@@ -358,7 +399,7 @@ static bool symbol_matches(const CxpPattern *self, const char *symbol, const cha
 {
     if (self->members)
         return has_member(self, symbol);
-    if (!has_clue(self, symbol))
+    if (!cxp_pattern_may_match_symbol(self, symbol))
         return false;
     CxpSlice stem = {symbol, symbol + cxp_symbol_stem_length(symbol)};
     if (matches_text(self, stem) || (*stem.end && matches_text(self, cxp_slice(symbol))))

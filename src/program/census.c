@@ -153,7 +153,8 @@ static bool add_record_row(Census *self, const CxpListed *listed, GError **error
         return false;
     const CxpFunction *named = cxp_function_of_die(self->program, &die);
     const Tally *tally = g_hash_table_lookup(self->tallies, named);
-    add_row(self, listed->name, named, tally ? tally : &(Tally){.function = named});
+    if (tally)
+        add_row(self, listed->name, named, tally);
     return true;
 }
 

@@ -88,12 +88,12 @@ static bool is_declared(const Miss *self)
         return false;
     g_autofree char *word = cxp_name_last_part(self->bare_name);
     g_autoptr(GArray) dies = cxp_dwarf_find_named(self->dwarf, tags, word, NULL);
-    const char *clue = cxp_pattern_symbol_text(self->query->pattern);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (guint i = 0; dies && i < dies->len; i++) {
         Dwarf_Die *die = &g_array_index(dies, Dwarf_Die, i);
         const char *linkage = cxp_die_linkage_name(self->dwarf, die);
-        if (linkage && ((clue && !strstr(linkage, clue)) || !g_hash_table_add(seen, (gpointer)linkage)))
+        if (linkage && (!cxp_pattern_may_match_symbol(self->query->pattern, linkage) ||
+                        !g_hash_table_add(seen, (gpointer)linkage)))
             continue;
         if (declares_match(self, die))
             return true;

@@ -57,6 +57,12 @@ static bool is_duplicate(const CxpSearch *self, const CxpInstance *instance, Cxp
     return first && first != unit;
 }
 
+/* GCC gives the functions that resume and destroy a coroutine its name, and inlines the first resumption. */
+static bool takes_coroutine_frame(const CxpFunction *function)
+{
+    return g_str_has_suffix(function->signature, ".Frame*)") || g_str_has_suffix(function->signature, ".frame*)");
+}
+
 static void add_instance(CxpSearch *self, CxpInstance *taken)
 {
     g_autoptr(CxpInstance) instance = taken;
@@ -66,7 +72,8 @@ static void add_instance(CxpSearch *self, CxpInstance *taken)
         return; /* their symbols decide */
     if (!is_inlined && !g_hash_table_add(self->bodies, cxp_search_key(instance->entry)))
         return;
-    if (is_inlined ? is_inlined_back(self, instance) : role == CXP_ROLE_PART) {
+    if (is_inlined ? is_inlined_back(self, instance) || takes_coroutine_frame(instance->function)
+                   : role == CXP_ROLE_PART) {
         cxp_search_skip(self, instance->function, instance->entry, "it is a part, and the call is counted at the head");
         g_ptr_array_add(self->matches->parts, g_steal_pointer(&instance));
     } else {
@@ -156,6 +163,8 @@ static bool matches_past_inline_namespaces(const CxpSearch *self, const char *na
 /* Walking up the scopes is dear, so first try as if they all were. */
 static bool could_match_past_inline_namespaces(const CxpPattern *pattern, const char *linkage)
 {
+    if (!cxp_pattern_may_match_symbol(pattern, linkage))
+        return false;
     g_autofree char *qualified = cxp_demangle_or_copy(linkage, CXP_NAME_SHORT);
     g_autofree char *bare = cxp_name_without_templates(qualified);
     g_auto(GStrv) scopes = g_strsplit(bare, "::", -1);

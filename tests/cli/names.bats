@@ -75,6 +75,11 @@ names_lead_back() {
     assert_equal "$(site_count "$SHOP" Refund::Refund)" 1
 }
 
+@test "a coroutine is counted where it is called, and not where it is resumed" {
+    build gcc-O2 g++ -std=c++20 -w -g -O2 names/odd.cpp
+    assert_equal "$(site_count "$PROGRAMS/gcc-O2" coroutine)" 1
+}
+
 @test "lambdas that exist only inlined are told apart by their position" {
     run -0 cxxprobe -x "$SHOP" -F 'main::*'
     assert_equal "${#lines[@]}" 2
