@@ -79,11 +79,11 @@ for mechanism in bpf tracefs; do
     figure "Hits printed with a value: cxxprobe through $mechanism" "$(rate_of --mechanism "$mechanism" 'pushes number')"
 done
 
-# The peers take 60 ms or more to detach each function, which is past the time limit or close to it.
+# The peers take 60 ms or more to detach each function, so they get only ten.
 row "resolve, attach and detach 1,000 functions" hits
 EXPECT=' 1  many_000' ours command "$CXXPROBE" trace -x "$hits" --count 'many_*' -- "$hits"
 row "the same through tracefs" hits
 EXPECT=' 1  many_000' ours command "$CXXPROBE" trace --mechanism tracefs -x "$hits" --count 'many_*' -- "$hits"
-row "resolve, attach and detach 100 functions" hits
-EXPECT=' 1  many_000' ours command "$CXXPROBE" trace -x "$hits" --count 'many_0*' -- "$hits"
-EXPECT='@: 1' peer bpftrace bpftrace -e "uprobe:$hits:many_0* { @ = count(); }" -c "$hits"
+row "resolve, attach and detach 10 functions" hits
+EXPECT=' 1  many_000' ours command "$CXXPROBE" trace -x "$hits" --count 'many_00*' -- "$hits"
+EXPECT='@: 1' peer bpftrace bpftrace -e "uprobe:$hits:many_00* { @ = count(); }" -c "$hits"

@@ -30,7 +30,9 @@ typedef struct CxxprobeTraceOptions {
 
     CxxprobeTraceMode mode;
     CxxprobeTraceMechanism mechanism;
-    bool with_stacks; /* for CXXPROBE_TRACE_HITS */
+    bool with_stacks;   /* for CXXPROBE_TRACE_HITS */
+    bool skims_runtime; /* try the private functions of libc, libstdc++ and their like only for a name found nowhere
+                           else */
     bool no_inlines;
     bool uretprobe; /* see returns with the kernel's return probe, which aborts a program if an exception passes */
     uint64_t duration_ns;

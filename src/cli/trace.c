@@ -14,18 +14,20 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxxprobeTrace, cxxprobe_trace_free)
 
-/* How long a command gets to end of a signal that it may have been sent too. */
+/* How long a command gets to end by itself, or of a signal that it was sent too, once its trace has. */
 #define GRACE_MS 500
 
 typedef struct Tracer {
     const CliTraceOptions *options;
     CxxprobeTrace *trace;
     const CxxprobeTraceSummary *summary;
+    const CliSignals *signals;
     FILE *out;
+    bool is_terminal;
     int write_error;
     GString *lines;
     CxxprobeCallGraph *graph; /* NULL unless stacks are merged */
-    uint64_t hits;
+    uint64_t hits, unshown_hits;
 } Tracer;
 
 static const char *plural(uint64_t count)
@@ -39,7 +41,8 @@ static void announce(void *data)
     size_t sites = 0, count = self->summary->traced_count;
     for (size_t i = 0; i < count; i++)
         sites += self->summary->traced[i]->sites;
-    g_autofree char *what = count == 1 ? g_strdup(self->summary->traced[0]->label) : g_strdup_printf("%zu probes", count);
+    g_autofree char *what =
+        count == 1 ? g_strdup(self->summary->traced[0]->label) : g_strdup_printf("%zu probes", count);
     if (self->options->verbosity != CLI_QUIET)
         cli_message("Tracing %s at %zu site%s.%s", what, sites, plural(sites),
                     self->options->trace.command || self->options->trace.duration_ns ? "" : " Ctrl-C ends it.");
@@ -59,15 +62,25 @@ static bool flush(void *data)
     return write_lines(self, self->lines->len);
 }
 
+/* A terminal may be minutes behind, and Ctrl-C should not wait for it. */
+static bool is_too_late(const Tracer *self, const CxxprobeHit *hit)
+{
+    return self->is_terminal && cli_signals_ending(self->signals) != CLI_NO_SIGNAL &&
+           (uint64_t)g_get_monotonic_time() * 1000 > hit->time_ns + CLI_NANOSECONDS;
+}
+
 static bool take_hit(void *data, const CxxprobeHit *hit)
 {
     Tracer *self = data;
     size_t earlier = self->lines->len;
     if (self->graph)
         cxxprobe_call_graph_add(self->graph, hit->thread_name, hit->stack);
-    if (self->options->json)
+    bool has_line = self->options->json || !self->graph;
+    if (has_line && is_too_late(self, hit))
+        self->unshown_hits++;
+    else if (self->options->json)
         cli_append_hit_json(self->lines, hit);
-    else if (!self->graph)
+    else if (has_line)
         cli_append_hit_text(self->lines, hit, self->summary->start_ns);
     /* A pipe takes this much in one piece, so a command that shares it never writes into the middle of our lines. */
     return (self->lines->len <= PIPE_BUF || write_lines(self, earlier)) && ++self->hits != self->options->max_hits;
@@ -107,6 +120,9 @@ static void print_summary(const Tracer *self)
         cli_message("Warning: lost %" PRIu64 " hit%s that came faster than they were read. Try a larger --buffer-size, "
                     "-o FILE or --count.",
                     summary->lost_hits, plural(summary->lost_hits));
+    if (self->unshown_hits)
+        cli_message("Warning: skipped %" PRIu64 " hit%s that the terminal had not caught up with. -o FILE keeps all.",
+                    self->unshown_hits, plural(self->unshown_hits));
     if (summary->lost_threads)
         cli_message("Warning: lost the hits of %" PRIu64 " thread%s, too many to follow. With only -x, all are traced.",
                     summary->lost_threads, plural(summary->lost_threads));
@@ -117,10 +133,9 @@ static void print_summary(const Tracer *self)
 }
 
 /* As a shell gives it. A command that the trace ends before is left to run. */
-static int command_status(const Tracer *self, const CliSignals *signals)
+static int command_status(const Tracer *self)
 {
-    bool from_terminal;
-    int timeout_ms = !cli_signals_have_come(signals, &from_terminal) ? 0 : from_terminal ? -1 : GRACE_MS, status;
+    int status, timeout_ms = cli_signals_ending(self->signals) == CLI_SIGNAL_FROM_TERMINAL ? -1 : GRACE_MS;
     if (cxxprobe_trace_wait(self->trace, timeout_ms, &status))
         return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     if (self->options->verbosity != CLI_QUIET)
@@ -138,12 +153,14 @@ static int failure_status(const Tracer *self, int otherwise)
 static int run(Tracer *self)
 {
     g_autoptr(CliSignals) signals = cli_signals_catch(self->trace);
+    self->signals = signals;
+    self->is_terminal = isatty(fileno(self->out));
     g_autoptr(CxxprobeError) error = NULL;
     if (!cxxprobe_trace_run(self->trace, &(CxxprobeHitHandler){announce, take_hit, flush, self}, &error))
         return failure_status(self, cli_report_error(error));
     bool is_written = print_results(self);
     print_summary(self);
-    int status = self->options->trace.command ? command_status(self, signals) : 0;
+    int status = self->options->trace.command ? command_status(self) : 0;
     return status || is_written ? status : cli_exit_status(CXXPROBE_ERROR_SYSTEM);
 }
 
@@ -186,7 +203,8 @@ static bool find_programs(const CliTraceOptions *options, CliPrograms *opened, G
     for (guint i = 0; i < options->targets->len; i++)
         if (!add_programs(programs, opened, options->targets->pdata[i], error))
             return false;
-    return programs->len || add_programs(programs, opened, options->trace.command ? *options->trace.command : NULL, error);
+    return programs->len ||
+           add_programs(programs, opened, options->trace.command ? *options->trace.command : NULL, error);
 }
 
 /* Two slips that the library's message does not explain. */

@@ -204,7 +204,8 @@ static bool take_option(CliTraceOptions *self, int code, const char *word, Cxxpr
     switch (code) {
     case '?':
         return cli_fail(error, CXXPROBE_ERROR_SYNTAX,
-                        "Unknown option in '%s'. Put -- before a command; cxxprobe trace --help lists the options.", word);
+                        "Unknown option in '%s'. Put -- before a command; cxxprobe trace --help lists the options.",
+                        word);
     case ':':
         return cli_fail(error, CXXPROBE_ERROR_SYNTAX, "%s needs a value.", word);
     case 'p':
@@ -259,6 +260,7 @@ bool cli_trace_options_parse(CliTraceOptions *self, int argc, char **argv, Cxxpr
     /* getopt stops early only at "--". */
     self->trace.command = at < argc ? argv + optind : NULL;
     self->trace.specs = (const char *const *)self->specs->pdata;
+    self->trace.skims_runtime = !self->targets->len;
     self->trace.with_stacks |= self->folded || self->flamegraph;
     self->trace.listener = self->program.listener = cli_listener(self->verbosity);
     const char *reason = self->wants_help ? NULL : objection(self);

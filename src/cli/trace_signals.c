@@ -12,7 +12,8 @@ struct CliSignals {
     sigset_t endings;
     pthread_t thread;
     bool has_thread;
-    atomic_bool has_come, is_from_terminal, is_over;
+    _Atomic CliEnding ending;
+    atomic_bool is_over;
 };
 
 static void *watch(void *data)
@@ -26,8 +27,7 @@ static void *watch(void *data)
             return NULL;
         if (number > 0 && !first) {
             first = g_get_monotonic_time();
-            self->is_from_terminal = info.si_code == SI_KERNEL;
-            self->has_come = true;
+            self->ending = info.si_code == SI_KERNEL ? CLI_SIGNAL_FROM_TERMINAL : CLI_SIGNAL_FROM_PROCESS;
             cxxprobe_trace_stop(self->trace);
         } else if (number > 0 && g_get_monotonic_time() - first > PATIENCE_US) {
             _exit(128 + number);
@@ -72,9 +72,7 @@ void cli_signals_free(CliSignals *self)
     mask_broken_pipes(SIG_UNBLOCK);
 }
 
-bool cli_signals_have_come(const CliSignals *self, bool *from_terminal)
+CliEnding cli_signals_ending(const CliSignals *self)
 {
-    bool has_come = self->has_come;
-    *from_terminal = self->is_from_terminal;
-    return has_come;
+    return self->ending;
 }

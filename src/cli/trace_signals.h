@@ -10,5 +10,11 @@ CliSignals *cli_signals_catch(CxxprobeTrace *trace);
 void cli_signals_free(CliSignals *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CliSignals, cli_signals_free)
 
-/* Whether one has come, and whether that was from the terminal, which sends it to a command as well. */
-bool cli_signals_have_come(const CliSignals *self, bool *from_terminal);
+typedef enum CliEnding {
+    CLI_NO_SIGNAL,
+    CLI_SIGNAL_FROM_PROCESS,
+    CLI_SIGNAL_FROM_TERMINAL, /* a command has got it as well */
+} CliEnding;
+
+/* The first that has come. */
+CliEnding cli_signals_ending(const CliSignals *self);

@@ -3,12 +3,14 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sys/resource.h>
 
 /* With this much waiting for the caller, the buffers are left to fill up, and the kernel counts what is lost. */
 #define MAX_WAITING_BYTES (256 << 20)
 /* Pauses are short at first, so that the first hit shows at once. */
 #define SHORTEST_PAUSE_MS 1
 #define LONGEST_PAUSE_MS 10
+#define NICENESS (-10)
 
 struct CxpCollector {
     CxpCollection collection;
@@ -71,6 +73,8 @@ static bool pause_for(const CxpCollection *collection, int milliseconds, bool wa
 static void *collect(void *data)
 {
     CxpCollector *self = data;
+    /* On Linux this is the thread's own. A busy target must not keep it from the buffers. */
+    setpriority(PRIO_PROCESS, 0, NICENESS);
     bool room = true;
     for (int pause = SHORTEST_PAUSE_MS; pause_for(&self->collection, pause, room);) {
         room = has_room(self);

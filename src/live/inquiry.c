@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "base/note.h"
 #include "live/bodies.h"
+#include "live/runtime.h"
 #include "live/words.h"
 
 /* Past this many warnings about copies that are not timed, the rest are only part of the verbose story. */
@@ -34,25 +35,58 @@ static bool parse(CxpInquiry *self, GError **error)
     return !options->condition || (self->condition = cxp_condition_parse(options->condition, error));
 }
 
+/* Where to look first. A bare offset is the first program's. */
+static GPtrArray *likely_programs(const CxxprobeTraceOptions *options, const CxpSpec *spec)
+{
+    GPtrArray *programs = g_ptr_array_new();
+    g_ptr_array_add(programs, options->programs[0]);
+    for (CxpProgram *const *program = options->programs + 1; *program && spec->kind != CXP_POINT_FILE_OFFSET; program++)
+        if (!options->skims_runtime || !cxp_runtime_can_be_passed_over(*program, spec))
+            g_ptr_array_add(programs, *program);
+    return programs;
+}
+
+static GPtrArray *ask(const CxxprobeTraceOptions *options, const CxpQuestion *likely, GError **error)
+{
+    CxpResolveOptions how = {.sites = {.no_inlines = options->no_inlines,
+                                       .uretprobe = options->uretprobe,
+                                       .tests_flags = true,
+                                       .prefer_cheap = true,
+                                       .source_dir = options->source_dir},
+                             .values = CXP_VALUES_FOR_TRACE};
+    g_autoptr(GError) cause = NULL;
+    GPtrArray *answers = cxp_resolve(likely, &how, &cause);
+    if (answers)
+        return answers;
+    /* The others are asked alone, so that no warning comes twice and the refusal is about the user's own code. */
+    g_autoptr(GPtrArray) others = g_ptr_array_new();
+    for (size_t i = 0, next = 0; options->programs[i]; i++)
+        if (next < likely->program_count && likely->programs[next] == options->programs[i])
+            next++;
+        else
+            g_ptr_array_add(others, options->programs[i]);
+    CxpQuestion rest = {likely->spec, (CxpProgram *const *)others->pdata, others->len};
+    g_autoptr(GError) later = NULL;
+    if (others->len && cause->code == CXXPROBE_ERROR_ABSENT && likely->spec->kind != CXP_POINT_FILE_OFFSET &&
+        (answers = cxp_resolve(&rest, &how, &later)))
+        return answers;
+    g_propagate_error(error, later && later->code != CXXPROBE_ERROR_ABSENT ? g_steal_pointer(&later)
+                                                                           : g_steal_pointer(&cause));
+    return NULL;
+}
+
 static bool resolve(CxpInquiry *self, GError **error)
 {
-    const CxxprobeTraceOptions *options = self->options;
-    size_t program_count = 0;
-    while (options->programs[program_count])
-        program_count++;
+    g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_autofree CxpQuestion *questions = g_new(CxpQuestion, self->specs->len);
-    for (guint i = 0; i < self->specs->len; i++)
-        questions[i] = (CxpQuestion){self->specs->pdata[i], options->programs, program_count};
-    cxp_resolve_prepare(questions, self->specs->len);
-
-    CxpResolveOptions how = {{.no_inlines = options->no_inlines,
-                              .uretprobe = options->uretprobe,
-                              .tests_flags = true,
-                              .prefer_cheap = true,
-                              .source_dir = options->source_dir},
-                             CXP_VALUES_FOR_TRACE};
     for (guint i = 0; i < self->specs->len; i++) {
-        GPtrArray *answers = cxp_resolve(&questions[i], &how, error);
+        GPtrArray *programs = likely_programs(self->options, self->specs->pdata[i]);
+        g_ptr_array_add(lists, programs);
+        questions[i] = (CxpQuestion){self->specs->pdata[i], (CxpProgram *const *)programs->pdata, programs->len};
+    }
+    cxp_resolve_prepare(questions, self->specs->len);
+    for (guint i = 0; i < self->specs->len; i++) {
+        GPtrArray *answers = ask(self->options, &questions[i], error);
         if (!answers)
             return false;
         g_ptr_array_add(self->answers, answers);

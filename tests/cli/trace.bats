@@ -57,6 +57,19 @@ load trace
     assert_lines 'into_library ms=10' 'library_nap ms=10'
 }
 
+@test "the runtime's private functions are searched only for a name that nothing else has" {
+    mkdir lib
+    echo 'static __attribute__((noipa)) int note(int n) { return n; } static __attribute__((noipa)) int own(int n) { return n; }
+        __attribute__((noipa)) int dive(int n) { return n; }
+        __attribute__((constructor)) static void start(void) { volatile int n = note(1) + own(2) + dive(3); }' |
+        gcc -O2 -g -fPIC -shared -xc - -o lib/libc++abi.so
+    g++ -O2 -g -pthread "$FIXTURES/trace/tasks.cpp" -o tasks -Wl,--no-as-needed,-rpath,"$PWD/lib" lib/libc++abi.so
+    cxxprobe trace -o out --count note own dive -- ./tasks
+    assert_lines '     calls  function' '         1  dive' '         1  own' '         1  work::note' '         0  work::dive'
+    cxxprobe trace -o out --count -x ./tasks -x lib/libc++abi.so note -- ./tasks
+    assert_lines '     calls  function' '         1  note' '         1  work::note'
+}
+
 @test "a script is traced with -x, and other processes that run the program are not" {
     for MECHANISM in $MECHANISMS; do
         start_server
