@@ -459,3 +459,12 @@ CxpLocation *cxp_expression_evaluate(CxpBytes expression, const CxpExpressionCon
         end_piece(&self, CXP_ALL_BITS, 0);
     return self.location;
 }
+
+uint64_t cxp_location_registers(const CxpLocation *self)
+{
+    uint64_t registers = 0;
+    for (guint i = 0; i < self->len; i++)
+        if (cxp_location_piece(self, i)->formula)
+            registers |= cxp_formula_registers(cxp_location_piece(self, i)->formula);
+    return registers;
+}

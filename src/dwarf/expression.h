@@ -41,6 +41,9 @@ static inline CxpPiece *cxp_location_piece(const CxpLocation *self, size_t index
     return &g_array_index(self, CxpPiece, index);
 }
 
+/* As cxp_formula_registers(), of all its pieces. */
+uint64_t cxp_location_registers(const CxpLocation *self);
+
 /* What an expression may refer to. Whatever is left zero makes the pieces that need it unreadable. */
 typedef struct CxpExpressionContext {
     uint8_t offset_size;

@@ -7,8 +7,9 @@ typedef struct Slot {
 } Slot;
 
 struct CxpRelocations {
-    GArray *slots;          /* in address order */
-    GHashTable *data_slots; /* from a symbol's name to the address of its slot */
+    GArray *slots;                /* in address order */
+    GHashTable *slots_by_address; /* from the address of a variable that the file defines to that of its slot */
+    GHashTable *slots_by_name;    /* from a symbol's name to the address of its slot */
 };
 
 static int compare_slots(gconstpointer a, gconstpointer b)
@@ -31,9 +32,12 @@ static void add_data_slot(CxpRelocations *self, Elf *elf, Elf_Scn *symbols, cons
     GElf_Shdr fields;
     if (GELF_ST_TYPE(symbol->st_info) != STT_OBJECT || entry->r_addend || !gelf_getshdr(symbols, &fields))
         return;
+    if (symbol->st_shndx != SHN_UNDEF)
+        g_hash_table_insert(self->slots_by_address, GSIZE_TO_POINTER(symbol->st_value),
+                            GSIZE_TO_POINTER(entry->r_offset));
     char *name = elf_strptr(elf, fields.sh_link, symbol->st_name);
     if (name)
-        g_hash_table_insert(self->data_slots, name, GSIZE_TO_POINTER(entry->r_offset));
+        g_hash_table_insert(self->slots_by_name, name, GSIZE_TO_POINTER(entry->r_offset));
 }
 
 static void read_table(CxpRelocations *self, Elf *elf, Elf_Scn *header, const CxpRange got[2])
@@ -61,7 +65,8 @@ CxpRelocations *cxp_relocations_new(const CxpElfFile *file)
 {
     CxpRelocations *self = g_new(CxpRelocations, 1);
     self->slots = g_array_new(false, false, sizeof(Slot));
-    self->data_slots = g_hash_table_new(g_str_hash, g_str_equal);
+    self->slots_by_address = g_hash_table_new(NULL, NULL);
+    self->slots_by_name = g_hash_table_new(g_str_hash, g_str_equal);
     const CxpRange got[2] = {range_of(file, ".got"), range_of(file, ".got.plt")};
     const GPtrArray *sections = cxp_elf_file_sections(file);
     for (guint i = 0; i < sections->len; i++)
@@ -75,7 +80,8 @@ void cxp_relocations_free(CxpRelocations *self)
     if (!self)
         return;
     g_array_unref(self->slots);
-    g_hash_table_unref(self->data_slots);
+    g_hash_table_unref(self->slots_by_name);
+    g_hash_table_unref(self->slots_by_address);
     g_free(self);
 }
 
@@ -89,5 +95,10 @@ uint64_t cxp_relocations_target(const CxpRelocations *self, uint64_t addr)
 
 uint64_t cxp_relocations_data_slot(const CxpRelocations *self, const char *symbol)
 {
-    return GPOINTER_TO_SIZE(g_hash_table_lookup(self->data_slots, symbol));
+    return GPOINTER_TO_SIZE(g_hash_table_lookup(self->slots_by_name, symbol));
+}
+
+uint64_t cxp_relocations_data_slot_at(const CxpRelocations *self, uint64_t addr)
+{
+    return GPOINTER_TO_SIZE(g_hash_table_lookup(self->slots_by_address, GSIZE_TO_POINTER(addr)));
 }

@@ -11,3 +11,5 @@ void cxp_relocations_free(CxpRelocations *self);
 uint64_t cxp_relocations_target(const CxpRelocations *self, uint64_t addr);
 /* The slot through which the code reaches the variable @symbol, wherever that ends up; 0 if there is none. */
 uint64_t cxp_relocations_data_slot(const CxpRelocations *self, const char *symbol);
+/* The same for the variable that the file defines at @addr. */
+uint64_t cxp_relocations_data_slot_at(const CxpRelocations *self, uint64_t addr);

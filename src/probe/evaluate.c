@@ -31,6 +31,13 @@ static bool select_member(CxpObject *object, CxpScene *scene, const char *name, 
            cxp_members_select(object, scene, name, is_found, error);
 }
 
+static bool refuse_with_members(const CxpObject *object, const CxpScene *scene, const char *complaint, GError **error)
+{
+    g_autofree char *names = cxp_members_names(scene, &object->type);
+    g_autofree char *text = g_strdup_printf("%s. Its members: %s", complaint, *names ? names : "none");
+    return cxp_object_refuse(object, scene, text, error);
+}
+
 static bool access_member(CxpObject *object, CxpScene *scene, const CxpAccess *access, GError **error)
 {
     bool is_arrow = access->kind == CXP_ACCESS_ARROW, is_own_object = object->is_never_null;
@@ -42,7 +49,7 @@ static bool access_member(CxpObject *object, CxpScene *scene, const CxpAccess *a
     if (is_pointer && !is_arrow)
         return cxp_object_refuse(object, scene, "is no class. Write -> after a pointer", error);
     if (!is_pointer && is_arrow && !was_reference && object->type.kind == CXP_TYPE_CLASS)
-        return cxp_object_refuse(object, scene, "is no pointer. Write . after a class", error);
+        return refuse_with_members(object, scene, "is no pointer. Write . after a class", error);
     if (is_pointer && !cxp_object_index(object, scene, 0, error))
         return false;
     if (object->type.kind != CXP_TYPE_CLASS)
@@ -51,10 +58,8 @@ static bool access_member(CxpObject *object, CxpScene *scene, const CxpAccess *a
     if (!select_member(object, scene, access->member, is_own_object, &is_found, error))
         return false;
     if (!is_found) {
-        g_autofree char *names = cxp_members_names(scene, &object->type);
-        g_autofree char *complaint =
-            g_strdup_printf("has no member %s. It has %s", access->member, *names ? names : "none");
-        return cxp_object_refuse(object, scene, complaint, error);
+        g_autofree char *complaint = g_strconcat("has no member ", access->member, NULL);
+        return refuse_with_members(object, scene, complaint, error);
     }
     cxp_object_extend_expression(object, "%s%s", is_arrow ? "->" : ".", access->member);
     return true;
@@ -75,11 +80,7 @@ static bool access_element(CxpObject *object, CxpScene *scene, int64_t index, GE
 static CxpLocation *locate_result(const CxpScene *scene, const CxpType *type)
 {
     g_autoptr(CxpLocation) location = cxp_convention_result(scene, type);
-    uint64_t registers = 0;
-    for (guint i = 0; i < location->len; i++)
-        if (cxp_location_piece(location, i)->formula)
-            registers |= cxp_formula_registers(cxp_location_piece(location, i)->formula);
-    if (cxp_result_is_kept(scene, registers & ~(UINT64_MAX << scene->arch->register_count)))
+    if (cxp_result_is_kept(scene, cxp_location_registers(location) & cxp_scene_general_registers(scene)))
         return g_steal_pointer(&location);
     return cxp_location_lost("may have been optimised out: no caller of this local function is seen to use it. Probe "
                              "the line that returns");
@@ -96,12 +97,6 @@ static CxpObject *result_of(const CxpScene *scene, GError **error)
     cxp_error_set(error, CXXPROBE_ERROR_ABSENT, "'$retval' does not exist: the debug info gives %s no result",
                   scene->site->instance->function->name);
     return NULL;
-}
-
-CxpObject *cxp_evaluate_global(CxpScene *scene, Dwarf_Die *die, const char *expression, GError **error)
-{
-    CxpLocation *location = cxp_global_locate(scene, die, error);
-    return location ? cxp_object_new(expression, cxp_type_of(scene->dwarf, die), location) : NULL;
 }
 
 /* Whether the name is a member's depends on the type alone, so it is first tried on an object that is surely there. */
@@ -141,7 +136,7 @@ static CxpObject *named(CxpScene *scene, const char *name, GError **error)
     if (!cxp_global_find(scene, name, &die, &is_found, error))
         return NULL;
     if (is_found)
-        return cxp_evaluate_global(scene, &die, name, error);
+        return cxp_object_of_variable(scene, &(CxpVariable){.name = name, .die = die}, error);
     if (doubt)
         g_propagate_error(error, g_steal_pointer(&doubt));
     return NULL;

@@ -5,5 +5,3 @@
 /* For a variable or $retval, in a scene with debug info. A name is looked for as C++ does: among the locals and
  * parameters, the members of `this`, and then the globals. NULL with no error if nothing has that name. */
 CxpObject *cxp_evaluate(CxpScene *scene, const CxpArgument *argument, GError **error);
-/* A variable with static storage, under its qualified name. */
-CxpObject *cxp_evaluate_global(CxpScene *scene, Dwarf_Die *die, const char *expression, GError **error);

@@ -52,14 +52,22 @@ static void *read_relocations(CxpProgram *program)
     return cxp_relocations_new(cxp_binary_file(cxp_program_binary(program)));
 }
 
+static const CxpRelocations *relocations_of(CxpProgram *program)
+{
+    return cxp_program_attachment(program, read_relocations, (GDestroyNotify)cxp_relocations_free);
+}
+
+static CxpFormula *address_in_slot(uint64_t slot)
+{
+    return cxp_formula_load(cxp_formula_new(CXP_OP_ADDRESS, slot), sizeof(uint64_t));
+}
+
 /* An executable that uses a library's variable has its own copy, which the library then uses too. Only the GOT tells.
  */
-static CxpFormula *address_in_got(CxpProgram *program, const char *symbol)
+static CxpFormula *address_when_running(CxpProgram *program, uint64_t addr)
 {
-    const CxpRelocations *relocations =
-        cxp_program_attachment(program, read_relocations, (GDestroyNotify)cxp_relocations_free);
-    uint64_t slot = symbol ? cxp_relocations_data_slot(relocations, symbol) : 0;
-    return slot ? cxp_formula_load(cxp_formula_new(CXP_OP_ADDRESS, slot), sizeof(uint64_t)) : NULL;
+    uint64_t slot = cxp_relocations_data_slot_at(relocations_of(program), addr);
+    return slot ? address_in_slot(slot) : cxp_formula_new(CXP_OP_ADDRESS, addr);
 }
 
 static bool symbol_has_name(const CxpSymbol *symbol, const char *name, const char *mangled_part)
@@ -122,9 +130,11 @@ static const CxpSymbol *find_symbol(CxpProgram *program, const char *name, bool 
 
 static CxpFormula *address_of_symbol(CxpProgram *program, const CxpSymbol *symbol, const char *name, GError **error)
 {
-    CxpFormula *address = symbol->is_local ? NULL : address_in_got(program, symbol->name);
-    if (address || symbol->kind == CXP_SYMBOL_OBJECT)
-        return address ? address : cxp_formula_new(CXP_OP_ADDRESS, symbol->addr);
+    if (symbol->kind == CXP_SYMBOL_OBJECT)
+        return address_when_running(program, symbol->addr);
+    uint64_t slot = cxp_relocations_data_slot(relocations_of(program), symbol->name);
+    if (slot)
+        return address_in_slot(slot);
     cxp_error_set(error, CXXPROBE_ERROR_UNSUPPORTED, "'%s' is thread-local or in another file, where a probe cannot go",
                   name);
     return NULL;
@@ -303,16 +313,12 @@ static bool is_loaded(const CxpLayout *layout, uint64_t addr)
     return false;
 }
 
-static const char *symbol_of(CxpDwarf *dwarf, Dwarf_Die *die, const char *qualified)
+static CxpLocation *locate_by_symbol(const CxpScene *scene, Dwarf_Die *die, GError **error)
 {
-    const char *linkage = cxp_die_linkage_name(dwarf, die);
-    return linkage ? linkage : qualified;
-}
-
-static CxpLocation *locate_by_symbol(const CxpScene *scene, Dwarf_Die *die, const char *name, GError **error)
-{
+    g_autofree char *name = cxp_global_name(scene->dwarf, die);
+    const char *linkage = cxp_die_linkage_name(scene->dwarf, die);
     g_autoptr(GError) failure = NULL;
-    const CxpSymbol *symbol = find_symbol(scene->program, symbol_of(scene->dwarf, die, name), true, &failure);
+    const CxpSymbol *symbol = find_symbol(scene->program, linkage ? linkage : name, true, &failure);
     if (!symbol && failure->code == CXXPROBE_ERROR_ABSENT)
         return cxp_location_lost("is optimised out, or in another file");
     if (!symbol) {
@@ -323,25 +329,24 @@ static CxpLocation *locate_by_symbol(const CxpScene *scene, Dwarf_Die *die, cons
     return address ? cxp_location_in_memory(address) : NULL;
 }
 
-CxpLocation *cxp_global_locate(CxpScene *scene, Dwarf_Die *die, GError **error)
+CxpLocation *cxp_global_locate(CxpScene *scene, const CxpVariable *variable, GError **error)
 {
-    CxpDwarf *dwarf = scene->dwarf;
-    g_autofree char *name = cxp_global_name(dwarf, die);
-    bool is_shared = cxp_die_flag(dwarf, die, DW_AT_external);
+    Dwarf_Die die = variable->die;
     Dwarf_Attribute attribute;
-    if (!cxp_die_attr(dwarf, die, DW_AT_location, &attribute) &&
-        !cxp_die_attr(dwarf, die, DW_AT_const_value, &attribute))
-        return is_shared ? locate_by_symbol(scene, die, name, error) : cxp_location_lost("is optimised out");
+    if (cxp_die_flag(scene->dwarf, &die, DW_AT_external) &&
+        !cxp_die_attr(scene->dwarf, &die, DW_AT_location, &attribute) &&
+        !cxp_die_attr(scene->dwarf, &die, DW_AT_const_value, &attribute))
+        return locate_by_symbol(scene, &die, error);
 
-    g_autoptr(CxpLocation) location = cxp_locate(scene, &(CxpVariable){.name = name, .die = *die}, error);
+    g_autoptr(CxpLocation) location = cxp_locate(scene, variable, error);
     const CxpPiece *piece = location ? cxp_location_piece(location, 0) : NULL;
-    if (!piece || !piece->formula || cxp_formula_step(piece->formula, 0).operation != CXP_OP_ADDRESS)
+    if (!piece || location->len > 1 || piece->kind != CXP_PIECE_MEMORY || piece->formula->len > 1 ||
+        cxp_formula_step(piece->formula, 0).operation != CXP_OP_ADDRESS)
         return g_steal_pointer(&location);
-    CxpFormula *address = is_shared ? address_in_got(scene->program, symbol_of(dwarf, die, name)) : NULL;
-    if (address)
-        return cxp_location_in_memory(address);
-    if (is_loaded(cxp_binary_layout(cxp_program_binary(scene->program)), cxp_formula_step(piece->formula, 0).number))
-        return g_steal_pointer(&location);
+    uint64_t addr = cxp_formula_step(piece->formula, 0).number;
+    if (is_loaded(cxp_binary_layout(cxp_program_binary(scene->program)), addr))
+        return cxp_location_in_memory(address_when_running(scene->program, addr));
     /* The linker has kept another unit's copy, or none. */
-    return locate_by_symbol(scene, die, name, error);
+    return cxp_die_flag(scene->dwarf, &die, DW_AT_external) ? locate_by_symbol(scene, &die, error)
+                                                            : cxp_location_lost("was dropped by the linker");
 }

@@ -10,8 +10,8 @@ GArray *cxp_globals_of_unit(const CxpScene *scene);
 /* Its qualified name, as an argument. */
 char *cxp_global_name(CxpDwarf *dwarf, Dwarf_Die *die);
 
-/* Where it is, even if @die only declares it. */
-CxpLocation *cxp_global_locate(CxpScene *scene, Dwarf_Die *die, GError **error);
+/* cxp_locate(), and for a variable with static storage where the linkers have put it, even if it is only declared. */
+CxpLocation *cxp_global_locate(CxpScene *scene, const CxpVariable *variable, GError **error);
 
 /* The address of the data symbol @name, mangled or not; and its size, or 0. It needs no debug info. */
 CxpFormula *cxp_global_symbol_address(CxpProgram *program, const char *name, uint64_t *size, GError **error);

@@ -72,28 +72,6 @@ static guint first_call_of(const GArray *calls, uint64_t target)
     return low;
 }
 
-/* Those of @registers that the code at @addr reads before it sets them, if it takes no branch. */
-static uint64_t read_from(const CxpScene *scene, uint64_t addr, uint64_t registers)
-{
-    uint64_t read = 0;
-    for (unsigned count = 0; registers && count < MAX_INSTRUCTIONS; count++) {
-        CxpBytes code = cxp_binary_bytes_at(cxp_program_binary(scene->program), addr);
-        CxpInstruction instruction;
-        if (!scene->arch->decode(code, addr, &instruction))
-            break;
-        CxpEffects effects = scene->arch->effects(code, addr);
-        read |= registers & effects.read_registers;
-        registers &= ~effects.changed_registers;
-        if (instruction.control == CXP_CONTROL_JUMP)
-            addr = instruction.target;
-        else if (instruction.control == CXP_CONTROL_NEXT || instruction.control == CXP_CONTROL_BRANCH)
-            addr += instruction.length;
-        else
-            break;
-    }
-    return read;
-}
-
 static uint64_t read_by_callers(const CxpScene *scene, uint64_t registers)
 {
     const GArray *calls = cxp_program_attachment(scene->program, index_calls, (GDestroyNotify)g_array_unref);
@@ -101,7 +79,7 @@ static uint64_t read_by_callers(const CxpScene *scene, uint64_t registers)
     guint first = first_call_of(calls, entry);
     for (guint i = first; i < MIN(calls->len, first + MAX_CALLERS) && g_array_index(calls, Call, i).target == entry;
          i++)
-        read |= read_from(scene, g_array_index(calls, Call, i).next, registers);
+        read |= cxp_scene_registers_read(scene, g_array_index(calls, Call, i).next, registers);
     return read;
 }
 

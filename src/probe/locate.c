@@ -322,7 +322,7 @@ static bool starts_in_register(const CxpScene *scene, const CxpLocation *locatio
 {
     const CxpPiece *piece = cxp_location_piece(location, 0);
     return piece->kind == CXP_PIECE_NUMBER && piece->formula->len == 1 &&
-           uses_register(piece, ~(UINT64_MAX << scene->arch->register_count));
+           uses_register(piece, cxp_scene_general_registers(scene));
 }
 
 /* GCC renames a function whose parameters it changes. LLVM does not, but changes only those that have no callers
@@ -368,6 +368,15 @@ static CxpLocation *undo_first_statements(CxpScene *scene, const CxpVariable *pa
     return cxp_location_lost("has already been given another value by the function's first instruction");
 }
 
+/* LLVM passes anything for a parameter that the function has no use for. */
+static bool is_really_passed(const CxpScene *scene, const CxpLocation *passed)
+{
+    uint64_t registers = cxp_location_registers(passed) & cxp_scene_general_registers(scene);
+    return scene->is_by_gcc || !scene->is_optimised ||
+           (!(registers & CXP_REGISTER_BIT(scene->arch->stack_pointer)) &&
+            cxp_scene_registers_read(scene, scene->site->meant_addr, registers) == registers);
+}
+
 static CxpLocation *locate_at_entry(CxpScene *scene, const CxpVariable *parameter, const Description *said)
 {
     uint64_t size = size_of(scene, parameter);
@@ -379,9 +388,9 @@ static CxpLocation *locate_at_entry(CxpScene *scene, const CxpVariable *paramete
     g_autoptr(CxpLocation) traced = pending ? trace_back(scene, said->location, size) : NULL;
     if (traced && !scene->is_optimised)
         return g_steal_pointer(&traced);
-    /* LLVM passes anything for a parameter that it has no use for. */
-    CxpLocation *passed = pending || scene->is_by_gcc || !scene->is_optimised ? as_passed(scene, parameter) : NULL;
-    if (passed && (scene->passed_is_certain || (traced && start_alike(traced, passed))))
+    CxpLocation *passed = as_passed(scene, parameter);
+    if (passed && (pending || is_really_passed(scene, passed)) &&
+        (scene->passed_is_certain || (traced && start_alike(traced, passed))))
         return g_array_ref(passed);
     return pending ? cxp_location_lost("has yet to be put in its place at the entry. Probe a line of the function")
                    : g_array_ref(said->location);

@@ -145,7 +145,7 @@ char *cxp_members_names(const CxpScene *scene, const CxpType *type)
     return g_strjoinv(", ", (char **)names->pdata);
 }
 
-/* The standard library */
+/* The standard library, and Boost */
 
 static bool is_standard(const CxpScene *scene, const CxpType *type, const char *name)
 {
@@ -153,7 +153,7 @@ static bool is_standard(const CxpScene *scene, const CxpType *type, const char *
         return false;
     Dwarf_Die die = type->die;
     g_autofree char *qualified = cxp_scope_qualified_name(scene->dwarf, &die);
-    return g_str_has_prefix(qualified, "std::");
+    return g_str_has_prefix(qualified, "std::") || g_str_has_prefix(qualified, "boost::");
 }
 
 /* A field at any depth of members and bases. The first one counts. */
@@ -207,6 +207,8 @@ bool cxp_members_unwrap(CxpObject *object, CxpScene *scene, GError **error)
         {"unique_ptr", {"__compressed_pair_elem", "__value_", CXP_TYPE_POINTER}},
         {"shared_ptr", {"__shared_ptr", "_M_ptr", CXP_TYPE_POINTER}},
         {"shared_ptr", {"shared_ptr", "__ptr_", CXP_TYPE_POINTER}},
+        {"shared_ptr", {"shared_ptr", "px", CXP_TYPE_POINTER}},
+        {"intrusive_ptr", {"intrusive_ptr", "px", CXP_TYPE_POINTER}},
         {"array", {"array", "_M_elems", CXP_TYPE_ARRAY}},
         {"array", {"array", "__elems_", CXP_TYPE_ARRAY}},
     };

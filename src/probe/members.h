@@ -9,7 +9,8 @@ bool cxp_members_select(CxpObject *object, CxpScene *scene, const char *name, bo
 /* The names that it could have been, for a message. */
 char *cxp_members_names(const CxpScene *scene, const CxpType *type);
 
-/* Turns a unique_ptr or shared_ptr into the pointer in it, and a std::array into its array. Others stay. */
+/* Turns a unique_ptr, shared_ptr or intrusive_ptr into the pointer in it, and a std::array into its array. Others stay.
+ */
 bool cxp_members_unwrap(CxpObject *object, CxpScene *scene, GError **error);
 
 /* Where a std::string or std::string_view has its text. What it does not have is NULL. */

@@ -24,9 +24,7 @@ CxpObject *cxp_object_new(const char *expression, CxpType type, CxpLocation *loc
 CxpObject *cxp_object_of_variable(CxpScene *scene, const CxpVariable *variable, GError **error)
 {
     Dwarf_Die die = variable->die;
-    /* A block may declare a global. */
-    bool is_declaration = dwarf_hasattr(&die, DW_AT_declaration);
-    CxpLocation *location = is_declaration ? cxp_global_locate(scene, &die, error) : cxp_locate(scene, variable, error);
+    CxpLocation *location = cxp_global_locate(scene, variable, error);
     if (!location)
         return NULL;
     CxpObject *self = cxp_object_new(variable->name, cxp_type_of(scene->dwarf, &die), location);
@@ -326,8 +324,8 @@ bool cxp_object_index(CxpObject *self, CxpScene *scene, int64_t index, GError **
 bool cxp_object_enter(CxpObject *self, CxpScene *scene, const CxpMember *member, GError **error)
 {
     if (member->kind == CXP_MEMBER_STATIC) {
-        Dwarf_Die die = member->die;
-        CxpLocation *location = cxp_global_locate(scene, &die, error);
+        CxpLocation *location =
+            cxp_global_locate(scene, &(CxpVariable){.name = member->name, .die = member->die}, error);
         if (!location)
             return false;
         move_to(self, member->type, location);

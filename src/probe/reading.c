@@ -31,29 +31,11 @@ static bool can_fetch(const CxpReading *self, const CxpValue *value, GError **er
     return field;
 }
 
-/* A live trace cuts bits and text itself, so tracefs has only to load them. */
-static bool can_load(const CxpReading *self, const CxpValue *value, const CxpFormula *formula, bool in_memory,
-                     GError **error)
-{
-    g_autoptr(CxpFormula) copy = cxp_formula_copy(formula);
-    CxpValue bits = {value->name,     value->expression,      CXP_VALUE_HEX,
-                     .formula = copy, .in_memory = in_memory, .size = WORD};
-    if (!in_memory && cxp_formula_step(copy, copy->len - 1).operation == CXP_OP_LOAD) {
-        g_array_set_size(copy, copy->len - 1);
-        bits.in_memory = true;
-    }
-    return can_fetch(self, &bits, error);
-}
-
 static bool check_formula(const CxpReading *self, const CxpValue *value, const CxpFormula *formula, bool in_memory,
                           GError **error)
 {
-    if (!formula)
-        return true;
-    const char *obstacle = cxp_scene_obstacle(self->scene, formula, in_memory);
-    if (obstacle)
-        return cxp_fail(error, CXXPROBE_ERROR_UNSUPPORTED, "'%s' %s", value->expression, obstacle);
-    return self->mode != CXP_VALUES_FOR_TRACE_ON_TRACEFS || can_load(self, value, formula, in_memory, error);
+    const char *obstacle = formula ? cxp_scene_obstacle(self->scene, formula, in_memory) : NULL;
+    return !obstacle || cxp_fail(error, CXXPROBE_ERROR_UNSUPPORTED, "'%s' %s", value->expression, obstacle);
 }
 
 bool cxp_reading_add_value(const CxpReading *self, CxpValue *value, GError **error)
@@ -270,8 +252,7 @@ static bool add_standard_string(Job *self, const CxpObject *object, const char *
     g_auto(CxpStringParts) parts = {0};
     if (!cxp_members_of_string(object, self->reading.scene, &parts, error))
         return false;
-    bool is_one_value = parts.is_long ? self->reading.mode == CXP_VALUES_FOR_TRACE
-                                      : parts.ends_in_nul || self->reading.mode != CXP_VALUES_FOR_TRACEFS;
+    bool is_one_value = self->reading.mode == CXP_VALUES_FOR_TRACE || (parts.ends_in_nul && !parts.is_long);
     if (cast->is_given ? cast->kind == CXP_VALUE_STRING : is_one_value)
         return add_whole_text(self, &parts, name, error);
     if (parts.is_long)

@@ -5,6 +5,8 @@
 #include "probe/field.h"
 #include <dwarf.h>
 
+#define MAX_LOOK_AHEAD 64
+
 /* Variables */
 
 static bool is_variable(Dwarf_Die *die)
@@ -249,6 +251,27 @@ CxpFlow *cxp_scene_flow(const CxpScene *self)
                                                               instance->host_ranges, instance->host_entry)};
     }
     return last->flow;
+}
+
+uint64_t cxp_scene_registers_read(const CxpScene *self, uint64_t addr, uint64_t registers)
+{
+    uint64_t read = 0;
+    for (unsigned count = 0; registers && count < MAX_LOOK_AHEAD; count++) {
+        CxpBytes code = cxp_binary_bytes_at(cxp_program_binary(self->program), addr);
+        CxpInstruction instruction;
+        if (!self->arch->decode(code, addr, &instruction))
+            break;
+        CxpEffects effects = self->arch->effects(code, addr);
+        read |= registers & effects.read_registers;
+        registers &= ~effects.changed_registers;
+        if (instruction.control == CXP_CONTROL_JUMP)
+            addr = instruction.target;
+        else if (instruction.control == CXP_CONTROL_NEXT || instruction.control == CXP_CONTROL_BRANCH)
+            addr += instruction.length;
+        else
+            break;
+    }
+    return read;
 }
 
 bool cxp_scene_check_result(const CxpScene *self, GError **error)

@@ -41,6 +41,11 @@ static inline const CxpVariable *cxp_scene_variable(const CxpScene *self, size_t
     return &g_array_index(self->variables, CxpVariable, index);
 }
 
+static inline uint64_t cxp_scene_general_registers(const CxpScene *self)
+{
+    return ~(UINT64_MAX << self->arch->register_count);
+}
+
 /* The parameter or local that @name means here, or NULL. */
 const CxpVariable *cxp_scene_find(const CxpScene *self, const char *name);
 /* The parameter that points to the object: `this`, or a lambda's closure. NULL if there is none. */
@@ -54,6 +59,8 @@ bool cxp_scene_is_exit(const CxpScene *self);
 bool cxp_scene_is_exported(const CxpScene *self);
 /* The instructions of the site's host. Borrowed, until this is asked of another scene. */
 CxpFlow *cxp_scene_flow(const CxpScene *self);
+/* Those of @registers that the code at @addr reads before it sets them or calls, if it takes no branch. */
+uint64_t cxp_scene_registers_read(const CxpScene *self, uint64_t addr, uint64_t registers);
 /* INVALID unless the function's result is in its registers here. */
 bool cxp_scene_check_result(const CxpScene *self, GError **error);
 

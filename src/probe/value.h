@@ -78,10 +78,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpValue, cxp_value_free)
 typedef enum CxpValueMode {
     /* Only what a definition can fetch, named and typed as perf does it. */
     CXP_VALUES_FOR_TRACEFS,
-    /* The same values, but read as C++ (a char* or a std::string is text) and named as written. For a live trace on a
-     * kernel that has only tracefs. */
-    CXP_VALUES_FOR_TRACE_ON_TRACEFS,
-    /* Read as C++, with any formula, and without guards: the reader sees each load that fails. */
+    /* Read as C++ (a char* is text) and named as written, with any formula. No guards: the reader sees each load that
+     * fails. */
     CXP_VALUES_FOR_TRACE,
 } CxpValueMode;
 

@@ -4,7 +4,7 @@
 #include "dwarf/scope.h"
 #include "dwarf/type_name.h"
 #include "name/filter.h"
-#include "probe/evaluate.h"
+
 #include "probe/globals.h"
 #include "probe/locate.h"
 #include "probe/reading.h"
@@ -97,8 +97,7 @@ static bool add_variable(const Lister *self, const CxpVariable *variable, Cxxpro
     Dwarf_Die die = variable->die, type;
     bool is_global = kind == CXXPROBE_VARIABLE_GLOBAL;
     g_autoptr(GError) failure = NULL;
-    g_autoptr(CxpObject) object = is_global ? cxp_evaluate_global(self->scene, &die, variable->name, &failure)
-                                            : cxp_object_of_variable(self->scene, variable, &failure);
+    g_autoptr(CxpObject) object = cxp_object_of_variable(self->scene, variable, &failure);
     if (failure && failure->code == CXXPROBE_ERROR_MALFORMED) {
         g_propagate_error(error, g_steal_pointer(&failure));
         return false;
