@@ -1,4 +1,5 @@
 # What a suite is written with. bench/README.md describes these functions; bench/run sets the variables.
+# shellcheck disable=SC2154 # bench/run sets suite
 
 TIME_LIMIT=90 # seconds, for one run
 
@@ -24,7 +25,7 @@ read_ahead() {
 }
 
 empty_home() {
-    rm -rf "$WORK/home"
+    rm -rf "${WORK:?}/home"
     mkdir -m 700 "$WORK/home"
 }
 

@@ -40,3 +40,5 @@ const char *cxxprobe_symbol_name(CxxprobeProgram *program, const CxxprobeSymbol 
 bool cxxprobe_address_of_offset(CxxprobeProgram *program, uint64_t file_offset, uint64_t *address);
 bool cxxprobe_address_of_symbol(CxxprobeProgram *program, const char *name, uint64_t *address);
 bool cxxprobe_address_of_section(CxxprobeProgram *program, const char *name, uint64_t *address, uint64_t *size);
+/* In bytes: 4 or 8. */
+unsigned cxxprobe_address_size(const CxxprobeProgram *program);

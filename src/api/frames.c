@@ -56,3 +56,8 @@ bool cxxprobe_address_of_section(CxxprobeProgram *program, const char *name, uin
     }
     return false;
 }
+
+unsigned cxxprobe_address_size(const CxxprobeProgram *program)
+{
+    return gelf_getclass(cxp_elf_file_elf(cxp_binary_file(cxp_program_binary(program)))) == ELFCLASS32 ? 4 : 8;
+}

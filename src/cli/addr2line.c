@@ -12,6 +12,7 @@ typedef struct Translator {
     const CliAddr2lineOptions *options;
     CxxprobeProgram *program;
     uint64_t section_start, section_size; /* 0 and UINT64_MAX without -j */
+    int address_digits;
 } Translator;
 
 /* Hex, or SYMBOL[+OFFSET]. What is neither is address 0, whose answer tells perf that the one before has ended. */
@@ -61,7 +62,7 @@ static void print_answer(const Translator *self, uint64_t asked, const CxxprobeF
 {
     const CliAddr2lineOptions *options = self->options;
     if (options->show_addresses)
-        printf("0x%016" PRIx64 "%s", asked, options->pretty ? ": " : "\n");
+        printf("0x%0*" PRIx64 "%s", self->address_digits, asked, options->pretty ? ": " : "\n");
     if (!answer->count)
         printf("%s??:0\n", !options->show_functions ? "" : options->pretty ? "?? " : "??\n");
     for (size_t i = 0; i < answer->count && (i == 0 || options->show_inlines); i++) {
@@ -142,7 +143,10 @@ static bool run(const CliAddr2lineOptions *options, CxxprobeError **error)
     g_autoptr(CxxprobeProgram) program = cxxprobe_program_open(options->exe, &program_options, error);
     if (!program)
         return false;
-    Translator self = {.options = options, .program = program, .section_size = UINT64_MAX};
+    Translator self = {.options = options,
+                       .program = program,
+                       .section_size = UINT64_MAX,
+                       .address_digits = 2 * (int)cxxprobe_address_size(program)};
     if (options->section &&
         !cxxprobe_address_of_section(program, options->section, &self.section_start, &self.section_size))
         return cli_fail(error, CXXPROBE_ERROR_ABSENT, "%s has no section %s", options->exe, options->section);

@@ -1,5 +1,7 @@
 #include "scan/package.h"
 
+#include "base/error.h"
+
 /* What DWARF 5 numbers differently from GNU's version 2 is the lists, and that it has no .debug_types. */
 enum {
     COLUMN_INFO = 1,
@@ -78,6 +80,15 @@ static CxpDebugSection section_of(uint64_t kind, uint32_t version)
     default:
         return kind == COLUMN_RNGLISTS && version == 5 ? CXP_DEBUG_RNGLISTS : CXP_DEBUG_SECTION_COUNT;
     }
+}
+
+bool cxp_package_check(const CxpElfFile *package, GError **error)
+{
+    Index index;
+    return read_index(&index, cxp_elf_file_section(package, ".debug_cu_index")) ||
+           cxp_fail(error, CXXPROBE_ERROR_MALFORMED,
+                    "%s: its index of units is damaged or missing. Make it again with dwp.",
+                    cxp_elf_file_path(package));
 }
 
 bool cxp_package_find(CxpUnitSource *source, uint64_t id, bool is_type)

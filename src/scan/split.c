@@ -127,6 +127,8 @@ static bool find_in_package(CxpSplits *self, const CxpUnit *skeleton, CxpUnit **
     }
     if (!package)
         return true;
+    if (!cxp_package_check(package, error))
+        return false;
     CxpUnitSource source = cxp_unit_source(package, true);
     return !cxp_package_find(&source, skeleton->id, false) ||
            find_partner(add_table(self, &source), skeleton, found, error);

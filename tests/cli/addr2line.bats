@@ -159,6 +159,12 @@ same_answers() {
     assert_equal "$(cxxprobe addr2line "$@")" "$(addr2line "$@")"
 }
 
+@test "a 32-bit program has addresses of eight digits" {
+    echo 'int f(int x) { return x + 1; }' >small.c
+    gcc -m32 -g -shared -nostdlib small.c -o small
+    assert_equal "$(cxxprobe addr2line -afe small f+1)" "$(addr2line -afe small f+1)"
+}
+
 @test "inlined functions are named, the same each time" {
     program gcc g++
     wanted="inner at main.cpp:$(line_of INNER)
@@ -204,9 +210,9 @@ same_answers() {
     mkdir bin
     ln -s "$BUILD/cxxprobe" bin/addr2line
     perf record -q -e cpu-clock:u -c 2000000 --call-graph dwarf,2048 "$PROGRAM" 200000000
-    PERF_EXEC_PATH=$PWD/bin strace -fo started -e trace=execve perf script --inline -F ip,sym,srcline >script
+    PERF_EXEC_PATH=$PWD/bin strace -fo started -e trace=execve perf script --inline -F ip,sym,srcline >stacks
     grep -F "execve(\"$PWD/bin/addr2line\"" started
-    grep -A3 -m1 'Counter::spin' script >stack
+    grep -A3 -m1 'Counter::spin' stacks >stack
     assert_contains "$(awk '{ sub(/^\t *[0-9a-f]+ /, ""); printf "%s|", $0 }' stack)" \
         "::Counter::spin|  main.cpp:"
     assert_contains "$(<stack)" "work"$'\n'"  main.cpp:$(line_of WORK)"

@@ -115,6 +115,19 @@ EOF
     done
 }
 
+@test "a damaged .dwo or .dwp is named" {
+    echo 'int main(void) { return 0; }' >split.c
+    gcc -gdwarf-4 -gsplit-dwarf -c split.c
+    gcc split.o -o split
+    llvm-dwp split.dwo -o package
+    truncate -s -100 split.dwo
+    assert_refused "split.dwo is truncated or damaged" capped -x split -D main
+    mv package split.dwp
+    capped -x split -D main
+    patch_section split.dwp .debug_cu_index 12 "pack('V', 1 << 30)"
+    assert_refused "split.dwp: its index of units is damaged" capped -x split -D main
+}
+
 @test "nesting: 1,000 levels are read, and 100,000 refused" {
     units NESTED_COPIES=1000
     assert_equal "$(capped addr2line -e units -i host2+1 | wc -l)" 1002
