@@ -275,15 +275,24 @@ char *cxp_type_name(CxpDwarf *dwarf, Dwarf_Die *type)
     return write_type(&(Writer){.dwarf = dwarf}, type, true);
 }
 
+/* A copy may lack parameters that the declaration has. But beside type units, GCC declares a member without any. */
+static Dwarf_Die fullest_description(CxpDwarf *dwarf, Dwarf_Die *function)
+{
+    Dwarf_Die at = *function, fullest = at, child;
+    for (unsigned steps = 0; steps < CXP_MAX_DIE_DEPTH && cxp_die_origin(dwarf, &at, &at); steps++)
+        if (dwarf_child(&at, &child) == 0)
+            fullest = at;
+    return fullest;
+}
+
 char *cxp_type_parameter_list(CxpDwarf *dwarf, Dwarf_Die *function)
 {
-    /* A copy may lack parameters that the declaration has. */
-    Dwarf_Die declaration = cxp_die_declaration(dwarf, function);
+    Dwarf_Die declaration = fullest_description(dwarf, function);
     return write_parameter_list(&(Writer){.dwarf = dwarf, .as_demangler = true}, &declaration);
 }
 
 char *cxp_type_written_parameter_list(CxpDwarf *dwarf, Dwarf_Die *function)
 {
-    Dwarf_Die declaration = cxp_die_declaration(dwarf, function);
+    Dwarf_Die declaration = fullest_description(dwarf, function);
     return write_parameter_list(&(Writer){.dwarf = dwarf}, &declaration);
 }
