@@ -1,5 +1,5 @@
 # Names beyond a plain word, and lists of functions. perf reads no qualified name and no split DWARF, and its -F has
-# only the symbols, so the debuggers are the peers there.
+# only the symbols, so the debuggers are the peers there. They take minutes to list a large program.
 
 # qualified PROGRAM NAME OTHER_NAME...
 qualified() {
@@ -30,6 +30,13 @@ functions() {
     EXPECT='match(es)? found' peer lldb lldb-22 --no-lldbinit --batch -o "image lookup -r -n ${2:-.}" "$program"
 }
 
+symbols() {
+    local program=$CORPUS/$1
+    row "-F --no-inlines" "$1"
+    EXPECT=:: first_use command "$CXXPROBE" -x "$program" --no-inlines -F
+    EXPECT=:: peer perf perf probe -x "$program" -F
+}
+
 everything() {
     local program=$CORPUS/$1
     row "-D *" "$1"
@@ -42,6 +49,7 @@ qualified librados.so Objecter::op_submit Objecter::handle_osd_map IoCtxImpl::ai
 qualified libjvm.so CompileBroker::compile_method Universe::heap LinkResolver::resolve_invoke G1CollectedHeap::collect
 qualified split-large Book::cancel Book::cheapest Book::describe
 glob librados.so aio_ pool_ selfmanaged_ handle_
-functions librados.so
-functions libjvm.so Safepoint Deoptimiz Metaspace Jvmti
-everything librados.so
+functions libstdc++.so
+functions librados.so aio_ pool_ watch snap
+symbols ceph-osd
+everything libstdc++.so

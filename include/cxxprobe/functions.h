@@ -8,6 +8,7 @@ typedef struct CxxprobeFunctionOptions {
     const char *filter;
     bool no_demangle; /* give and filter names as the symbol table has them */
     bool details;     /* tell overloads apart, and fill in every member of CxxprobeFunction */
+    bool no_inlines;  /* only functions that have a symbol, which takes no debug info */
 } CxxprobeFunctionOptions;
 
 typedef struct CxxprobeFunction {

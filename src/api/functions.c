@@ -34,13 +34,16 @@ static bool fill(List *self, CxpProgram *program, const CxxprobeFunctionOptions 
 {
     g_autoptr(CxpFilter) filter = options->filter ? cxp_filter_new(options->filter, error) : NULL;
     CxpDwarf *dwarf = NULL;
-    if ((options->filter && !filter) || !cxp_program_dwarf(program, &dwarf, error))
+    if ((options->filter && !filter) || (!options->no_inlines && !cxp_program_dwarf(program, &dwarf, error)))
         return false;
-    CxpSelection selection = {.filter = filter, .no_reserved = !filter, .no_demangle = options->no_demangle};
+    CxpSelection selection = {.filter = filter,
+                              .no_reserved = !filter,
+                              .no_demangle = options->no_demangle,
+                              .only_symbols = options->no_inlines};
     self->functions = (options->details ? list_details : list_names)(self, program, &selection, error);
     if (!self->functions)
         return false;
-    if (!dwarf)
+    if (!dwarf && !options->no_inlines)
         cxp_warn_of_symbols_only(program);
     self->head = (CxxprobeFunctionList){(const CxxprobeFunction *)self->functions->data, self->functions->len};
     return true;

@@ -31,8 +31,8 @@ static void print_details(const CxxprobeFunction *function, bool no_demangle)
 bool cli_show_functions(CxxprobeProgram *program, const char *filter, const CliShowOptions *options,
                         CxxprobeError **error)
 {
-    CxxprobeFunctionOptions wanted = {sizeof wanted, filter, options->no_demangle,
-                                      options->verbose || options->results};
+    CxxprobeFunctionOptions wanted = {sizeof wanted, filter, options->no_demangle, options->verbose || options->results,
+                                      options->no_inlines};
     g_autoptr(CxxprobeFunctionList) list = cxxprobe_functions_list(program, &wanted, error);
     for (size_t i = 0; list && i < list->count; i++) {
         const CxxprobeFunction *function = &list->functions[i];

@@ -81,11 +81,11 @@ CxpFunctionNames *cxp_function_names_new(CxpProgram *program, const CxpSelection
     g_autoptr(CxpFunctionNames) self = g_new0(CxpFunctionNames, 1);
     self->names = g_ptr_array_new();
     CxpDwarf *dwarf = NULL;
-    if (!cxp_program_dwarf(program, &dwarf, error))
+    if (!selection->only_symbols && !cxp_program_dwarf(program, &dwarf, error))
         return NULL;
     if (dwarf)
         cxp_cache_use(cxp_program_cache(program));
-    if (!cxp_cache_is_warm(cxp_program_cache(program)))
+    if (!dwarf || !cxp_cache_is_warm(cxp_program_cache(program)))
         return list_names(self, program, selection, error) ? g_steal_pointer(&self) : NULL;
     if (!recall_all_names(self, program, selection->no_demangle, error))
         return NULL;

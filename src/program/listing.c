@@ -83,8 +83,8 @@ static bool add_symbols(Lister *self, GError **error)
     if (has_functions || self->dwarf)
         return true;
     g_autofree char *advice = cxp_binary_debug_advice(binary);
-    return cxp_fail(error, CXXPROBE_ERROR_ABSENT, "%s has no symbols for its functions, and no debug info. %s",
-                    cxp_binary_path(binary), advice);
+    return cxp_fail(error, CXXPROBE_ERROR_ABSENT, "%s has no symbols for its functions. %s", cxp_binary_path(binary),
+                    advice);
 }
 
 /* Returns each record's candidate's number. */
@@ -189,10 +189,12 @@ static bool add_by_scopes(const Lister *self, const CxpRecord *record, GError **
 
 static bool gather(Lister *self, GError **error)
 {
-    if (!cxp_program_dwarf(self->program, &self->dwarf, error) ||
+    bool wants_dwarf = !self->selection.only_symbols;
+    if ((wants_dwarf && !cxp_program_dwarf(self->program, &self->dwarf, error)) ||
         !(self->symbols = cxp_binary_symbols(cxp_program_binary(self->program), error)) || !add_symbols(self, error))
         return false;
-    const GArray *records = self->listing->records = cxp_catalog_all(self->program, error);
+    const GArray *records = self->listing->records =
+        wants_dwarf ? cxp_catalog_all(self->program, error) : g_array_new(false, false, sizeof(CxpRecord));
     if (!records)
         return false;
     g_autofree guint *numbers = add_linkage_names(self, records);

@@ -8,6 +8,7 @@ typedef struct CxpSelection {
     const CxpFilter *filter;
     bool no_reserved; /* leave out the names that begin with an underscore, unless they are mangled */
     bool no_demangle;
+    bool only_symbols;
 } CxpSelection;
 
 bool cxp_selection_has(const CxpSelection *self, const char *name);

@@ -89,6 +89,7 @@ names_lead_back() {
 
 @test "-F lists each name once, sorted, with the functions that exist only inlined and none without code" {
     assert_equal "$(listed -F 'shop::Cart::*')" "shop::Cart::add shop::Cart::empty shop::Cart::total"
+    assert_equal "$(listed --no-inlines -F 'shop::Cart::*')" "shop::Cart::add shop::Cart::total"
     run -0 cxxprobe -x "$SHOP" -F
     assert_equal "$output" "$(LC_ALL=C sort -u <<<"$output")"
     assert_contains "$output" from_c
