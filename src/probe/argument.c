@@ -167,7 +167,8 @@ static char *default_name(const CxpArgument *self, const char *cast, size_t posi
             return g_strdup(without_scopes(g_array_index(self->accesses, CxpAccess, i).member));
     if (self->kind != CXP_ARGUMENT_VARIABLE)
         return g_strdup_printf("arg%zu", position);
-    return g_strjoin("_", without_scopes(self->root), self->accesses->len ? NULL : cast, NULL);
+    g_autofree char *type = cast && !self->accesses->len ? g_strndup(cast, strcspn(cast, "[")) : NULL;
+    return g_strjoin("_", without_scopes(self->root), type, NULL);
 }
 
 static bool check_combination(const CxpArgument *self, GError **error)

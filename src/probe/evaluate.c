@@ -1,9 +1,11 @@
 #include "probe/evaluate.h"
 #include "base/error.h"
+#include "dwarf/die.h"
 #include "probe/convention.h"
 #include "probe/globals.h"
 #include "probe/kept_result.h"
 #include "probe/members.h"
+#include <dwarf.h>
 #include <inttypes.h>
 
 static bool see_through_reference(CxpObject *object, CxpScene *scene, GError **error)
@@ -11,23 +13,25 @@ static bool see_through_reference(CxpObject *object, CxpScene *scene, GError **e
     return object->type.kind != CXP_TYPE_REFERENCE || cxp_object_follow(object, scene, error);
 }
 
-/* A lambda has what it captured as members: GCC puts two underscores before their names. */
-static bool select_member(CxpObject *object, CxpScene *scene, const char *name, bool is_own_object, bool *is_found,
-                          GError **error)
+/* A lambda has what it captured as members, and GCC puts two underscores before their names. */
+static bool select_own(CxpObject *object, CxpScene *scene, const char *name, bool *is_found, GError **error)
 {
     g_autofree char *captured = g_strconcat("__", name, NULL);
-    if (!cxp_members_select(object, scene, name, is_found, error))
-        return false;
-    if (*is_found || !is_own_object)
-        return true;
-    if (cxp_scene_find(scene, "__closure") && !cxp_members_select(object, scene, captured, is_found, error))
-        return false;
+    return cxp_members_select(object, scene, name, is_found, error) &&
+           (*is_found || !cxp_scene_find(scene, "__closure") ||
+            cxp_members_select(object, scene, captured, is_found, error));
+}
+
+/* A member of the function's own object, or of the one that a lambda has captured. */
+static bool select_of_this(CxpObject *object, CxpScene *scene, const char *name, bool *is_found, GError **error)
+{
     bool has_this = false;
-    if (*is_found || (!cxp_members_select(object, scene, "this", &has_this, NULL)) || !has_this)
+    if (!select_own(object, scene, name, is_found, error))
+        return false;
+    if (*is_found || !select_own(object, scene, "this", &has_this, NULL) || !has_this)
         return true;
     object->is_never_null = true;
-    return see_through_reference(object, scene, error) &&
-           (object->type.kind != CXP_TYPE_POINTER || cxp_object_follow(object, scene, error)) &&
+    return (object->type.kind != CXP_TYPE_POINTER || cxp_object_follow(object, scene, error)) &&
            cxp_members_select(object, scene, name, is_found, error);
 }
 
@@ -55,7 +59,7 @@ static bool access_member(CxpObject *object, CxpScene *scene, const CxpAccess *a
     if (object->type.kind != CXP_TYPE_CLASS)
         return cxp_object_refuse(object, scene, "has no members", error);
     bool is_found = false;
-    if (!select_member(object, scene, access->member, is_own_object, &is_found, error))
+    if (!(is_own_object ? select_of_this : cxp_members_select)(object, scene, access->member, &is_found, error))
         return false;
     if (!is_found) {
         g_autofree char *complaint = g_strconcat("has no member ", access->member, NULL);
@@ -107,7 +111,7 @@ static bool is_member_of_this(CxpScene *scene, const CxpVariable *self, const ch
     g_autoptr(CxpObject) model = cxp_object_new("this", cxp_type_target(scene->dwarf, &pointer),
                                                 cxp_location_in_memory(cxp_formula_new(CXP_OP_CONSTANT, 0)));
     bool is_found = false;
-    select_member(model, scene, name, true, &is_found, doubt);
+    select_of_this(model, scene, name, &is_found, doubt);
     return is_found;
 }
 
@@ -115,8 +119,7 @@ static CxpObject *member_of_this(CxpScene *scene, const CxpVariable *self, const
 {
     g_autoptr(CxpObject) object = cxp_object_of_variable(scene, self, error);
     bool is_found = false;
-    if (!object || !cxp_object_follow(object, scene, error) ||
-        !select_member(object, scene, name, true, &is_found, error))
+    if (!object || !cxp_object_follow(object, scene, error) || !select_of_this(object, scene, name, &is_found, error))
         return NULL;
     g_free(object->expression);
     object->expression = g_strdup(name);
@@ -126,12 +129,14 @@ static CxpObject *member_of_this(CxpScene *scene, const CxpVariable *self, const
 static CxpObject *named(CxpScene *scene, const char *name, GError **error)
 {
     const CxpVariable *variable = cxp_scene_find(scene, name), *self = cxp_scene_object(scene);
+    Dwarf_Die die = variable ? variable->die : (Dwarf_Die){0};
+    /* GCC also describes a capture as a local, whose location depends on the prologue. */
+    bool may_be_member = !variable || (!variable->is_parameter && cxp_die_flag(scene->dwarf, &die, DW_AT_artificial));
+    g_autoptr(GError) doubt = NULL;
+    if (may_be_member && self && !g_str_has_prefix(name, "::") && is_member_of_this(scene, self, name, &doubt))
+        return member_of_this(scene, self, name, error);
     if (variable)
         return cxp_object_of_variable(scene, variable, error);
-    g_autoptr(GError) doubt = NULL;
-    if (self && !g_str_has_prefix(name, "::") && is_member_of_this(scene, self, name, &doubt))
-        return member_of_this(scene, self, name, error);
-    Dwarf_Die die;
     bool is_found = false;
     if (!cxp_global_find(scene, name, &die, &is_found, error))
         return NULL;

@@ -201,8 +201,8 @@ const CxpVariable *cxp_scene_find(const CxpScene *self, const char *name)
 
 const CxpVariable *cxp_scene_object(const CxpScene *self)
 {
-    const CxpVariable *closure = cxp_scene_find(self, "__closure"), *object = cxp_scene_find(self, "this");
-    return object ? object : closure;
+    const CxpVariable *closure = cxp_scene_find(self, "__closure");
+    return closure ? closure : cxp_scene_find(self, "this");
 }
 
 bool cxp_scene_precedes(const CxpScene *self, const CxpVariable *variable)
