@@ -5,6 +5,8 @@
 #include <sched.h>
 #include <stdatomic.h>
 
+#define BATCH_SIZE 1024
+
 typedef struct Queue {
     CxpJob job;
     void *data;
@@ -53,4 +55,19 @@ void cxp_workers_run(size_t count, CxpJob job, void *data)
     drain(&queue, 0);
     for (size_t i = 0; i < started; i++)
         pthread_join(threads[i], NULL);
+}
+
+static bool run_batch(void *data, size_t batch, unsigned worker)
+{
+    const Queue *all = data;
+    for (size_t index = batch * BATCH_SIZE; index < MIN((batch + 1) * BATCH_SIZE, all->count); index++)
+        if (!all->job(all->data, index, worker))
+            return false;
+    return true;
+}
+
+void cxp_workers_run_batched(size_t count, CxpJob job, void *data)
+{
+    cxp_workers_run((count + BATCH_SIZE - 1) / BATCH_SIZE, run_batch,
+                    &(Queue){.job = job, .data = data, .count = count});
 }

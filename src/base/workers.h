@@ -11,5 +11,7 @@ typedef bool (*CxpJob)(void *data, size_t index, unsigned worker);
 
 /* Calls @job for the indexes 0 to @count - 1, which start in order. The calling thread is worker 0. */
 void cxp_workers_run(size_t count, CxpJob job, void *data);
+/* The same for many jobs of a microsecond or so, which a worker takes in batches. */
+void cxp_workers_run_batched(size_t count, CxpJob job, void *data);
 /* How many may run at once. */
 size_t cxp_workers_count(void);

@@ -2,8 +2,6 @@
 
 #include "base/workers.h"
 
-#define BATCH_SIZE 1024
-
 typedef struct Sieve {
     const CxpSelection *selection;
     GPtrArray *names;
@@ -40,18 +38,17 @@ static void read_memo(CxpFunctionNames *self)
     }
 }
 
-static bool sift_batch(void *data, size_t batch, unsigned worker G_GNUC_UNUSED)
+static bool sift_name(void *data, size_t index, unsigned worker G_GNUC_UNUSED)
 {
     const Sieve *self = data;
-    for (size_t i = batch * BATCH_SIZE; i < MIN((batch + 1) * BATCH_SIZE, self->names->len); i++)
-        if (!cxp_selection_has(self->selection, self->names->pdata[i]))
-            self->names->pdata[i] = NULL;
+    if (!cxp_selection_has(self->selection, self->names->pdata[index]))
+        self->names->pdata[index] = NULL;
     return true;
 }
 
 static void sift(GPtrArray *names, const CxpSelection *selection)
 {
-    cxp_workers_run((names->len + BATCH_SIZE - 1) / BATCH_SIZE, sift_batch, &(Sieve){selection, names});
+    cxp_workers_run_batched(names->len, sift_name, &(Sieve){selection, names});
     guint kept = 0;
     for (guint i = 0; i < names->len; i++)
         if (names->pdata[i])

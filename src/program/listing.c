@@ -8,8 +8,6 @@
 #include "program/instance.h"
 #include "scan/ranges.h"
 
-#define BATCH_SIZE 1024
-
 /* A symbol or a linkage name. */
 typedef struct Candidate {
     const char *symbol;
@@ -107,17 +105,13 @@ static guint *add_linkage_names(Lister *self, const GArray *records)
     return numbers;
 }
 
-static bool name_batch(void *data, size_t batch, unsigned worker)
+static bool name_candidate(void *data, size_t index, unsigned worker)
 {
     const Lister *self = data;
-    g_autoptr(GString) name = g_string_new(NULL);
-    for (size_t i = batch * BATCH_SIZE; i < MIN((batch + 1) * BATCH_SIZE, self->candidates->len); i++) {
-        Candidate *candidate = &g_array_index(self->candidates, Candidate, i);
-        bool is_demangled = !self->selection.no_demangle &&
-                            cxp_demangle_append(g_string_truncate(name, 0), candidate->symbol, CXP_NAME_SHORT);
-        if (cxp_selection_has(&self->selection, is_demangled ? name->str : candidate->symbol))
-            candidate->name = is_demangled ? keep(self, worker, name->str, name->len) : candidate->symbol;
-    }
+    Candidate *candidate = &g_array_index(self->candidates, Candidate, index);
+    g_autofree char *name = self->selection.no_demangle ? NULL : cxp_demangle(candidate->symbol, CXP_NAME_SHORT);
+    if (cxp_selection_has(&self->selection, name ? name : candidate->symbol))
+        candidate->name = name ? keep(self, worker, name, strlen(name)) : candidate->symbol;
     return true;
 }
 
@@ -198,7 +192,7 @@ static bool gather(Lister *self, GError **error)
     if (!records)
         return false;
     g_autofree guint *numbers = add_linkage_names(self, records);
-    cxp_workers_run((self->candidates->len + BATCH_SIZE - 1) / BATCH_SIZE, name_batch, self);
+    cxp_workers_run_batched(self->candidates->len, name_candidate, self);
     Candidate *candidates = (Candidate *)self->candidates->data;
     for (guint i = 0; i < records->len; i++) {
         const CxpRecord *record = &g_array_index(records, CxpRecord, i);

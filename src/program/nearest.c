@@ -6,7 +6,6 @@
 #include "name/qualified.h"
 #include "program/function_names.h"
 
-#define BATCH_SIZE 1024
 #define MAX_TYPOS 3
 #define LETTERS_PER_TYPO 3
 /* A shorter word is inside too many others. */
@@ -49,15 +48,13 @@ static unsigned distance_to(const CxpOutline *typed, const CxpOutline *actual)
     return total;
 }
 
-static bool rank_batch(void *data, size_t batch, unsigned worker G_GNUC_UNUSED)
+static bool rank(void *data, size_t index, unsigned worker G_GNUC_UNUSED)
 {
     const Ranking *self = data;
-    for (size_t i = batch * BATCH_SIZE; i < MIN((batch + 1) * BATCH_SIZE, self->ranked->len); i++) {
-        Ranked *ranked = &g_array_index(self->ranked, Ranked, i);
-        g_auto(CxpOutline) actual = {0};
-        if (cxp_outline_read(&actual, ranked->name) && !actual.special)
-            ranked->distance = distance_to(self->typed, &actual);
-    }
+    Ranked *ranked = &g_array_index(self->ranked, Ranked, index);
+    g_auto(CxpOutline) actual = {0};
+    if (cxp_outline_read(&actual, ranked->name) && !actual.special)
+        ranked->distance = distance_to(self->typed, &actual);
     return true;
 }
 
@@ -94,7 +91,7 @@ GPtrArray *cxp_nearest_names(CxpProgram *program, const char *typed, unsigned co
         Ranked unranked = {listed->names->pdata[i], FAR};
         g_array_append_val(ranked, unranked);
     }
-    cxp_workers_run((ranked->len + BATCH_SIZE - 1) / BATCH_SIZE, rank_batch, &(Ranking){&outline, ranked});
+    cxp_workers_run_batched(ranked->len, rank, &(Ranking){&outline, ranked});
     add_nearest(names, ranked, count);
     return g_steal_pointer(&names);
 }

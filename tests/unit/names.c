@@ -1,6 +1,7 @@
 /* Demangling, symbols' suffixes, other forms of a name, globs and filters. */
 #include "base/error.h"
 #include "name/demangle.h"
+#include "name/distance.h"
 #include "name/filter.h"
 #include "name/glob.h"
 #include "name/qualified.h"
@@ -202,6 +203,45 @@ static void filters_rule_out_symbols_without_demangling(void **state G_GNUC_UNUS
     assert_false(cxp_filter_may_match_symbol(narrow, "_ZN4Till5totalEv"));
 }
 
+static void filters_read_functions_as_probe_points_do(void **state G_GNUC_UNUSED)
+{
+    static const struct {
+        const char *filter, *name;
+        bool matches;
+    } rows[] = {
+        {"add", "shop::Cart::add", true},
+        {"Cart::*", "shop::Cart::add", true},
+        {"shop*", "shop::Cart::add", true},
+        {"Cart", "shop::Cart::add", false},
+        {"Cart::* & !add", "shop::Cart::add", false},
+        {"std::vector::size", "std::vector<int, std::allocator<int> >::size", true},
+        {"vector<size_t>::size", "std::vector<unsigned long, A>::size", true},
+        {"std::wstring::size", "std::basic_string<wchar_t, std::char_traits<wchar_t>, std::allocator<wchar_t> >::size",
+         true},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_autoptr(CxpFilter) filter = cxp_filter_new(rows[i].filter, NULL);
+        if (!filter || cxp_filter_matches_function(filter, rows[i].name) != rows[i].matches)
+            fail_msg("'%s' on '%s'", rows[i].filter, rows[i].name);
+    }
+}
+
+static void distance_counts_typing_slips(void **state G_GNUC_UNUSED)
+{
+    static const struct {
+        const char *a, *b;
+        unsigned distance;
+    } rows[] = {
+        {"total", "Total", 0}, {"total", "totla", 1}, {"total", "toal", 1},   {"total", "tutal", 1},
+        {"total", "otatl", 2}, {"", "ab", 2},         {"total", "amount", 3}, {"total", "total_price", 3},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        CxpSlice a = cxp_slice(rows[i].a), b = cxp_slice(rows[i].b);
+        if (cxp_name_distance(a, b, 2) != rows[i].distance || cxp_name_distance(b, a, 2) != rows[i].distance)
+            fail_msg("'%s' and '%s'", rows[i].a, rows[i].b);
+    }
+}
+
 static void bad_filters_are_refused(void **state G_GNUC_UNUSED)
 {
     g_autofree char *deep = g_strnfill(100000, '(');
@@ -226,6 +266,8 @@ int main(void)
         cmocka_unit_test(globs_agree_with_fnmatch),
         cmocka_unit_test(filters_combine_globs),
         cmocka_unit_test(filters_rule_out_symbols_without_demangling),
+        cmocka_unit_test(filters_read_functions_as_probe_points_do),
+        cmocka_unit_test(distance_counts_typing_slips),
         cmocka_unit_test(bad_filters_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
