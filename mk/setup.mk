@@ -6,7 +6,8 @@ NEEDS_demo := libstdc++6-12-dbg
 NEEDS_deb := dpkg-dev
 NEEDS_test := $(NEEDS_demo) $(NEEDS_deb) bats libcmocka-dev g++ clang llvm lld mold dwz elfutils xz-utils libc6-dbg \
 	libc++-dev libc++abi-dev systemtap-sdt-dev g++-aarch64-linux-gnu debuginfod linux-perf gdb strace jq procps \
-	groff-base zsh bash-completion libxml2-utils time python3 iproute2 bsdutils libssl3 $(if $(shell command -v rustc),,rustc-web)
+	groff-base zsh bash-completion libxml2-utils time python3 iproute2 bsdutils libssl3 \
+	$(if $(shell command -v rustc),,rustc-web)
 NEEDS_lint := clang clang-format clang-tidy shellcheck libcmocka-dev
 NEEDS_test-asan := $(NEEDS_test)
 NEEDS_test-tsan := $(NEEDS_test)
@@ -19,7 +20,8 @@ SETUP_FOR ?= $(or $(filter-out setup,$(MAKECMDGOALS)),test)
 NEEDS = $(sort $(foreach goal,build $(SETUP_FOR),$(NEEDS_$(goal))))
 INSTALLED = $(shell dpkg-query -W -f '$${db:Status-Status}:$${Package} ' $(NEEDS) 2>/dev/null)
 MISSING = $(filter-out $(INSTALLED:installed:%=%),$(NEEDS))
-APT = $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get -q
+APT = $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get -q \
+	-o Acquire::Retries=3 -o DPkg::Lock::Timeout=300
 
 .PHONY: setup demo
 
