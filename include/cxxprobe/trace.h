@@ -81,6 +81,7 @@ typedef struct CxxprobeLatency {
     uint64_t median_ns, p99_ns;           /* to a thousandth */
     const CxxprobeLatencyBucket *buckets; /* from the shortest call to the longest */
     size_t bucket_count;
+    uint64_t up_to_release; /* of @count: timed up to their last step, a tail call that frees memory or unlocks */
     /* Calls that were not timed. */
     uint64_t without_exits; /* to copies that have none, such as inlined ones */
     uint64_t tail_calls;    /* they jumped to code that is not followed */

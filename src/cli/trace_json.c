@@ -166,6 +166,7 @@ static void add_latency(json_object *object, const CxxprobeLatency *latency, con
     for (size_t i = 0; i < G_N_ELEMENTS(times); i++)
         add(object, times[i].key, latency->count ? json_object_new_uint64(times[i].time) : NULL);
     add(object, "histogram", from_buckets(latency));
+    add_number(object, "up_to_release", latency->up_to_release);
     json_object *untimed = json_object_new_object();
     add_number(untimed, "no_exit", latency->without_exits);
     add_number(untimed, "tail_call", latency->tail_calls);

@@ -14,8 +14,11 @@ CliShortText cli_duration_text(uint64_t nanoseconds)
     for (; time >= 999.5 && unit + 1 < G_N_ELEMENTS(units); unit++)
         time /= 1000;
     CliShortText result;
-    snprintf(result.text, sizeof result.text, "%.*f %s", !unit || time >= 99.95 ? 0 : time >= 9.995 ? 1 : 2, time,
-             units[unit]);
+    snprintf(result.text, sizeof result.text, "%.*f %s",
+             !unit || time >= 99.95 ? 0
+             : time >= 9.995        ? 1
+                                    : 2,
+             time, units[unit]);
     return result;
 }
 
@@ -85,10 +88,10 @@ static void append_histogram(GString *out, const CxxprobeLatency *latency)
     }
 }
 
-static void append_untimed(GString *out, uint64_t count, const char *reason)
+static void append_remark(GString *out, uint64_t count, const char *remark)
 {
     if (count)
-        g_string_append_printf(out, "  %" PRIu64 " not timed: %s\n", count, reason);
+        g_string_append_printf(out, "  %" PRIu64 " %s\n", count, remark);
 }
 
 void cli_append_latencies(GString *out, const CxxprobeTraceSummary *summary)
@@ -104,16 +107,19 @@ void cli_append_latencies(GString *out, const CxxprobeTraceSummary *summary)
             continue;
         end_with_label(g_string_append_c(out, '\n'), traced);
         append_histogram(out, &traced->latency);
-        append_untimed(out, traced->latency.without_exits, "calls of copies that have no exit, such as inlined ones");
-        append_untimed(out, traced->latency.tail_calls, "left by a tail call that is not followed; see --uretprobe");
-        append_untimed(out, traced->latency.unfinished,
-                       summary->lost_hits ? "threw an exception, had not returned yet, or had hits lost"
-                                          : "threw an exception, or had not returned yet");
+        append_remark(out, traced->latency.up_to_release, "timed up to a last jump to free, delete or unlock");
+        append_remark(out, traced->latency.without_exits,
+                      "not timed: calls of copies that have no exit, such as inlined ones");
+        append_remark(out, traced->latency.tail_calls,
+                      "not timed: left by a tail call that is not followed; see --uretprobe");
+        append_remark(out, traced->latency.unfinished,
+                      summary->lost_hits ? "not timed: threw an exception, had not returned yet, or had hits lost"
+                                         : "not timed: threw an exception, or had not returned yet");
     }
     if (summary->timing_error_ns)
-        g_string_append_printf(out, "\nProbe overhead: each time includes about %s, and %s for each probed call inside it.\n",
-                               cli_duration_text(summary->timing_error_ns).text,
-                               cli_duration_text(summary->call_overhead_ns).text);
+        g_string_append_printf(
+            out, "\nProbe overhead: each time includes about %s, and %s for each probed call inside it.\n",
+            cli_duration_text(summary->timing_error_ns).text, cli_duration_text(summary->call_overhead_ns).text);
     else
         g_string_append(out, "\nThe probe overhead could not be measured. It is usually 1 to 20 us a call.\n");
 }

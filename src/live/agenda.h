@@ -8,7 +8,8 @@ typedef enum CxpRole {
     CXP_WATCH_ENTER, /* a body begins */
     CXP_WATCH_CALL,  /* a hit, which starts a call that is timed */
     CXP_WATCH_HIT,
-    CXP_WATCH_JUMP, /* a body ends in a tail call */
+    CXP_WATCH_JUMP,    /* a body ends in a tail call */
+    CXP_WATCH_RELEASE, /* one that only frees or unlocks, and is taken for the return */
     CXP_WATCH_RETURN,
 } CxpRole;
 

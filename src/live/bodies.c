@@ -97,13 +97,13 @@ uint32_t cxp_bodies_add(CxpBodies *self, CxpProgram *program, const CxpSite *ent
 {
     const CxpInstance *instance = entry->instance;
     if (instance->kind == CXP_INSTANCE_INLINED) {
-        cxp_error_set(error, CXXPROBE_ERROR_UNSUPPORTED, "it is inlined into %s, and an inlined copy has no exit.",
+        cxp_error_set(error, CXXPROBE_ERROR_UNSUPPORTED, "It is inlined into %s, and an inlined copy has no exit.",
                       instance->host->name);
         return CXP_UNTIMED;
     }
     if (entry->addr != instance->entry &&
         (moves_stack_pointer(entry) || !find_sites(self, program, instance->entry, true, NULL))) {
-        cxp_error_set(error, CXXPROBE_ERROR_UNSUPPORTED, "no instruction at its very start can stand for a call.");
+        cxp_error_set(error, CXXPROBE_ERROR_UNSUPPORTED, "No instruction at its very start runs once for each call.");
         return CXP_UNTIMED;
     }
     uint32_t body = known_body(self, program, instance->entry);
@@ -130,15 +130,17 @@ static uint32_t follow_to(CxpBodies *self, CxpProgram *program, uint64_t addr, u
     return body;
 }
 
-/* Probes on these would slow down all that the program does, and any other program that has the same library. */
-static bool is_everywhere(const char *symbol)
+/* Probes on the allocator and on locks would slow down all that the program does, and any other program that has the
+ * same library. So those are not followed. But destructors leave many a function to end by freeing or unlocking, and
+ * that seldom takes as long as a probe's hit: the time is taken at the jump. */
+static const char *const RELEASES[] = {"free", "_Zd[al]Pv*", "pthread_*_unlock", NULL};
+static const char *const ACQUISITIONS[] = {"malloc", "calloc", "realloc", "_Zn[aw]m*", "pthread_mutex_*lock", NULL};
+
+static bool is_among(const char *symbol, const char *const *globs)
 {
-    static const char *const globs[] = {"free",     "malloc",   "calloc",         "realloc",
-                                        "_Zd[al]*", "_Zn[aw]*", "pthread_mutex_*"};
-    for (size_t i = 0; i < G_N_ELEMENTS(globs); i++)
-        if (cxp_glob_matches(globs[i], symbol))
-            return true;
-    return false;
+    while (*globs && !cxp_glob_matches(*globs, symbol))
+        globs++;
+    return *globs;
 }
 
 static const CxpSymbol *find_export(CxpProgram *program, const char *name)
@@ -180,12 +182,10 @@ static void *find_stubs(CxpProgram *program)
     return cxp_stubs_find(cxp_program_binary(program));
 }
 
-static uint32_t follow_stub(CxpBodies *self, const Body *from, uint64_t addr)
+static uint32_t follow_import(CxpBodies *self, const Body *from, const char *import)
 {
-    const CxpSpan *stub =
-        cxp_spans_at(cxp_program_attachment(from->program, find_stubs, (GDestroyNotify)cxp_spans_free), addr);
-    CxpProgram *definer = stub && !is_everywhere(stub->owner) ? find_definer(self, from->program, stub->owner) : NULL;
-    const CxpSymbol *symbol = definer ? find_export(definer, stub->owner) : NULL;
+    CxpProgram *definer = find_definer(self, from->program, import);
+    const CxpSymbol *symbol = definer ? find_export(definer, import) : NULL;
     if (!symbol || symbol->kind != CXP_SYMBOL_FUNCTION)
         return CXP_UNTIMED;
     guint known = self->all->len;
@@ -199,13 +199,20 @@ static uint32_t follow_stub(CxpBodies *self, const Body *from, uint64_t addr)
     return body;
 }
 
-static uint32_t follow_jump(CxpBodies *self, const Body *from, uint64_t target)
+static void follow_jump(CxpBodies *self, const Body *from, CxpWatch *watch)
 {
-    if (!target)
-        return CXP_UNTIMED;
-    return cxp_binary_is_code(cxp_program_binary(from->program), target)
-               ? follow_to(self, from->program, target, from->jumps + 1)
-               : follow_stub(self, from, target);
+    uint64_t target = watch->site->tail_target;
+    watch->role = CXP_WATCH_JUMP;
+    if (cxp_binary_is_code(cxp_program_binary(from->program), target)) {
+        watch->next_body = follow_to(self, from->program, target, from->jumps + 1);
+        return;
+    }
+    const CxpSpan *stub =
+        cxp_spans_at(cxp_program_attachment(from->program, find_stubs, (GDestroyNotify)cxp_spans_free), target);
+    if (stub && is_among(stub->owner, RELEASES))
+        watch->role = CXP_WATCH_RELEASE;
+    else if (stub && !is_among(stub->owner, ACQUISITIONS))
+        watch->next_body = follow_import(self, from, stub->owner);
 }
 
 void cxp_bodies_follow(CxpBodies *self)
@@ -215,10 +222,8 @@ void cxp_bodies_follow(CxpBodies *self)
         for (guint i = 0; i < body.exits->sites->len; i++) {
             const CxpSite *site = &g_array_index(body.exits->sites, CxpSite, i);
             CxpWatch watch = {CXP_WATCH_RETURN, body.program, site, site->kind == CXP_SITE_URETPROBE, .body = number};
-            if (site->kind == CXP_SITE_TAIL_CALL) {
-                watch.role = CXP_WATCH_JUMP;
-                watch.next_body = follow_jump(self, &body, site->tail_target);
-            }
+            if (site->kind == CXP_SITE_TAIL_CALL)
+                follow_jump(self, &body, &watch);
             cxp_agenda_add(self->agenda, watch, NULL);
         }
     }

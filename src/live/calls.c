@@ -91,10 +91,11 @@ static void leave(CxpCalls *self, Frame *frame, const CxpWatch *watch, uint64_t 
     }
     for (guint i = 0; i < frame->calls->len; i++) {
         Call call = g_array_index(frame->calls, Call, i);
-        if (watch->role == CXP_WATCH_RETURN)
-            cxp_durations_add(call.traced->durations, time - MIN(call.start, time));
-        else
+        call.traced->shown.latency.up_to_release += watch->role == CXP_WATCH_RELEASE;
+        if (watch->role == CXP_WATCH_JUMP)
             call.traced->shown.latency.tail_calls++;
+        else
+            cxp_durations_add(call.traced->durations, time - MIN(call.start, time));
     }
     drop(self, frame);
 }

@@ -126,13 +126,13 @@ static bool judge_untimed(CxpInquiry *self, const CxpAnswer *answer, const CxpSu
     const char *name = subject->function->signature;
     if (!timed && !cxp_pattern_is_glob(answer->spec->function))
         return cxp_fail(error, CXXPROBE_ERROR_UNSUPPORTED,
-                        "Cannot time %s: %s\nTime its caller, or count its calls with --count.", name, cause->message);
+                        "Cannot time %s. %s\nTime its caller, or count its calls with --count.", name, cause->message);
     CxxprobeNoteLevel level = ++self->warnings <= MAX_WARNINGS ? CXXPROBE_NOTE_WARNING : CXXPROBE_NOTE_TRACE;
     if (timed)
-        cxp_note(&self->options->listener, level, "%u of the %u copies of %s will be counted but not timed: %s",
+        cxp_note(&self->options->listener, level, "%u of the %u copies of %s will be counted but not timed. %s",
                  subject->probes->len - timed, subject->probes->len, name, cause->message);
     else
-        cxp_note(&self->options->listener, level, "Left out %s, which cannot be timed: %s", name, cause->message);
+        cxp_note(&self->options->listener, level, "Left out %s. %s", name, cause->message);
     return true;
 }
 

@@ -27,8 +27,11 @@ CxpStacks *cxp_stacks_new(CxpAgenda *agenda, const CxxprobeTraceOptions *options
     *self = (CxpStacks){
         .agenda = agenda,
         .registers = g_new(Registers, agenda->points->len),
-        .modules = cxp_modules_new(
-            &(CxpModuleOptions){.listener = options->listener, .symfs = program->symfs, .is_live = true}),
+        .modules = cxp_modules_new(&(CxpModuleOptions){.listener = options->listener,
+                                                       .symfs = program->symfs,
+                                                       .open = options->programs,
+                                                       .no_cache = program->no_cache,
+                                                       .is_live = true}),
         .chain = cxp_chain_new(CXP_DEFAULT_CHAIN_DEPTH),
         .tops = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
         .names = g_string_chunk_new(1024),

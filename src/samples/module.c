@@ -19,6 +19,7 @@ struct CxpModule {
 
     bool was_opened, was_opened_to_unwind, was_prepared, has_failed;
     CxpProgram *program;
+    bool is_borrowed;
     CxpNameList *names;
     CxpSpans *stubs;
     CxpElfFile *unwind_file;
@@ -63,7 +64,8 @@ void cxp_module_free(CxpModule *self)
     cxp_elf_file_free(self->unwind_file);
     cxp_spans_free(self->stubs);
     cxp_name_list_free(self->names);
-    cxp_program_free(self->program);
+    if (!self->is_borrowed)
+        cxp_program_free(self->program);
     g_string_chunk_free(self->strings);
     g_free(self);
 }
@@ -79,13 +81,24 @@ static void warn_of_no_names(const CxpModule *self, const GError *cause)
              cause->message);
 }
 
+static bool borrow_program(CxpModule *self)
+{
+    for (CxpProgram *const *open = self->origin->options.open; open && *open && !self->is_borrowed; open++) {
+        const CxpBinary *binary = cxp_program_binary(*open);
+        self->is_borrowed = cxp_elf_file_stat(cxp_binary_file(binary))->st_ino == self->file.inode &&
+                            g_str_has_prefix(self->file.path, cxp_binary_own_path(binary));
+        self->program = self->is_borrowed ? *open : NULL;
+    }
+    return self->is_borrowed;
+}
+
 static void open_once(CxpModule *self)
 {
     if (self->was_opened)
         return;
     self->was_opened = true;
     g_autoptr(GError) cause = NULL;
-    if (self->kind == CXP_MODULE_FILE)
+    if (self->kind == CXP_MODULE_FILE && !borrow_program(self))
         self->program = cxp_origin_open(self->origin, self->pid, &self->file, &cause);
     else if (self->kind == CXP_MODULE_KERNEL)
         self->names = cxp_name_list_of_kernel(self->origin, &cause);

@@ -7,14 +7,15 @@
 
 typedef struct CxpModuleOptions {
     CxxprobeListener listener;
-    const char *symfs;     /* look for the files under this folder first */
-    const char *kallsyms;  /* name kernel code from this file */
-    bool with_parameters;  /* name functions with their parameter lists */
-    bool no_inlines;       /* give only real functions */
-    bool no_lines;         /* the caller will not look at files and lines */
-    bool no_cache;         /* neither read nor write the index cache */
-    bool is_live;          /* the processes are running now: also find their files through /proc/PID */
-    bool trusts_any_owner; /* also read JIT maps that are neither the user's nor root's */
+    const char *symfs;       /* look for the files under this folder first */
+    const char *kallsyms;    /* name kernel code from this file */
+    CxpProgram *const *open; /* programs that are open already, to borrow; it ends in NULL, or is NULL */
+    bool with_parameters;    /* name functions with their parameter lists */
+    bool no_inlines;         /* give only real functions */
+    bool no_lines;           /* the caller will not look at files and lines */
+    bool no_cache;           /* neither read nor write the index cache */
+    bool is_live;            /* the processes are running now: also find their files through /proc/PID */
+    bool trusts_any_owner;   /* also read JIT maps that are neither the user's nor root's */
 } CxpModuleOptions;
 
 /* What the kernel said of a mapped file. What is unknown is zero. */

@@ -187,6 +187,13 @@ load trace
     done
 }
 
+@test "stacks are named from the debug file that was given" {
+    objcopy --only-keep-debug "$TASKS" symbols
+    strip -o stripped "$TASKS"
+    MECHANISM=${MECHANISMS%%$'\n'*} trace --debug-file symbols --folded outer -- ./stripped nested
+    assert_contains "$(<out)" ";main;work::outer 2"
+}
+
 @test "a stack that is deeper than what is read is marked" {
     for MECHANISM in $MECHANISMS; do
         local depth='.[0] | [(.stack | map(select(.function == "work::dive")) | length) == 31, .stack_is_cut]'

@@ -40,11 +40,13 @@ assert_untimed() {
 
 @test "a call that ends in a tail call lasts until that returns, also in a library" {
     for MECHANISM in $MECHANISMS; do
-        time_naps --json 'relay*' into_library through_pointer
+        time_naps --json 'relay*' into_library through_pointer locked
         assert_timed relay 10 10 20
         assert_untimed relay '{"unfinished":1}'
         assert_timed relay_twice 10 10 10
         assert_timed into_library 10 10 10
+        assert_timed locked 10 10 10
+        assert_json 'map(select(.up_to_release > 0).function)' '["locked"]'
         assert_untimed through_pointer '{"tail_call":1}'
     done
 }

@@ -51,6 +51,17 @@ trace_values() {
     done
 }
 
+@test "both mechanisms show the same for the parameters of many inlined functions" {
+    [[ $MECHANISMS == *bpf* ]] || skip "the kernel has only tracefs"
+    build shop g++ -O2 -g manual/shop.cpp
+    for MECHANISM in $MECHANISMS; do
+        setarch -R cxxprobe trace --mechanism "$MECHANISM" -o out -x "$PROGRAMS/shop" 'shop::* $params' '_M_* $params' -- "$PROGRAMS/shop"
+        hits >"$MECHANISM"
+    done
+    (($(grep -c = bpf) > 50))
+    diff bpf tracefs
+}
+
 @test "a chain through a null or stray pointer is unreadable, and a real 0 is not" {
     for MECHANISM in $MECHANISMS; do
         trace_values 'walk own=node->value next=node->next->value'
