@@ -3,10 +3,20 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <gelf.h>
+#include <sched.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #define WINDOW_BYTES 32
+
+/* On one core the library starts no threads, which cost more than a small input does, and a seed repeats its run. */
+int LLVMFuzzerInitialize(int *argc G_GNUC_UNUSED, char ***argv G_GNUC_UNUSED)
+{
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    return sched_setaffinity(0, sizeof one, &one);
+}
 
 const char *fuzz_write_input(const uint8_t *data, size_t size)
 {
