@@ -19,7 +19,7 @@ typedef struct Buffer {
 struct CxpStream {
     int fd;
     uint64_t size, fetched, damaged_bytes;
-    bool has_ended;
+    bool has_ended, is_cut;
     int read_errno;
     Buffer stored, inflated;
     ZSTD_DStream *zstd;   /* all compressed records are one zstd stream, cut anywhere */
@@ -166,20 +166,28 @@ static void pass_damage(CxpStream *self)
     while (!is_at_records(self));
 }
 
+static bool is_compressed(const CxpRecord *record)
+{
+    return record->type == CXP_RECORD_COMPRESSED || record->type == CXP_RECORD_COMPRESSED2;
+}
+
 static bool next_stored(CxpStream *self, CxpBytes *bytes, GError **error)
 {
     pass_damage(self);
     if (!fetch(self, CXP_RECORD_HEADER_BYTES)) {
-        bool is_whole = !self->read_errno && !unused(&self->stored).size && !unused(&self->inflated).size &&
+        bool is_whole = !self->is_cut && !self->read_errno && !unused(&self->stored).size &&
+                        !unused(&self->inflated).size &&
                         (self->size == CXP_STREAM_UNBOUNDED || self->fetched == self->size);
         return is_whole ? false : fail_cut(self, error);
     }
     CxpRecord record = cxp_record_parse(unused(&self->stored));
     if (!check_header(self, &record, error))
         return false;
-    size_t size = record.size;
-    if (!fetch(self, size))
+    self->is_cut = !fetch(self, record.size);
+    /* The start of a compressed record can hold thousands of whole ones. */
+    if (self->is_cut && !is_compressed(&record))
         return fail_cut(self, error);
+    size_t size = MIN(record.size, unused(&self->stored).size);
     record = cxp_record_parse((CxpBytes){unused(&self->stored).data, size});
     if (record.type == CXP_RECORD_TRACING_DATA) {
         size += cxp_reader_u32(&record.body);
@@ -233,11 +241,9 @@ bool cxp_stream_next(CxpStream *self, CxpBytes *bytes, GError **error)
         if (record.type == CXP_RECORD_AUXTRACE) {
             if (!skip(self, cxp_reader_u64(&record.body), error))
                 return false;
-        } else if (record.type == CXP_RECORD_COMPRESSED || record.type == CXP_RECORD_COMPRESSED2) {
-            CxpReader packed = record.type == CXP_RECORD_COMPRESSED
-                                   ? record.body
-                                   : cxp_reader_slice(&record.body, cxp_reader_u64(&record.body));
-            self->packed = (ZSTD_inBuffer){packed.at, cxp_reader_left(&packed), 0};
+        } else if (is_compressed(&record)) {
+            uint64_t size = record.type == CXP_RECORD_COMPRESSED2 ? cxp_reader_u64(&record.body) : UINT64_MAX;
+            self->packed = (ZSTD_inBuffer){record.body.at, MIN(size, cxp_reader_left(&record.body)), 0};
         } else {
             return true;
         }

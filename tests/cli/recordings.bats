@@ -6,6 +6,10 @@ load profile
 
 HEAVY=';main;work::rounds;work::round;work::outer;work::heavy$'
 
+end_of_records() {
+    od -An -tu8 -j40 -N16 perf.data | awk '{ print $1 + $2 }'
+}
+
 @test "each thread has its own name and stack" {
     for chain in "${CHAINS[@]}"; do
         record_tasks "$chain"
@@ -185,7 +189,9 @@ HEAVY=';main;work::rounds;work::round;work::outer;work::heavy$'
 }
 
 @test "a cut recording gives the samples before the cut, and says so" {
-    record_split dwarf
+    build_profiled split
+    # With one buffer, the maps are in the file before the samples.
+    recording one-buffer --per-thread --call-graph dwarf "${FAULTS[@]}" ./split 25
     cxxprobe script >whole
     head -c $(($(stat -Lc %s perf.data) * 2 / 3)) perf.data >cut.data
     run -0 --separate-stderr cxxprobe script -i cut.data
@@ -202,16 +208,18 @@ HEAVY=';main;work::rounds;work::round;work::outer;work::heavy$'
 @test "a cut compressed recording" {
     live
     build_profiled split
-    perf_record -z -g "${FAULTS[@]}" -m 16 "$PROGRAMS/split" 10000
-    head -c $(($(stat -c %s perf.data) - 20000)) perf.data >cut.data
+    perf_record --per-thread -z -g "${FAULTS[@]}" "$PROGRAMS/split" 10000
+    head -c $(($(end_of_records) / 2)) perf.data >cut.data
     run -0 --separate-stderr cxxprobe report --folded -i cut.data
     assert_contains "$stderr" "cut.data is cut short"
+    samples=$(samples_matching 'work::' <<<"$output")
+    ((samples > 1000 && samples < 40000))
 }
 
 @test "the samples after a damaged place are read too" {
     live
     build_profiled split
-    perf_record -g "${FAULTS[@]}" "$PROGRAMS/split" 1000
+    perf_record --per-thread -g "${FAULTS[@]}" "$PROGRAMS/split" 1000
     dd if=/dev/zero of=perf.data bs=4096 seek=10 count=1 conv=notrunc status=none
     run -0 --separate-stderr cxxprobe report --folded
     assert_contains "$stderr" "perf.data is damaged"
@@ -221,8 +229,7 @@ HEAVY=';main;work::rounds;work::round;work::outer;work::heavy$'
 
 @test "a recording whose perf was killed" {
     record_split fp
-    data_end=$(od -An -tu8 -j40 -N16 perf.data | awk '{ print $1 + $2 }')
-    head -c "$data_end" perf.data >killed.data
+    head -c "$(end_of_records)" perf.data >killed.data
     dd if=/dev/zero of=killed.data bs=8 seek=6 count=1 conv=notrunc status=none
     run -0 --separate-stderr cxxprobe script -i killed.data
     assert_contains "$stderr" "killed.data is unfinished"
