@@ -171,7 +171,12 @@ static void combine(Machine *self, CxpOperation operation)
 {
     g_autoptr(CxpFormula) right = pop(self).formula;
     Operand left = pop(self);
-    uint64_t count = 0;
+    uint64_t count = 0, start = 0;
+    /* No compiler leaves arithmetic on a constant 0 undone. It is Clang 14's stand-in for an operand that it has lost.
+     */
+    if (!self->context->object && cxp_formula_as_constant(left.formula, &start) && start == 0 &&
+        cxp_formula_as_constant(right, &count))
+        fail_as(self, CXP_PIECE_LOST, "is optimised out here");
     bool shifts_right = operation == CXP_OP_SHIFT_RIGHT || operation == CXP_OP_SHIFT_RIGHT_SIGNED;
     if ((shifts_right || operation == CXP_OP_SHIFT_LEFT) && cxp_formula_as_constant(right, &count) && count >= 64)
         fail(self, too_complex);

@@ -86,8 +86,7 @@ static CxpLocation *locate_result(const CxpScene *scene, const CxpType *type)
     g_autoptr(CxpLocation) location = cxp_convention_result(scene, type);
     if (cxp_result_is_kept(scene, cxp_location_registers(location) & cxp_scene_general_registers(scene)))
         return g_steal_pointer(&location);
-    return cxp_location_lost("may have been optimised out: no caller of this local function is seen to use it. Probe "
-                             "the line that returns");
+    return cxp_location_lost(CXP_RESULT_MAY_BE_DROPPED);
 }
 
 static CxpObject *result_of(const CxpScene *scene, GError **error)

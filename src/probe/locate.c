@@ -17,6 +17,9 @@ enum {
     MAX_TRACED_BYTES = 64,
 };
 
+/* What cxp_formula_registers() gives for the mark. */
+#define MARKED CXP_REGISTER_BIT(63)
+
 static const char optimised_out[] = "is optimised out here";
 
 static void lose(CxpPiece *piece, const char *reason)
@@ -243,7 +246,7 @@ static CxpLocation *replace_marks(const CxpScene *scene, CxpLocation *location)
     g_autoptr(CxpFormula) cfa = NULL;
     for (guint i = 0; i < location->len; i++) {
         CxpPiece *piece = cxp_location_piece(location, i);
-        if (!uses_register(piece, CXP_REGISTER_BIT(63)))
+        if (!uses_register(piece, MARKED))
             continue;
         cfa = cfa ? cfa : cxp_stack_frame_address(scene);
         g_autoptr(CxpFormula) marked = piece->formula;
@@ -404,6 +407,9 @@ static const char *doubt_at_exit(const CxpScene *scene, const CxpVariable *varia
     Slot slot;
     if (scene->site->kind == CXP_SITE_URETPROBE)
         return "is gone by the time that the kernel's return probe fires";
+    /* A tail call puts its own arguments where the function's were. */
+    if (scene->site->kind == CXP_SITE_TAIL_CALL && piece->kind == CXP_PIECE_MEMORY && uses_register(piece, MARKED))
+        return gone;
     if (!find_slot(piece, 0, &slot))
         return uses_register(piece, frame_registers(scene->arch)) ? gone : NULL;
     bool is_untouched = variable->is_parameter && !scene->is_optimised &&
@@ -418,7 +424,7 @@ static const char *doubt_for_whole_scope(const CxpScene *scene, const CxpVariabl
     if (cxp_scene_precedes(scene, variable))
         return "has no value yet. Probe a line after its declaration";
     /* Clang gives the register that the address of a parameter came in, and then goes on to use that register. */
-    if (!scene->is_optimised && uses_register(piece, scene->arch->changed_by_a_call & ~CXP_REGISTER_BIT(63)))
+    if (!scene->is_optimised && uses_register(piece, scene->arch->changed_by_a_call & ~MARKED))
         return "was in a register that may have been used since the entry";
     Slot slot;
     if (!find_slot(piece, size_of(scene, variable), &slot) || !(variable->is_parameter || scene->is_optimised))
@@ -443,14 +449,22 @@ static void drop_doubtful_pieces(const CxpScene *scene, const CxpVariable *varia
     }
 }
 
+/* Optimised, a later line may start at the entry too, and parameters may have been assigned to before it. */
+static bool stands_for_call(const CxpScene *scene)
+{
+    const CxpSite *site = scene->site;
+    if (!site->at_entry || site->instance->kind == CXP_INSTANCE_INLINED || cxp_scene_is_exit(scene))
+        return false;
+    return site->kind != CXP_SITE_LINE || !scene->is_optimised ||
+           site->position.line <= site->instance->function->declared.line;
+}
+
 CxpLocation *cxp_locate(CxpScene *scene, const CxpVariable *variable, GError **error)
 {
     g_auto(Description) said = {0};
     if (!describe(scene, variable, &said, error))
         return NULL;
-    const CxpSite *site = scene->site;
-    if (variable->is_parameter && site->at_entry && site->instance->kind != CXP_INSTANCE_INLINED &&
-        site->kind != CXP_SITE_URETPROBE)
+    if (variable->is_parameter && stands_for_call(scene))
         return replace_marks(scene, locate_at_entry(scene, variable, &said));
     drop_doubtful_pieces(scene, variable, &said);
     return replace_marks(scene, g_steal_pointer(&said.location));

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "probe/field.h"
 #include "probe/globals.h"
+#include "probe/kept_result.h"
 #include "probe/marker_operand.h"
 
 enum {
@@ -100,13 +101,22 @@ static bool parse_argument(Parser *self, int64_t number, GError **error)
     return start_at(self, stack_word(arch, arch->entry_cfa_offset + (number - 1 - arch->argument_count) * WORD), true);
 }
 
+static bool parse_result(Parser *self, GError **error)
+{
+    uint8_t reg = self->scene->arch->results[0];
+    if (!cxp_scene_check_result(self->scene, error))
+        return false;
+    if (!cxp_result_is_kept(self->scene, CXP_REGISTER_BIT(reg)))
+        return cxp_fail(error, CXXPROBE_ERROR_ABSENT, "'$retval' " CXP_RESULT_MAY_BE_DROPPED);
+    return start_at(self, cxp_formula_new(CXP_OP_REGISTER, reg), false);
+}
+
 static bool parse_special(Parser *self, GError **error)
 {
     const CxpArch *arch = self->scene->arch;
     int64_t number = 0;
     if (take(self, "retval"))
-        return cxp_scene_check_result(self->scene, error) &&
-               start_at(self, cxp_formula_new(CXP_OP_REGISTER, arch->results[0]), false);
+        return parse_result(self, error);
     if (take(self, "arg"))
         return cxp_argument_take_between(&self->at, 1, MAX_INDEX, &number) ? parse_argument(self, number, error)
                                                                            : fail_syntax(self, error);

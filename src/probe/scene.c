@@ -155,6 +155,20 @@ static void identify_compiler(CxpScene *self)
         cxp_die_number(self->dwarf, &self->function, DW_AT_calling_convention, DW_CC_normal) == DW_CC_normal;
 }
 
+/* With -g1, and in assembly, functions are described without their types, so they look like void f(void). */
+static bool has_types(const CxpScene *self)
+{
+    Dwarf_Die function = self->function, declaration = cxp_die_declaration(self->dwarf, &function), root, child;
+    CxpTypeKind result = cxp_type_of(self->dwarf, &function).kind;
+    if (self->variables->len || (result != CXP_TYPE_VOID && result != CXP_TYPE_OTHER) ||
+        !dwarf_diecu(&declaration, &root, NULL, NULL))
+        return true;
+    for (int end = dwarf_child(&root, &child); !end; end = dwarf_siblingof(&child, &child))
+        if (dwarf_tag(&child) == DW_TAG_base_type || dwarf_tag(&child) == DW_TAG_imported_unit)
+            return true;
+    return dwarf_tag(&root) == DW_TAG_partial_unit;
+}
+
 static void *new_types(CxpProgram *program)
 {
     CxpDwarf *dwarf = NULL;
@@ -179,6 +193,8 @@ bool cxp_scene_init(CxpScene *self, CxpProgram *program, const CxpSite *site, GE
     add_blocks(self, &self->function, 0);
     mark_hidden(self);
     identify_compiler(self);
+    if (!has_types(self))
+        self->dwarf = NULL;
     return true;
 }
 

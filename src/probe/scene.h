@@ -17,8 +17,7 @@ typedef struct CxpScene {
     const CxpSite *site;
     const CxpArch *arch;
 
-    /* The rest is zero unless the debug info describes the site's function. */
-    CxpDwarf *dwarf;
+    CxpDwarf *dwarf; /* NULL unless the debug info describes the site's function and its types. The rest needs it */
     CxpTypes *types;
     Dwarf_Die function, host;
     GArray *variables; /* CxpVariable: the parameters in their order, then the locals from the outermost block in */

@@ -221,6 +221,29 @@ END
     assert_refused 'needs debug info' cxxprobe -x bare -D 'handle $params'
 }
 
+@test "debug info without types is no reason to refuse a result" {
+    g++ -O2 -g1 "$FIXTURES/values/moving.cpp" -o moving
+    assert_equal "$(fields moving 'ten_times%return $retval:s32')" 'arg1=%ax:s32'
+    assert_refused 'needs debug info' cxxprobe -x moving -D 'ten_times $params'
+}
+
+@test "what an optimiser has dropped, delayed or changed is right or refused" {
+    local compiler
+    live
+    for compiler in g++ clang++; do
+        "$compiler" -O2 -g "$FIXTURES/values/optimised.cpp" -o optimised
+        assert_refused 'no caller' cxxprobe -x optimised -D 'ignored%return $retval'
+        record "$PWD/optimised" 'used%return r=$retval'
+        assert_hits 1 r=4
+        record "$PWD/optimised" 'bump n'
+        assert_hits 1 n=1
+        run -0 cxxprobe trace -x optimised 'bump:3 n' -- ./optimised
+        assert_contains "$output" 'n=6'
+        record "$PWD/optimised" 'crowded last.id'
+        assert_hits 1 id=9
+    done
+}
+
 @test "location lists in each version of DWARF, split or not" {
     local compiler options
     live
