@@ -19,7 +19,6 @@ typedef struct Job {
     const char *symbol;
     int options;
     GString *out;
-    size_t limit;
     bool succeeded;
     jmp_buf too_long;
 } Job;
@@ -33,7 +32,7 @@ bool cxp_symbol_is_mangled(const char *symbol)
 static void collect(const char *text, size_t length, void *data)
 {
     Job *job = data;
-    if (job->out->len + length > job->limit)
+    if (job->out->len + length > CXP_MAX_DEMANGLED_BYTES)
         longjmp(job->too_long, 1);
     g_string_append_len(job->out, text, (gssize)length);
 }
@@ -47,10 +46,9 @@ bool cxp_symbol_is_rust(const char *symbol)
 
 static bool demangle(Job *job)
 {
-    size_t start = job->out->len;
     if (cxp_symbol_is_rust(job->symbol) && rust_demangle_callback(job->symbol, 0, collect, job))
         return true;
-    g_string_truncate(job->out, start);
+    g_string_truncate(job->out, 0);
     return cplus_demangle_v3_callback(job->symbol, job->options, collect, job);
 }
 
@@ -74,7 +72,7 @@ static void run_on_large_stack(Job *job, size_t length)
     pthread_attr_destroy(&attributes);
 }
 
-bool cxp_demangle_append(GString *out, const char *symbol, CxpNameStyle style)
+char *cxp_demangle(const char *symbol, CxpNameStyle style)
 {
     static const int options[] = {
         [CXP_NAME_SHORT] = DMGL_ANSI,
@@ -82,35 +80,19 @@ bool cxp_demangle_append(GString *out, const char *symbol, CxpNameStyle style)
         [CXP_NAME_FULL] = DMGL_ANSI | DMGL_PARAMS,
     };
     if (!cxp_symbol_is_mangled(symbol))
-        return false;
+        return NULL;
     size_t length = style == CXP_NAME_FULL ? strcspn(symbol, "@") : cxp_symbol_stem_length(symbol);
     if (length > CXP_MAX_MANGLED_BYTES)
-        return false;
+        return NULL;
     g_autofree char *stem = symbol[length] ? g_strndup(symbol, length) : NULL;
-    size_t start = out->len;
-    Job job = {
-        .symbol = stem ? stem : symbol,
-        .options = options[style],
-        .out = out,
-        .limit = start + CXP_MAX_DEMANGLED_BYTES,
-    };
+    Job job = {.symbol = stem ? stem : symbol, .options = options[style], .out = g_string_new(NULL)};
     if (length <= MAX_IN_PLACE_BYTES)
         run(&job);
     else
         run_on_large_stack(&job, length);
-    if (!job.succeeded)
-        g_string_truncate(out, start);
-    else if (style == CXP_NAME_FULL)
-        g_string_append(out, symbol + length);
-    return job.succeeded;
-}
-
-char *cxp_demangle(const char *symbol, CxpNameStyle style)
-{
-    if (!cxp_symbol_is_mangled(symbol))
-        return NULL;
-    GString *out = g_string_new(NULL);
-    return g_string_free(out, !cxp_demangle_append(out, symbol, style));
+    if (style == CXP_NAME_FULL)
+        g_string_append(job.out, symbol + length);
+    return g_string_free(job.out, !job.succeeded);
 }
 
 char *cxp_demangle_or_copy(const char *symbol, CxpNameStyle style)

@@ -21,8 +21,6 @@ bool cxp_symbol_is_rust(const char *symbol);
 char *cxp_demangle(const char *symbol, CxpNameStyle style);
 /* The same, but a copy of @symbol in place of NULL. */
 char *cxp_demangle_or_copy(const char *symbol, CxpNameStyle style);
-/* Appends to @out, which is unchanged on failure. For loops over many symbols. */
-bool cxp_demangle_append(GString *out, const char *symbol, CxpNameStyle style);
 
 /* The longest piece of @glob that must stand in a symbol whose demangled name the glob matches; it may be empty.
  * Searching for it costs a hundredth of demangling. */

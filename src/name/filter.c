@@ -123,7 +123,7 @@ CxpFilter *cxp_filter_new(const char *text, GError **error)
     if (self && rest.at == rest.end)
         return g_steal_pointer(&self);
     if (self)
-        cxp_error_set(error, CXXPROBE_ERROR_SYNTAX, "unexpected '%c'", *cxp_slice_trim(rest).at);
+        cxp_error_set(error, CXXPROBE_ERROR_SYNTAX, "unexpected '%c'", cxp_slice_peek(cxp_slice_trim(rest), 0));
     g_prefix_error(error, "Cannot read the filter '%.200s': ", text);
     return NULL;
 }

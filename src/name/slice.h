@@ -32,7 +32,7 @@ static inline void cxp_slice_append(GString *out, CxpSlice text)
 /* The character at @index, or NUL past the end. */
 static inline char cxp_slice_peek(CxpSlice text, size_t index)
 {
-    if (index >= cxp_slice_length(text))
+    if (!text.at || index >= cxp_slice_length(text))
         return '\0';
     return text.at[index];
 }
