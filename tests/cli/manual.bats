@@ -12,6 +12,8 @@ check_page() {
 }
 
 @test "README.md" { check_page; }
+@test "docs/recipes.md" { check_page; }
+@test "docs/trace.md" { check_page; }
 @test "man/cxxprobe.1" { check_page; }
 @test "man/cxxprobe-addr2line.1" { check_page; }
 @test "man/cxxprobe-report.1" { check_page; }
