@@ -104,9 +104,10 @@ static void read_field(Format *format, const char *line)
         !field.size)
         return;
     field.is_signed = is_signed;
-    char *name = strrchr(declaration, ' ');
-    if (!name++)
+    char *space = strrchr(declaration, ' ');
+    if (!space)
         return;
+    char *name = space + 1;
     char *bounds = strchr(name, '[');
     uint64_t count = count_elements(declaration, bounds, field.size);
     field.count = (uint32_t)CLAMP(count, 1, field.size);
