@@ -46,6 +46,7 @@ compare_with_kernel() {
         timed kernel-delete dd if="$WORK/deletions" of="$list" oflag=append conv=notrunc bs=1M
         timed add "$CXXPROBE" --no-index -x "$WORK/steps.so" "$2"
         timed list "$CXXPROBE" -l "$group:*"
+        timed library-list "$DRIVER" probes "$group:*"
         timed delete "$CXXPROBE" -d "$group:*"
     done
     for step in add list delete; do
@@ -53,6 +54,7 @@ compare_with_kernel() {
         figure "$step $sites sites, $1" "$(awk -v ours="$ours" -v kernel="$kernel" \
             'BEGIN { printf "%.1f ms; the kernel alone %.1f ms (%.2fx)", ours, kernel, ours / kernel }')"
     done
+    figure "list $sites sites, $1, through the library" "$(median_ms library-list) ms"
 }
 
 seq "$sites" | sed 's/.*/int step&(int n) { return n + &; }/' | gcc -g -shared -x c -o "$WORK/steps.so" -
