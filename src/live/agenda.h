@@ -44,9 +44,9 @@ typedef struct CxpAgenda {
 void cxp_agenda_init(CxpAgenda *self);
 void cxp_agenda_clear(CxpAgenda *self);
 
-/* Adds a copy of @watch, and sets *@point, unless that is NULL, until the next call. NULL if its point has the same
+/* Adds a copy of @watch, and sets *@added_to, unless that is NULL, until the next call. NULL if its point has the same
  * watch already. The site must outlive the agenda. */
-CxpWatch *cxp_agenda_add(CxpAgenda *self, CxpWatch watch, CxpPoint **point);
+CxpWatch *cxp_agenda_add(CxpAgenda *self, CxpWatch watch, CxpPoint **added_to);
 
 /* False where the instruction is a conditional jump out of the function, and is not taken. */
 bool cxp_watch_applies(const CxpWatch *self, const CxpLiveRecord *record);

@@ -83,8 +83,9 @@ void cxp_decoder_free(CxpDecoder *self)
 static uint64_t extract(const CxpValue *value, uint64_t bits)
 {
     unsigned width = value->bit_size ? value->bit_size : 8U * value->size;
-    bits <<= 64 - width - (value->bit_size ? value->bit_offset : 0);
-    return value->is_signed ? (uint64_t)((int64_t)bits >> (64 - width)) : bits >> (64 - width);
+    uint64_t mask = width < 64 ? (UINT64_C(1) << width) - 1 : UINT64_MAX, sign = mask ^ mask >> 1;
+    bits = bits >> (value->bit_size ? value->bit_offset : 0) & mask;
+    return value->is_signed && bits & sign ? bits | ~mask : bits;
 }
 
 static CxxprobeDatum real_number(uint64_t bits, unsigned size)

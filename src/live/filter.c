@@ -237,7 +237,7 @@ static CxpTruth relate_strings(CxpClauseKind kind, Operand left, Operand right)
 /* Of a string that is cut, only its start can tell. */
 static CxpTruth match(Operand text, CxpSlice glob)
 {
-    if (text.sort != STRING)
+    if (text.sort != STRING || !glob.at)
         return CXP_TRUTH_FALSE;
     bool matches = cxp_glob_matches_slice(glob, text.text);
     if (!text.is_cut || (matches && glob.end > glob.at && glob.end[-1] == '*'))

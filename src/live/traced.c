@@ -25,7 +25,7 @@ CxpTally *cxp_tally_new(void)
 {
     CxpTally *self = g_new(CxpTally, 1);
     *self = (CxpTally){g_ptr_array_new_with_free_func(traced_free),
-                        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), g_string_chunk_new(4096)};
+                       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), g_string_chunk_new(4096)};
     return self;
 }
 
@@ -81,9 +81,9 @@ static const char *path_of(const CxpProgram *program)
 static char *key_of(const CxpAnswer *answer, const CxpSite *site, const char *suffix, bool by_values)
 {
     const CxpFunction *function = site->instance ? site->instance->function : NULL;
-    g_autofree char *name = function ? g_strdup(function->source_id) : name_of(answer->spec, site);
+    g_autofree char *name = site->instance ? g_strdup(function->source_id) : name_of(answer->spec, site);
     g_autofree char *values = by_values ? g_strjoinv(" ", answer->spec->arguments) : g_strdup("");
-    return g_strjoin("\n", name, suffix, function && function->declared.file ? "" : path_of(answer->program),
+    return g_strjoin("\n", name, suffix, site->instance && function->declared.file ? "" : path_of(answer->program),
                      answer->spec->event ? answer->spec->event : "", values, NULL);
 }
 

@@ -37,7 +37,7 @@ bool cxp_fetch_is_whole(const CxpFetch *self);
 CxpEventLayout cxp_fetch_layout(const CxpFetch *self);
 /* Appends " NAME=FETCH:TYPE" for each field. */
 void cxp_fetch_append(const CxpFetch *self, const CxpEventLayout *layout, GString *definition);
-/* Fills the slots and the thread's name. @entry is what the kernel recorded, with the fields from @start on.
+/* Fills the slots and the thread's name. @bytes is what the kernel recorded, with the fields from @start on.
  * @site_address is where the probe is in that process. */
-void cxp_fetch_decode(const CxpFetch *self, const CxpEventLayout *layout, CxpBytes entry, size_t start,
+void cxp_fetch_decode(const CxpFetch *self, const CxpEventLayout *layout, CxpBytes bytes, size_t start,
                       uint64_t site_address, CxpLiveRecord *record);

@@ -284,7 +284,7 @@ CxpSource *cxp_tracefs_source_new(const CxpAttachment *attachment, GError **erro
         .attachment = *attachment,
         .group = g_strdup_printf(GROUP_PREFIX "%d_%" PRIx64, getpid(), cxp_now()),
         .fetches = g_ptr_array_new_with_free_func((GDestroyNotify)cxp_fetch_free),
-        .event_of = g_new(Event *, attachment->point_count),
+        .event_of = g_new0(Event *, attachment->point_count),
         .events = g_ptr_array_new_with_free_func(g_free),
         .rings = rings,
     };

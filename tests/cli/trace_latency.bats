@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # cxxprobe trace --latency. A time must lie between what was slept and what the program itself saw, so load does no harm.
-# shellcheck disable=SC2154 # run sets stderr
+# shellcheck disable=SC2034,SC2154 # trace() reads MECHANISM; run sets stderr
 load trace
 
 build_naps() {
