@@ -1,7 +1,7 @@
 #include "arch/arch.h"
 #include "arch/machines.h"
 #include "base/error.h"
-#include <elf.h>
+#include <elfutils/libdwelf.h>
 
 const CxpArch *cxp_arch_for(unsigned machine, GError **error)
 {
@@ -9,8 +9,10 @@ const CxpArch *cxp_arch_for(unsigned machine, GError **error)
         return &cxp_arch_x86_64;
     if (machine == EM_AARCH64)
         return &cxp_arch_aarch64;
+    const char *name = machine == EM_NONE ? NULL : dwelf_elf_e_machine_string((int)machine);
     cxp_error_set(error, CXXPROBE_ERROR_UNSUPPORTED,
-                  "the program is for ELF machine %u, and only x86-64 and aarch64 code can be probed", machine);
+                  "the program is for %s, and only x86-64 and aarch64 code can be probed",
+                  name ? name : "another architecture or ABI");
     return NULL;
 }
 

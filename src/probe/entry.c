@@ -182,7 +182,7 @@ static int by_host(const void *a, const void *b)
     return cxp_compare(((const CxpEntry *)a)->instance->host_entry, ((const CxpEntry *)b)->instance->host_entry);
 }
 
-static bool group_by_host(Work *work, const GArray *entries, GHashTable *tables, GError **error)
+static bool group_by_host(Work *work, const GArray *entries, GPtrArray *tables, GError **error)
 {
     for (guint i = 0; i < entries->len; i++) {
         const CxpEntry *entry = &g_array_index(entries, CxpEntry, i);
@@ -194,7 +194,7 @@ static bool group_by_host(Work *work, const GArray *entries, GHashTable *tables,
             continue;
         if (!cxp_host_table(work->findings->program, entry->instance, &host->table, error))
             return false;
-        g_hash_table_add(tables, host->table);
+        g_ptr_array_add(tables, host->table);
     }
     return true;
 }
@@ -210,11 +210,12 @@ bool cxp_entries_find(CxpFindings *findings, const GPtrArray *instances, GError 
     }
     g_array_sort(entries, by_host);
     g_autoptr(GArray) hosts = g_array_new(false, false, sizeof(Host));
-    g_autoptr(GHashTable) tables = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) tables = g_ptr_array_new();
     Work work = {.findings = findings, .hosts = hosts};
     if (!group_by_host(&work, entries, tables, error))
         return false;
-    cxp_line_tables_index(tables);
+    if (!cxp_line_tables_index(tables, error))
+        return false;
     cxp_workers_run(hosts->len, place_plain_entries, &work);
     for (size_t i = 0; i < CXP_MAX_WORKERS; i++) {
         if (work.by_worker[i].program)

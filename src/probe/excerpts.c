@@ -74,7 +74,7 @@ static void add_excerpt(const Search *search, CxxprobeExcerpt excerpt, const Cxp
 static bool find_coded_lines(CxpFindings *findings, const CxpWritten *written, GHashTable *coded, uint32_t *last,
                              GError **error)
 {
-    CxpLineSet lines = {written->defined.file, written->defined.line, CXP_LAST_LINE, NULL};
+    CxpLineSet lines = {written->defined.file, written->defined.line, CXP_LAST_LINE, .only = NULL};
     for (guint i = 0; i < written->hosts->len; i++) {
         g_autoptr(CxpHostLines) host = cxp_host_lines_new(findings, written->hosts->pdata[i], error);
         if (!host)
@@ -117,7 +117,7 @@ static bool add_function(const Search *search, const CxpWritten *written, GError
     if (!find_coded_lines(search->findings, written, coded, &last_coded, error))
         return false;
     CxpLineSet shown = {written->defined.file, cxp_line_below(origin, search->range->first),
-                        cxp_line_below(origin, search->range->last), NULL};
+                        cxp_line_below(origin, search->range->last), .only = NULL};
     if (search->range->last == CXP_LAST_LINE)
         shown.last = MAX(shown.first, closing_line(text, origin, last_coded));
     const CxpPattern *pattern = search->range->function;
@@ -157,7 +157,7 @@ static bool add_files(const Search *search, GError **error)
         g_autoptr(CxpSourceText) text = i == 0 || use->path != use[-1].path ? read_text(search, use->path) : NULL;
         if (!text)
             continue;
-        CxpLineSet shown = {use->path, MAX(search->range->first, 1), MAX(search->range->last, 1), NULL};
+        CxpLineSet shown = {use->path, MAX(search->range->first, 1), MAX(search->range->last, 1), .with_heads = true};
         g_autoptr(GHashTable) coded = g_hash_table_new(NULL, NULL);
         if (!cxp_line_hosts_visit(program, uses, &shown, mark_line, coded, error))
             return false;

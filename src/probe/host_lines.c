@@ -30,11 +30,18 @@ static bool index_table(void *tables, size_t index, unsigned worker G_GNUC_UNUSE
     return true;
 }
 
-void cxp_line_tables_index(GHashTable *tables)
+bool cxp_line_tables_index(const GPtrArray *tables, GError **error)
 {
+    g_autoptr(GHashTable) distinct = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < tables->len; i++)
+        g_hash_table_add(distinct, tables->pdata[i]);
     guint count;
-    g_autofree void **all = g_hash_table_get_keys_as_array(tables, &count);
+    g_autofree void **all = g_hash_table_get_keys_as_array(distinct, &count);
     cxp_workers_run(count, index_table, all);
+    for (guint i = 0; i < tables->len; i++)
+        if (!cxp_line_table_index(tables->pdata[i], error))
+            return false;
+    return true;
 }
 
 static uint32_t add_copy(CxpHostLines *self, Dwarf_Die *die, uint32_t parent)

@@ -48,8 +48,8 @@ static inline bool cxp_position_equal(CxpPosition a, CxpPosition b)
 /* The line table of the code that holds @instance. True with NULL if it has none. */
 bool cxp_host_table(CxpProgram *program, const CxpInstance *instance, CxpLineTable **table, GError **error);
 
-/* Indexes a set of CxpLineTable, several at a time. Damage shows when a table is used. */
-void cxp_line_tables_index(GHashTable *tables);
+/* Indexes each CxpLineTable, several at a time. One may be there more than once. */
+bool cxp_line_tables_index(const GPtrArray *tables, GError **error);
 
 /* @instance is the host or any copy in it. */
 CxpHostLines *cxp_host_lines_new(CxpFindings *findings, const CxpInstance *instance, GError **error);
@@ -78,6 +78,7 @@ typedef struct CxpLineSet {
     const char *file; /* as in CxpPosition */
     uint32_t first, last;
     GHashTable *only; /* if not NULL, the line numbers among those */
+    bool with_heads;  /* a search of whole units also looks for functions that are declared on them, which is slower */
 } CxpLineSet;
 
 /* The line @distance below @line, or the last that can have a number. */

@@ -57,52 +57,63 @@ static bool visit_rows(const Visit *self, CxpLineTable *table, GError **error)
     return true;
 }
 
-/* A line that only calls an inlined function may have no row at all. */
-static bool visit_inlined_calls(const Visit *self, CxpUnit *skeleton, GError **error)
+/* Where @die has code, if it has @number among the lines; else 0. The number is tested first, since that is cheap. */
+static uint64_t address_if_on_line(const Visit *self, Dwarf_Die *die, uint64_t number,
+                                   CxpPosition (*position_of)(CxpLines *, Dwarf_Die *))
+{
+    if (number < self->lines->first || number > self->lines->last)
+        return 0;
+    CxpPosition position = position_of(cxp_program_lines(self->program), die);
+    g_autoptr(GArray) ranges = cxp_line_set_has(self->lines, position.file, position.line) ? cxp_die_ranges(die) : NULL;
+    uint64_t addr = ranges && ranges->len ? g_array_index(ranges, CxpRange, 0).start : 0;
+    return cxp_binary_is_code(cxp_program_binary(self->program), addr) ? addr : 0;
+}
+
+static bool visit_body(const Visit *self, CxpDwarf *dwarf, Dwarf_Die *die, GError **error)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word called = 0;
+    dwarf_formudata(dwarf_attr(die, DW_AT_call_line, &attribute), &called);
+    uint64_t addr = address_if_on_line(self, die, called, cxp_lines_called_at);
+    if (addr && !self->visit(self->data, (uint32_t)called, addr, error))
+        return false;
+    uint64_t declared = self->lines->with_heads ? cxp_die_number(dwarf, die, DW_AT_decl_line, 0) : 0;
+    addr = declared ? address_if_on_line(self, die, declared, cxp_lines_declared_at) : 0;
+    return !addr || self->visit(self->data, (uint32_t)declared, addr, error);
+}
+
+/* A line that only calls an inlined function, or that has a function's name, may have no row at all. */
+static bool visit_bodies(const Visit *self, CxpUnit *skeleton, GError **error)
 {
     CxpDwarf *dwarf;
     CxpUnit *unit =
         cxp_program_dwarf(self->program, &dwarf, error) ? cxp_dwarf_full_unit(dwarf, skeleton, error) : NULL;
     g_autoptr(GArray) bodies = unit ? cxp_bodies_scan(unit, error) : NULL;
-    if (!bodies)
-        return false;
-    for (guint i = 0; i < bodies->len; i++) {
-        const CxpBody *body = &g_array_index(bodies, CxpBody, i);
+    for (guint i = 0; bodies && i < bodies->len; i++) {
         Dwarf_Die die;
-        Dwarf_Attribute attribute;
-        Dwarf_Word line;
-        if (body->parent == CXP_NO_PARENT)
-            continue;
-        if (!cxp_dwarf_die(dwarf, unit, body->die_offset, &die, error))
-            return false;
-        if (dwarf_formudata(dwarf_attr(&die, DW_AT_call_line, &attribute), &line) != 0 || line < self->lines->first ||
-            line > self->lines->last)
-            continue;
-        CxpPosition call = cxp_lines_called_at(cxp_program_lines(self->program), &die);
-        g_autoptr(GArray) ranges = cxp_line_set_has(self->lines, call.file, call.line) ? cxp_die_ranges(&die) : NULL;
-        uint64_t addr = ranges && ranges->len ? g_array_index(ranges, CxpRange, 0).start : 0;
-        if (cxp_binary_is_code(cxp_program_binary(self->program), addr) &&
-            !self->visit(self->data, call.line, addr, error))
+        if (!cxp_dwarf_die(dwarf, unit, g_array_index(bodies, CxpBody, i).die_offset, &die, error) ||
+            !visit_body(self, dwarf, &die, error))
             return false;
     }
-    return true;
+    return bodies;
 }
 
 bool cxp_line_hosts_visit(CxpProgram *program, const GArray *uses, const CxpLineSet *lines, CxpLineVisitor visit,
                           void *data, GError **error)
 {
     Visit self = {program, lines, visit, data};
-    g_autoptr(GHashTable) tables = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) tables = g_ptr_array_new();
     for (guint i = 0; i < uses->len; i++)
-        g_hash_table_add(tables, g_array_index(uses, CxpSourceUse, i).table);
-    cxp_line_tables_index(tables);
+        g_ptr_array_add(tables, g_array_index(uses, CxpSourceUse, i).table);
+    if (!cxp_line_tables_index(tables, error))
+        return false;
     const CxpLineTable *done = NULL;
     for (guint i = 0; i < uses->len; i++) {
         const CxpSourceUse *use = &g_array_index(uses, CxpSourceUse, i);
         if (use->path != lines->file || use->table == done)
             continue;
         done = use->table;
-        if (!visit_rows(&self, use->table, error) || !visit_inlined_calls(&self, use->unit, error))
+        if (!visit_rows(&self, use->table, error) || !visit_bodies(&self, use->unit, error))
             return false;
     }
     return true;

@@ -8,11 +8,6 @@
 #include "probe/placement.h"
 #include "probe/source_text.h"
 
-/* How far below a function's name its first line with code is looked for. */
-enum {
-    HEAD_LINES = 24
-};
-
 typedef struct Search {
     CxpFindings *findings;
     const CxpSpec *spec;
@@ -177,7 +172,7 @@ static bool match_text(Search *search, GHashTable *only, GError **error)
 static bool search_function(Search *search, const CxpWritten *written, GError **error)
 {
     uint32_t line = cxp_line_below(written->defined.line, search->spec->line);
-    search->lines = (CxpLineSet){written->defined.file, line, line, NULL};
+    search->lines = (CxpLineSet){written->defined.file, line, line, .only = NULL};
     search->function = written->function;
     g_autoptr(GHashTable) only = g_hash_table_new(NULL, NULL);
     return (!search->spec->line_pattern || match_text(search, only, error)) &&
@@ -194,32 +189,19 @@ static bool search_functions(Search *search, const CxpMatches *matches, GError *
     return all;
 }
 
-/* The line that has a function's name often has no code. Its first statement is a way to the function. */
-static bool search_below(Search *search, const GArray *uses, GError **error)
-{
-    CxpLineSet below = search->lines;
-    below.last = cxp_line_below(below.last, HEAD_LINES);
-    g_autoptr(GPtrArray) hosts = cxp_line_hosts_of_lines(search->findings, uses, &below, error);
-    if (!hosts)
-        return false;
-    for (guint i = 0; i < hosts->len && search->heads->len == 0; i++) {
-        g_autoptr(CxpHostLines) host = cxp_host_lines_new(search->findings, hosts->pdata[i], error);
-        if (!host)
-            return false;
-        add_heads(search, host);
-    }
-    return true;
-}
-
 static bool search_file(Search *search, const GArray *uses, const char *file, GError **error)
 {
-    search->lines = (CxpLineSet){file, search->spec->line, search->spec->line, NULL};
+    search->lines = (CxpLineSet){file, search->spec->line, search->spec->line, .only = NULL};
     g_autoptr(GHashTable) only = g_hash_table_new(NULL, NULL);
     if (search->spec->line_pattern && !match_text(search, only, error))
         return false;
     g_autoptr(GPtrArray) hosts = cxp_line_hosts_of_lines(search->findings, uses, &search->lines, error);
-    return hosts && search_hosts(search, hosts, error) &&
-           (hosts->len || search->spec->line_pattern || search_below(search, uses, error));
+    if (hosts && hosts->len == 0) {
+        search->lines.with_heads = true;
+        g_ptr_array_unref(hosts);
+        hosts = cxp_line_hosts_of_lines(search->findings, uses, &search->lines, error);
+    }
+    return hosts && search_hosts(search, hosts, error);
 }
 
 static bool search_files(Search *search, GError **error)

@@ -1,0 +1,57 @@
+#!/usr/bin/env bats
+# Random programs that count their own calls, returns and lines (tests/tools/random_program.c), against the kernel's hits.
+# SEEDS="4 5 6" tries others, and the tally is in the output of a test that fails.
+load helpers
+
+setup_file() {
+    cd "$BATS_FILE_TMPDIR" || return
+    for seed in ${SEEDS:=2 3}; do
+        random_program "$seed" >"p$seed.cpp"
+        g++ -w -DCOUNT "p$seed.cpp" -o counter
+        ./counter >"p$seed.truth"
+    done
+    export SEEDS
+}
+
+# usage: count_with COMPILER LEVEL   Leaves the lines of tests/count-runs in ./results.
+count_with() {
+    live
+    for seed in $SEEDS; do
+        "$1" -w -g "$2" "$PROGRAMS/p$seed.cpp" -o "p$seed"
+        GROUP=$GROUP "$ROOT/tests/count-runs" "p$seed" "$PROGRAMS/p$seed.truth" >>results
+    done
+    cut -d' ' -f1,5 results | sort | uniq -c
+}
+
+# usage: assert_share KINDS VERDICTS COMPARISON PERCENT   Both are regular expressions.
+assert_share() {
+    awk -v kinds="^($1)\$" -v verdicts="^($2)\$" '$1 ~ kinds { all++; found += $5 ~ verdicts }
+        END { exit !(all && 100 * found '"$3 $4"' * all) }' results || fail "not $3 $4% of $1 are $2:" "$(grep ' wrong$' results)"
+}
+
+LINES_WITH_CALLS='effect|invocation'
+OTHER_LINES='store|arithmetic|test|loop'
+
+check_unoptimised() {
+    count_with "$1" -O0
+    assert_share "called|inlined|$LINES_WITH_CALLS|$OTHER_LINES" right == 100
+    assert_share return 'right|refused' == 100
+}
+
+# A line can be moved or merged with no trace of it in the debug info, most easily one without a call.
+check_optimised() {
+    count_with "$1" "$2"
+    assert_share called right == 100
+    assert_share "inlined|return" wrong == 0
+    assert_share "$LINES_WITH_CALLS" wrong '<=' 2
+    assert_share "inlined|$LINES_WITH_CALLS" right '>=' "$3"
+    assert_share return right '>=' 20
+    assert_share "$OTHER_LINES" wrong '<=' 6
+}
+
+@test "GCC -O0" { check_unoptimised g++; }
+@test "Clang -O0" { check_unoptimised clang++; }
+@test "GCC -O2" { check_optimised g++ -O2 95; }
+@test "GCC -O3" { check_optimised g++ -O3 95; }
+@test "Clang -O2" { check_optimised clang++ -O2 75; }
+@test "Clang -O3" { check_optimised clang++ -O3 75; }
