@@ -25,7 +25,9 @@ void cxp_field_free(CxpField *self)
 static CxpField *field_of(char *name, char *fetch, char *type)
 {
     CxpField *self = g_new(CxpField, 1);
-    *self = (CxpField){name, fetch, type};
+    self->name = name;
+    self->fetch = fetch;
+    self->type = type;
     return self;
 }
 

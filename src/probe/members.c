@@ -258,7 +258,7 @@ static bool find_libcxx_parts(const CxpObject *string, CxpScene *scene, CxpStrin
         parts->short_data = inner_of(brief, scene, (Inner){NULL, "__data_", CXP_TYPE_ARRAY});
         parts->is_long = inner_of(brief, scene, (Inner){NULL, "__is_long_", CXP_TYPE_INTEGER});
     }
-    if (!parts->data || !parts->length || !parts->short_data)
+    if (!size || !parts->data || !parts->length || !parts->short_data)
         return cxp_fail(error, CXXPROBE_ERROR_UNSUPPORTED,
                         "'%s' is a string of a library other than libstdc++ and libc++. Name its members",
                         string->expression);

@@ -227,7 +227,8 @@ static bool add_argument(Resolver *self, const CxpReading *reading, const CxpArg
 {
     switch (argument->kind) {
     case CXP_ARGUMENT_THREAD_NAME:
-        return add_raw(reading, cxp_value_new(argument->name, argument->expression, CXP_VALUE_THREAD_NAME), error);
+        return cxp_reading_add_value(reading,
+                                     cxp_value_new(argument->name, argument->expression, CXP_VALUE_THREAD_NAME), error);
     case CXP_ARGUMENT_RAW:
         return add_raw(reading, cxp_raw_fetch_value(reading->scene, argument, error), error);
     case CXP_ARGUMENT_PARAMETERS:
