@@ -171,12 +171,7 @@ static void combine(Machine *self, CxpOperation operation)
 {
     g_autoptr(CxpFormula) right = pop(self).formula;
     Operand left = pop(self);
-    uint64_t count = 0, start = 0;
-    /* No compiler leaves arithmetic on a constant 0 undone. It is Clang 14's stand-in for an operand that it has lost.
-     */
-    if (!self->context->object && cxp_formula_as_constant(left.formula, &start) && start == 0 &&
-        cxp_formula_as_constant(right, &count))
-        fail_as(self, CXP_PIECE_LOST, "is optimised out here");
+    uint64_t count = 0;
     bool shifts_right = operation == CXP_OP_SHIFT_RIGHT || operation == CXP_OP_SHIFT_RIGHT_SIGNED;
     if ((shifts_right || operation == CXP_OP_SHIFT_LEFT) && cxp_formula_as_constant(right, &count) && count >= 64)
         fail(self, too_complex);
@@ -263,6 +258,18 @@ static void end_piece(Machine *self, uint64_t bit_size, uint64_t bit_offset)
     self->has_begun = false;
 }
 
+/* No compiler leaves arithmetic with a constant 0 undone, other than a negation. It is what Clang 14 puts in for an
+ * operand that it has lost. */
+static bool has_lost_operand(const Machine *self, uint8_t opcode)
+{
+    if (self->depth < 2 || self->context->object)
+        return false;
+    uint64_t left = 0, right = 0;
+    bool has_left = cxp_formula_as_constant(self->stack[self->depth - 2].formula, &left);
+    bool has_right = cxp_formula_as_constant(self->stack[self->depth - 1].formula, &right);
+    return (has_right && right == 0) || (has_left && left == 0 && (has_right || opcode != DW_OP_minus));
+}
+
 /* False if @opcode is of another kind. */
 static bool run_arithmetic(Machine *self, uint8_t opcode)
 {
@@ -276,6 +283,8 @@ static bool run_arithmetic(Machine *self, uint8_t opcode)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(binary); i++) {
         if (binary[i].opcode == opcode) {
+            if (has_lost_operand(self, opcode))
+                fail_as(self, CXP_PIECE_LOST, "is optimised out here");
             combine(self, binary[i].operation);
             return true;
         }

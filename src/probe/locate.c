@@ -15,6 +15,7 @@ enum {
     RED_ZONE = 128,
     /* Of a larger variable, no more is looked for in a prologue. */
     MAX_TRACED_BYTES = 64,
+    MAX_CLASS_VISITS = 256,
 };
 
 /* What cxp_formula_registers() gives for the mark. */
@@ -127,18 +128,39 @@ static CxpBytes choose_expression(const CxpScene *scene, const CxpVariable *vari
     return entry ? entry->expression : (CxpBytes){0};
 }
 
-/* GCC describes a struct with bitfields as it is once cleared, and misses the assignments that follow. */
-static void drop_stale_zeros(CxpLocation *location)
+static bool has_bitfields(CxpDwarf *dwarf, CxpType type, unsigned *visits)
 {
-    bool has_bitfields = false;
-    for (guint i = 0; i < location->len && location->len > 1; i++)
-        has_bitfields |= cxp_location_piece(location, i)->bit_size % 8 != 0;
-    for (guint i = 0; i < location->len && has_bitfields; i++) {
-        CxpPiece *piece = cxp_location_piece(location, i);
-        uint64_t number = 0;
-        if (piece->formula && cxp_formula_as_constant(piece->formula, &number) && number == 0)
-            lose(piece, optimised_out);
+    if (type.kind != CXP_TYPE_CLASS || ++*visits > MAX_CLASS_VISITS)
+        return false;
+    g_autoptr(GArray) members = cxp_type_members(dwarf, &type);
+    for (guint i = 0; i < members->len; i++) {
+        const CxpMember *member = &g_array_index(members, CxpMember, i);
+        if (member->bit_size || (member->kind != CXP_MEMBER_STATIC && has_bitfields(dwarf, member->type, visits)))
+            return true;
     }
+    return false;
+}
+
+static bool is_zero(const CxpPiece *piece)
+{
+    uint64_t number = 0;
+    for (size_t i = 0; i < piece->bytes.size; i++)
+        number |= piece->bytes.data[i];
+    bool is_constant =
+        piece->kind == CXP_PIECE_BYTES || (piece->formula && cxp_formula_as_constant(piece->formula, &number));
+    return is_constant && number == 0;
+}
+
+/* GCC describes a struct with bitfields as it is once cleared, and misses the assignments that follow. */
+static void drop_stale_zeros(const CxpScene *scene, Dwarf_Die *variable, CxpLocation *location)
+{
+    unsigned visits = 0;
+    if (location->len == 1 && cxp_location_piece(location, 0)->bit_size == CXP_ALL_BITS)
+        return;
+    bool is_affected = has_bitfields(scene->dwarf, cxp_type_of(scene->dwarf, variable), &visits);
+    for (guint i = 0; i < location->len && is_affected; i++)
+        if (is_zero(cxp_location_piece(location, i)))
+            lose(cxp_location_piece(location, i), optimised_out);
 }
 
 /* Where the pointer to an argument is passed on the stack, Clang gives its place for that of the argument. */
@@ -177,7 +199,7 @@ static bool describe(const CxpScene *scene, const CxpVariable *variable, Descrip
     g_autoptr(CxpFormula) frame_base = may_need_frame ? frame_base_of(scene) : NULL;
     description->location = evaluate(scene, &attribute, expression, frame_base);
     if (scene->is_by_gcc)
-        drop_stale_zeros(description->location);
+        drop_stale_zeros(scene, &die, description->location);
     else if (variable->is_parameter)
         add_missing_load(scene, variable, description->location);
     return true;

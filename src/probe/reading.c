@@ -156,8 +156,16 @@ static bool add_number(Job *self, CxpObject *object, const char *name, const Cxp
         value->kind = CXP_VALUE_UNSIGNED;
         value->is_signed = false;
     }
-    return cxp_object_read(object, self->reading.scene, cast->bit_offset, MIN(wanted, own), value, error) &&
-           finish(self, object, g_steal_pointer(&value), error);
+    if (!cxp_object_read(object, self->reading.scene, cast->bit_offset, MIN(wanted, own), value, error))
+        return false;
+    /* The size of a float tells its format, also where it is half of a register. */
+    if (value->kind == CXP_VALUE_FLOAT && value->bit_size && self->reading.mode == CXP_VALUES_FOR_TRACE) {
+        value->formula = cxp_value_take_number(value);
+        value->size = (uint8_t)object->type.size;
+        value->in_memory = false;
+        value->bit_offset = value->bit_size = 0;
+    }
+    return finish(self, object, g_steal_pointer(&value), error);
 }
 
 /* Takes over @value, and puts it at the object's address. */

@@ -143,10 +143,12 @@ END
     live
     refused 'handle r->delta' 'add :u'
     refused 'Cart::add depth' '`cxxprobe trace` can show it'
-    run -0 cxxprobe trace -x "$PROGRAMS/gcc" 'handle r->delta r->whole' 'Cart::add depth' 'by_value p' -- "$PROGRAMS/gcc"
+    run -0 cxxprobe trace -x "$PROGRAMS/gcc" 'handle r->delta r->whole' 'Cart::add depth' 'by_value p' 'weigh w' \
+        -- "$PROGRAMS/gcc"
     assert_contains "$output" 'r->delta=-3 r->whole=-100'
     assert_contains "$output" 'depth=12'
     assert_contains "$output" 'p.x=3 p.y=-4'
+    assert_contains "$output" 'w.id=1 w.weight=2.5'
 }
 
 @test "the innermost variable of a name counts, once it has a value" {

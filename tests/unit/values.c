@@ -144,6 +144,8 @@ static void expressions_give_locations(void **state G_GNUC_UNUSED)
         {CODE(DW_OP_entry_value, 1, DW_OP_reg5, DW_OP_stack_value), "is 5000"},
         {CODE(DW_OP_entry_value, 1, DW_OP_reg4, DW_OP_stack_value), "lost"},
         {CODE(DW_OP_lit0, DW_OP_lit16, DW_OP_shl, DW_OP_stack_value), "lost"},
+        {CODE(DW_OP_breg6, 0, DW_OP_lit0, DW_OP_or, DW_OP_stack_value), "lost"},
+        {CODE(DW_OP_lit0, DW_OP_breg6, 0, DW_OP_minus, DW_OP_stack_value), "is -6000"},
         {CODE(DW_OP_implicit_value, 2, 1, 2), "bytes"},
         {CODE(DW_OP_implicit_pointer, 1, 0, 0, 0, 0), "pointer"},
         {CODE(DW_OP_lit4, DW_OP_form_tls_address), "unreadable"},
