@@ -1,7 +1,8 @@
 # What a suite is written with. bench/README.md describes these functions; bench/run sets the variables.
 # shellcheck disable=SC2154 # bench/run sets suite
 
-TIME_LIMIT=90 # seconds, for one run
+TIME_LIMIT=90   # seconds, for one run
+BEATEN_LIMIT=10 # the same, for a peer that is slower than another one already
 
 is_chosen() {
     [[ "$row_action, $row_program" =~ ${ROWS:-.} ]]
@@ -9,7 +10,7 @@ is_chosen() {
 
 # row ACTION PROGRAM [NAME [OTHER_NAME...]]
 row() {
-    row_action=$1 row_program=$2 row_name=${3-}
+    row_action=$1 row_program=$2 row_name=${3-} row_peer_limit=$TIME_LIMIT
     row_other_names=("${@:4}")
     is_chosen || return 0
     echo "bench: $suite: $1, $2" >&2
@@ -72,8 +73,10 @@ from_cold() {
 # peer TOOL COMMAND...
 peer() {
     is_chosen || return 0
+    local TIME_LIMIT=$row_peer_limit
     from_cold 1 "${@:2}"
     record peer "$1"
+    [[ $outcome != ok ]] || row_peer_limit=$(awk -v least="$BEATEN_LIMIT" '{ print($1 < least ? least : int($1) + 1); exit }' "$WORK/runs")
 }
 
 # first_use command|library COMMAND...
