@@ -69,7 +69,7 @@ done
 # usage: rate_of OPTION...   The calls a second over two seconds, and how many of them the trace missed.
 rate_of() {
     local calls each seen
-    read -r calls each < <("$CXXPROBE" trace -x "$hits" -o /dev/null "$@" -- "$hits" pushes 2 2>"$WORK/err" | sort)
+    read -r calls each <<<"$("$CXXPROBE" trace -x "$hits" -o /dev/null "$@" -- "$hits" pushes 2 2>"$WORK/err")"
     seen=$(sed -n 's/ hits in .*//p' "$WORK/err")
     echo "$((1000000000 / each)) a second, $((calls - seen)) lost"
 }

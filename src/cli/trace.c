@@ -16,6 +16,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxxprobeTrace, cxxprobe_trace_free)
 
 /* How long a command gets to end by itself, or of a signal that it was sent too, once its trace has. */
 #define GRACE_MS 500
+/* As a shell has it. */
+#define EXIT_NO_COMMAND 127
 
 typedef struct Tracer {
     const CliTraceOptions *options;
@@ -207,11 +209,15 @@ static bool find_programs(const CliTraceOptions *options, CliPrograms *opened, G
            add_programs(programs, opened, options->trace.command ? *options->trace.command : NULL, error);
 }
 
-/* Two slips that the library's message does not explain. */
+/* With hints for slips that the library's message does not explain. */
 static int report_refusal(const CliTraceOptions *options, const CxxprobeError *error)
 {
     int status = cli_report_error(error);
-    if (error->code == CXXPROBE_ERROR_MALFORMED && options->trace.command && !options->targets->len)
+    bool targets_command = options->trace.command && !options->targets->len;
+    if (error->code == CXXPROBE_ERROR_NO_FILE && targets_command && !options->program.debug_file &&
+        !options->program.symfs)
+        return EXIT_NO_COMMAND;
+    if (error->code == CXXPROBE_ERROR_MALFORMED && targets_command)
         cli_message("If the command is a script, name the program to probe with -x.");
     else if (error->code == CXXPROBE_ERROR_ABSENT && options->specs->len > 1)
         cli_message("Each argument is a spec. To record values, quote them with their function: 'add price'.");

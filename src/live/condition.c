@@ -79,11 +79,10 @@ static bool take_number(Parser *self, CxpTerm *term)
     return true;
 }
 
-/* Whatever a spec takes as a value: `this->items[2].name`, `*count`, `%di:s32`, `$retval`. */
+/* Whatever a spec takes as a value: `this->items[2].name`, `%di:s32`, `$retval`. */
 static bool take_word(Parser *self, CxpTerm *term)
 {
     const char *start = self->at;
-    self->at += strspn(start, "*");
     while (g_ascii_isalnum(*self->at) || (*self->at && strchr("_$%@.:[]", *self->at)) ||
            g_str_has_prefix(self->at, "->"))
         self->at += *self->at == '-' ? 2 : 1;
@@ -179,7 +178,7 @@ GArray *cxp_condition_parse(const char *text, GError **error)
     g_autoptr(GArray) clauses = g_array_new(false, false, sizeof(CxpClause));
     g_array_set_clear_func(clauses, clause_clear);
     Parser parser = {text, text, clauses, error};
-    bool is_whole = take_chain(&parser, CXP_CLAUSE_OR) &&
-                    (!*parser.at || expected(&parser, "one of == != < <= > >= ~ & && ||"));
+    bool is_whole =
+        take_chain(&parser, CXP_CLAUSE_OR) && (!*parser.at || expected(&parser, "one of == != < <= > >= ~ & && ||"));
     return is_whole ? g_steal_pointer(&clauses) : NULL;
 }

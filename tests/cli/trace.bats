@@ -93,6 +93,7 @@ load trace
 @test "a command that cannot be run gives the shell's statuses" {
     run -127 cxxprobe trace -x "$TASKS" step -- ./missing
     assert_contains "$output" "cannot run ./missing: No such file"
+    run -127 cxxprobe trace step -- ./missing
     touch plain
     run -126 cxxprobe trace -x "$TASKS" step -- ./plain
 }
