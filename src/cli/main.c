@@ -15,15 +15,31 @@ static const struct {
     {"trace", cli_trace},
 };
 
+static Command subcommand_named(const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(subcommands); i++)
+        if (g_str_equal(name, subcommands[i].name))
+            return subcommands[i].run;
+    return NULL;
+}
+
+static int show_help(Command command, char *name)
+{
+    char option[] = "--help";
+    return command(2, (char *[]){name, option, NULL});
+}
+
 static int run(int argc, char **argv)
 {
     g_autofree char *name = g_path_get_basename(argc ? argv[0] : "");
     if (g_str_equal(name, "addr2line") || g_str_has_suffix(name, "-addr2line"))
         return cli_addr2line(argc, argv);
-    for (size_t i = 0; argc > 1 && i < G_N_ELEMENTS(subcommands); i++)
-        if (g_str_equal(argv[1], subcommands[i].name))
-            return subcommands[i].run(argc - 1, argv + 1);
-    return cli_probe(argc, argv);
+    if (argc == 2 && g_str_equal(argv[1], "help"))
+        return show_help(cli_probe, argv[0]);
+    if (argc == 3 && g_str_equal(argv[1], "help") && subcommand_named(argv[2]))
+        return show_help(subcommand_named(argv[2]), argv[2]);
+    Command subcommand = argc > 1 ? subcommand_named(argv[1]) : NULL;
+    return subcommand ? subcommand(argc - 1, argv + 1) : cli_probe(argc, argv);
 }
 
 int main(int argc, char **argv)

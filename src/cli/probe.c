@@ -122,6 +122,13 @@ static bool act_on_specs(Run *self, CxxprobeError **error)
     return true;
 }
 
+static bool refuse_idle_filter(const char *filter, CxxprobeError **error)
+{
+    bool is_one_word = !filter[strspn(filter, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_")];
+    g_autofree char *hint = is_one_word ? g_strdup_printf("\nA whole group is '%s:*'.", filter) : g_strdup("");
+    return cli_fail(error, CXXPROBE_ERROR_ABSENT, "\"%s\" does not hit any event.%s", filter, hint);
+}
+
 static bool delete_events(Run *self, CxxprobeError **error)
 {
     const CliProbeOptions *options = self->options;
@@ -143,7 +150,7 @@ static bool delete_events(Run *self, CxxprobeError **error)
         return true;
     /* These two say what should not be there, and so are safe to run twice. */
     if (!named && !selection.only_stale)
-        return cli_fail(error, CXXPROBE_ERROR_ABSENT, "\"%s\" does not hit any event.", selection.filter);
+        return refuse_idle_filter(selection.filter, error);
     cli_account_note(&self->account, CXXPROBE_NOTE_INFO, named ? "None of its events is there." : "No event is stale.");
     return true;
 }

@@ -297,6 +297,20 @@ static void take_bare_words(Parser *self, bool to_the_end)
     }
 }
 
+static void add_bare_spec(Parser *self)
+{
+    CliProbeOptions *options = self->options;
+    /* As in -D --json SPEC. */
+    bool is_awaited = options->action == CLI_ACTION_DEFINITIONS && !options->items->len;
+    if (!is_awaited && options->action > CLI_ACTION_ADD && options->action < CLI_ACTION_HELP)
+        refuse(self, CXXPROBE_ERROR_SYNTAX,
+               "'%s' follows no option, so it is a spec to add, but a run has one kind of action. %s",
+               options->bare->str,
+               self->target || options->pid ? "Quote a spec with its arguments, and quote a glob."
+                                            : "Name a program with -x, and quote a glob.");
+    g_array_append_vals(options->items, &(CliItem){CLI_ITEM_BARE, options->bare->str, self->bare_target}, 1);
+}
+
 static void take_words(Parser *self)
 {
     opterr = 0;
@@ -311,13 +325,8 @@ static void take_words(Parser *self)
         else if (!take_action(self, option))
             take_setting(self, option);
     }
-    if (self->options->bare->len) {
-        /* As in -D --json SPEC. */
-        if (self->options->action != CLI_ACTION_DEFINITIONS || self->options->items->len)
-            set_action(self, CLI_ACTION_ADD);
-        g_array_append_vals(self->options->items,
-                            &(CliItem){CLI_ITEM_BARE, self->options->bare->str, self->bare_target}, 1);
-    }
+    if (self->options->bare->len)
+        add_bare_spec(self);
 }
 
 static bool has_item(const CliProbeOptions *options, bool is_file)

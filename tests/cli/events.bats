@@ -172,6 +172,8 @@ Removed event: $EVENTS:${GROUP}_e"
     assert_events handle
     run -254 cxxprobe -d "$EVENTS:left"
     assert_equal "$output" "\"$EVENTS:left\" does not hit any event."$'\n  Error: Failed to delete events.'
+    assert_refused "A whole group is '$EVENTS:*'" cxxprobe -d "$EVENTS"
+    assert_events handle
 }
 
 @test "-d removes what it can, and reports what is in use" {
@@ -241,6 +243,8 @@ Removed event: $EVENTS:${GROUP}_e"
     check 129 "Nothing to do"
     check 129 "Unknown option -Z" -Z
     check 129 "one kind of action" -x "$APP" -D handle -l
+    check 129 "'id' follows no option" -x "$APP" -D handle id
+    check 129 "Name a program with -x" ./app -F
     check 129 "No such file" -x ./missing -D handle
     check 129 "needs a value" -x
     check 129 "--max-probes takes one number" --max-probes=many -x "$APP" -D handle
@@ -259,6 +263,14 @@ Removed event: $EVENTS:${GROUP}_e"
 @test "output that cannot be written is an error" {
     run -255 sh -c 'cxxprobe -x "$1" -D handle >/dev/full' sh "$APP"
     assert_contains "$output" "No space left on device"
+}
+
+@test "help, alone or before a subcommand, is --help" {
+    assert_equal "$(cxxprobe help)" "$(cxxprobe --help)"
+    for name in trace addr2line script report; do
+        run -0 cxxprobe help $name
+        assert_contains "$output" "Usage: cxxprobe $name"
+    done
 }
 
 @test "--help and the manual name every option" {
