@@ -314,7 +314,8 @@ static bool only_computes(const ZydisDecodedInstruction *decoded, const ZydisDec
 
 static uint64_t bit_of(ZydisRegister reg)
 {
-    return number_of(reg) == CXP_NO_REGISTER ? 0 : CXP_REGISTER_BIT(number_of(reg));
+    uint8_t number = number_of(reg);
+    return number == CXP_NO_REGISTER ? 0 : CXP_REGISTER_BIT(number);
 }
 
 /* `xor %eax, %eax` only clears, and compilers push any register to align the stack. */
@@ -354,8 +355,8 @@ static CxpEffects effects(CxpBytes code, uint64_t addr)
             continue;
         if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
             result.changes_memory = true;
-        else if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER && number_of(operand->reg.value) != CXP_NO_REGISTER)
-            result.changed_registers |= CXP_REGISTER_BIT(number_of(operand->reg.value));
+        else if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
+            result.changed_registers |= bit_of(operand->reg.value);
     }
     /* The string instruction movsd shares its name with the move of a double. */
     if (decoded.meta.category != ZYDIS_CATEGORY_STRINGOP)

@@ -80,7 +80,7 @@ static void add_copies_under(CxpHostLines *self, Dwarf_Die *die, uint32_t copy, 
             add_copies_under(self, &child, inner, depth + 1);
         } else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block) {
             g_autoptr(GArray) ranges = cxp_die_ranges(&child);
-            fill(self->flow, ranges, self->block_owner, copy);
+            fill(self->flow, ranges, self->block_owner, copy + 1);
             add_copies_under(self, &child, copy, depth + 1);
         }
     } while (dwarf_siblingof(&child, &child) == 0);

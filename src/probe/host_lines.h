@@ -34,7 +34,7 @@ typedef struct CxpHostLines {
     uint32_t *first_statement; /* the first that is at it or further on; there is one more, for the end */
     CxpPosition *positions;
     uint32_t *innermost;
-    uint32_t *block_owner; /* the innermost copy that has it in a nested scope, as a for loop is; else 0 */
+    uint32_t *block_owner; /* 1 plus the innermost copy that has it in a nested scope, as a for loop is; or 0 */
 } CxpHostLines;
 
 /* The location view at which an inlined copy is entered, or CXP_NO_VIEW. */

@@ -18,6 +18,7 @@ typedef struct Search {
     GArray *anchors;         /* uint32_t, each after those that every way to it passes */
     GArray *behind;          /* uint32_t: what is marked BEHIND */
     uint32_t first_own_copy; /* of those that hold an anchor, this and the later ones lie wholly inside a run */
+    uint32_t repeating;      /* the last anchor that was found to repeat whole */
     uint32_t from;
     bool met_start, met_other, met_store, met_work;
     const char *caveat;
@@ -114,8 +115,10 @@ static uint32_t count_twins(const Search *search, uint32_t anchor)
 }
 
 /* All that a macro expands to has one position, so twins may be one run. Unrolling repeats every call alike. */
-static bool repeats_whole(const Search *search, uint32_t anchor)
+static bool repeats_whole(Search *search, uint32_t anchor)
 {
+    if (search->repeating != CXP_NO_INSTRUCTION && are_twins(search, search->repeating, anchor))
+        return true;
     const CxpInstruction *all = search->flow->instructions;
     uint32_t turns = count_twins(search, anchor);
     for (guint i = 0; i < search->anchors->len; i++) {
@@ -124,7 +127,15 @@ static bool repeats_whole(const Search *search, uint32_t anchor)
         if (!may_be_merged && count_twins(search, other) % turns)
             return false;
     }
+    search->repeating = anchor;
     return true;
+}
+
+/* The counter of a loop has a scope, which outlives unrolling. */
+static bool may_be_in_outer_loop(const Search *search, uint32_t anchor)
+{
+    uint32_t owner = search->host->block_owner[anchor];
+    return owner > 0 && owner - 1 < search->first_own_copy;
 }
 
 /* Twin stores may as well be the pieces of one structure, unless they have one destination. */
@@ -148,9 +159,9 @@ static bool follows_anew(Search *search, uint32_t twin, uint32_t anchor)
     if (twin == anchor || !(search->marks[twin] & START) ||
         (is_branch && (!search->met_work || (search->marks[anchor] & BEHIND))))
         return false;
-    search->caveat = "its code repeats, and it cannot be told whether that is a loop around it or one of its own";
+    search->caveat = "its code repeats, and that may or may not be a loop around it which was unrolled";
     return (is_branch || does_the_same(search, twin, anchor)) && search->host->positions[anchor].column &&
-           search->host->block_owner[anchor] < search->first_own_copy && repeats_whole(search, anchor);
+           may_be_in_outer_loop(search, anchor) && repeats_whole(search, anchor);
 }
 
 static bool starts_anew(Search *search, uint32_t anchor)
@@ -296,6 +307,7 @@ void cxp_line_starts_by_code(const CxpHostLines *host, const CxpPiece *pieces, s
     g_autoptr(GArray) anchors = g_array_new(false, false, sizeof(uint32_t));
     g_autoptr(GArray) behind = g_array_new(false, false, sizeof(uint32_t));
     Search search = {.host = host, .flow = host->flow, .marks = marks, .anchors = anchors, .behind = behind};
+    search.repeating = CXP_NO_INSTRUCTION;
     search.first_own_copy = pieces->copy + !is_whole_copy;
     bool has_anchors = mark_pieces(&search, pieces, count);
     find_first_runs(&search);

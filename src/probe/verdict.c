@@ -93,9 +93,12 @@ static void note_sites(const CxpFindings *findings)
             cxp_note(listener, CXXPROBE_NOTE_TRACE, "Probe point found: 0x%" PRIx64, site->addr);
         if (site->addr != site->meant_addr)
             cxp_note(listener, CXXPROBE_NOTE_TRACE, "  It stands in for 0x%" PRIx64, site->meant_addr);
-        if (site->caveat && instance)
+        if (site->caveat && instance) {
+            g_autofree char *line =
+                site->kind == CXP_SITE_LINE ? g_strdup_printf("line %u", site->position.line) : NULL;
             cxp_note(listener, level_of(&inexact), "The count of %s may be off at 0x%" PRIx64 " in %s: %s.",
-                     instance->function->name, site->addr, instance->host->name, site->caveat);
+                     line ? line : instance->function->name, site->addr, instance->host->name, site->caveat);
+        }
     }
     note_rest(listener, inexact, "sites may miscount");
 }

@@ -108,13 +108,13 @@ static void conditions_follow_the_flags(void **state G_GNUC_UNUSED)
 static void registers_are_read_by_any_width(void **state G_GNUC_UNUSED)
 {
     static const struct {
-        unsigned machine;
         const char *text, *whole; /* NULL if a probe cannot read it */
+        unsigned machine;
         uint8_t size;
     } rows[] = {
-        {EM_X86_64, "rdi", "di", 8}, {EM_X86_64, "r8d", "r8", 4},  {EM_X86_64, "sil", "si", 1},
-        {EM_X86_64, "ah", NULL, 0},  {EM_X86_64, "xmm0", NULL, 0}, {EM_AARCH64, "w3", "x3", 4},
-        {EM_AARCH64, "sp", "sp", 8}, {EM_AARCH64, "x31", NULL, 0},
+        {"rdi", "di", EM_X86_64, 8}, {"r8d", "r8", EM_X86_64, 4},  {"sil", "si", EM_X86_64, 1},
+        {"ah", NULL, EM_X86_64, 0},  {"xmm0", NULL, EM_X86_64, 0}, {"w3", "x3", EM_AARCH64, 4},
+        {"sp", "sp", EM_AARCH64, 8}, {"x31", NULL, EM_AARCH64, 0},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
         const CxpArch *arch = cxp_arch_for(rows[i].machine, NULL);
