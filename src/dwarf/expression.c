@@ -22,6 +22,7 @@ typedef struct Machine {
     unsigned depth;
     CxpPiece piece; /* the one under way; CXP_PIECE_MEMORY until an operation says otherwise */
     bool has_begun;
+    bool has_lost_operand; /* its other pieces are then no more to be trusted */
     CxpLocation *location;
 } Machine;
 
@@ -283,8 +284,7 @@ static bool run_arithmetic(Machine *self, uint8_t opcode)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(binary); i++) {
         if (binary[i].opcode == opcode) {
-            if (has_lost_operand(self, opcode))
-                fail_as(self, CXP_PIECE_LOST, "is optimised out here");
+            self->has_lost_operand |= has_lost_operand(self, opcode);
             combine(self, binary[i].operation);
             return true;
         }
@@ -471,7 +471,10 @@ CxpLocation *cxp_expression_evaluate(CxpBytes expression, const CxpExpressionCon
         run(&self, cxp_reader_u8(&self.code));
     if (self.has_begun || !self.location->len)
         end_piece(&self, CXP_ALL_BITS, 0);
-    return self.location;
+    if (!self.has_lost_operand)
+        return self.location;
+    g_array_unref(self.location);
+    return cxp_location_lost("is optimised out here");
 }
 
 uint64_t cxp_location_registers(const CxpLocation *self)

@@ -196,15 +196,17 @@ static bool is_before(uint64_t addr, uint64_t view, uint64_t other_addr, uint64_
 
 const CxpLocationEntry *cxp_location_list_find(const GArray *entries, uint64_t addr, uint64_t view, bool or_next)
 {
-    const CxpLocationEntry *next = NULL;
+    const CxpLocationEntry *next = NULL, *otherwise = NULL;
     for (guint i = 0; i < entries->len; i++) {
         const CxpLocationEntry *entry = &g_array_index(entries, CxpLocationEntry, i);
-        if (!is_before(addr, view, entry->range.start, entry->start_view) &&
-            is_before(addr, view, entry->range.end, entry->end_view))
+        if (entry->range.start == 0 && entry->range.end == UINT64_MAX)
+            otherwise = entry;
+        else if (!is_before(addr, view, entry->range.start, entry->start_view) &&
+                 is_before(addr, view, entry->range.end, entry->end_view))
             return entry;
         if (or_next && entry->range.start == addr && entry->start_view > view &&
             (!next || entry->start_view < next->start_view))
             next = entry;
     }
-    return next;
+    return next ? next : otherwise;
 }

@@ -5,7 +5,7 @@
 
 /* A view numbers the states that the source goes through at one address, before its instruction runs. */
 typedef struct CxpLocationEntry {
-    CxpRange range;
+    CxpRange range;                /* {0, UINT64_MAX} for the entry that holds where no other does */
     uint64_t start_view, end_view; /* 0 without views */
     CxpBytes expression;
 } CxpLocationEntry;

@@ -99,11 +99,19 @@ static bool describe_array(CxpDwarf *dwarf, CxpType *type, unsigned depth)
     return dimensions > type->dimension;
 }
 
+static bool is_rust_reference(CxpDwarf *dwarf, Dwarf_Die *pointer)
+{
+    const char *name = cxp_die_name(dwarf, pointer);
+    return name && *name == '&';
+}
+
 static CxpType describe(CxpDwarf *dwarf, Dwarf_Die *die, unsigned depth)
 {
     CxpType type = {.kind = CXP_TYPE_OTHER, .die = *die};
     if (!own_constant(die, DW_AT_byte_size, &type.size) || type.size > MAX_MEMBER_OFFSET)
         type.size = 0;
+    uint64_t order = DW_END_default;
+    type.is_big_endian = own_constant(die, DW_AT_endianity, &order) && order == DW_END_big;
     switch (dwarf_tag(die)) {
     case DW_TAG_base_type:
         describe_base_type(dwarf, &type);
@@ -116,7 +124,7 @@ static CxpType describe(CxpDwarf *dwarf, Dwarf_Die *die, unsigned depth)
             break;
         G_GNUC_FALLTHROUGH;
     case DW_TAG_pointer_type:
-        type.kind = CXP_TYPE_POINTER;
+        type.kind = is_rust_reference(dwarf, die) ? CXP_TYPE_REFERENCE : CXP_TYPE_POINTER;
         type.size = POINTER_SIZE;
         break;
     case DW_TAG_reference_type:

@@ -22,6 +22,7 @@ typedef struct CxpType {
     CxpTypeKind kind;
     uint64_t size; /* 0 if unknown */
     bool is_signed;
+    bool is_big_endian; /* GCC's scalar_storage_order */
     Dwarf_Die die;      /* unset for void */
     unsigned dimension; /* of an array: which of the DIE's it is */
 } CxpType;

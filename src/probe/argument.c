@@ -127,12 +127,18 @@ static bool take_access(const char **text, CxpAccess *access)
 static bool parse_path(CxpArgument *self, GError **error)
 {
     const char *at = self->expression;
-    bool is_valid = (self->root = take_name(&at));
+    bool has_star = cxp_argument_take(&at, "*"), is_valid = (self->root = take_name(&at));
     while (is_valid && *at && self->accesses->len < MAX_ACCESSES) {
         CxpAccess access = {0};
         is_valid = take_access(&at, &access);
         g_array_append_val(self->accesses, access);
     }
+    if (has_star)
+        g_array_append_vals(self->accesses, &(CxpAccess){.kind = CXP_ACCESS_INDEX}, 1);
+    if (*at == '(')
+        return cxp_fail(error, CXXPROBE_ERROR_INVALID,
+                        "'%s' calls a function, which a probe cannot do. Name the member that it returns.",
+                        self->expression);
     return (is_valid && !*at) ||
            cxp_fail(error, CXXPROBE_ERROR_SYNTAX,
                     "Semantic error: cannot read the argument '%s'. It is a name, followed by up to %d of .MEMBER, "
@@ -148,7 +154,8 @@ static CxpArgumentKind kind_of(const char *expression)
         return CXP_ARGUMENT_LOCALS;
     if (g_ascii_strcasecmp(expression, "$comm") == 0)
         return CXP_ARGUMENT_THREAD_NAME;
-    if (cxp_argument_take(&expression, "$retval") && !g_ascii_isalnum(*expression) && *expression != '_')
+    const char *root = expression + (*expression == '*');
+    if (cxp_argument_take(&root, "$retval") && !g_ascii_isalnum(*root) && *root != '_')
         return CXP_ARGUMENT_RESULT;
     return *expression && strchr("$%@+-\\", *expression) ? CXP_ARGUMENT_RAW : CXP_ARGUMENT_VARIABLE;
 }

@@ -71,8 +71,11 @@ static bool access_member(CxpObject *object, CxpScene *scene, const CxpAccess *a
 
 static bool access_element(CxpObject *object, CxpScene *scene, int64_t index, GError **error)
 {
+    bool was_reference = object->type.kind == CXP_TYPE_REFERENCE;
     if (!see_through_reference(object, scene, error) || !cxp_members_unwrap(object, scene, error))
         return false;
+    if (was_reference && index == 0 && object->type.kind == CXP_TYPE_CLASS)
+        return true;
     if (object->type.kind != CXP_TYPE_POINTER && object->type.kind != CXP_TYPE_ARRAY)
         return cxp_object_refuse(object, scene, "is no array and no pointer", error);
     if (!cxp_object_index(object, scene, index, error))

@@ -66,7 +66,8 @@ static CxpLocation *evaluate(const CxpScene *scene, const Dwarf_Attribute *owner
 {
     TypeFinder finder = {scene->dwarf, cxp_dwarf_unit_of(scene->dwarf, &(Dwarf_Die){.cu = owner->cu})};
     g_autoptr(CxpFormula) cfa = cxp_formula_new(CXP_OP_REGISTER, CFA_MARK);
-    CxpExpressionContext context = {.offset_size = finder.unit->offset_size,
+    CxpExpressionContext context = {.offset_size = finder.unit->version == 2 ? finder.unit->address_size
+                                                                             : finder.unit->offset_size,
                                     .addresses = cxp_unit_addresses(scene->dwarf, finder.unit),
                                     .frame_base = frame_base,
                                     .cfa = cfa,

@@ -230,7 +230,7 @@ bool cxp_members_is_string(const CxpScene *scene, const CxpType *type)
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         if (is_standard(scene, type, names[i]))
             return true;
-    return false;
+    return is_class_named(scene, type, "&str");
 }
 
 /* Before version 15, libc++ has no member for the flag. It is the bit of the short size's byte that is furthest from
@@ -267,8 +267,11 @@ static bool find_libcxx_parts(const CxpObject *string, CxpScene *scene, CxpStrin
 
 bool cxp_members_of_string(const CxpObject *object, CxpScene *scene, CxpStringParts *parts, GError **error)
 {
-    static const char *const layouts[][2] = {
-        {"_M_p", "_M_string_length"}, {"_M_str", "_M_len"}, {"__data", "__size"}, {"__data_", "__size_"}};
+    static const char *const layouts[][2] = {{"_M_p", "_M_string_length"},
+                                             {"_M_str", "_M_len"},
+                                             {"__data", "__size"},
+                                             {"__data_", "__size_"},
+                                             {"data_ptr", "length"}};
     g_autoptr(CxpObject) string = cxp_object_copy(object);
     if (!cxp_object_complete(string, scene, error))
         return false;

@@ -13,7 +13,7 @@ char *cxp_members_names(const CxpScene *scene, const CxpType *type);
  */
 bool cxp_members_unwrap(CxpObject *object, CxpScene *scene, GError **error);
 
-/* Where a std::string or std::string_view has its text. What it does not have is NULL. */
+/* Where a std::string, a std::string_view or Rust's &str has its text. What it does not have is NULL. */
 typedef struct CxpStringParts {
     CxpObject *data;   /* the pointer */
     CxpObject *length; /* NULL in libstdc++'s old string */

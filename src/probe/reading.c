@@ -425,11 +425,21 @@ static bool add_fields(Job *self, const CxpObject *object, const char *name, con
     return finish_parts(&parts, object, error);
 }
 
+/* A union, or one of Rust's enums. */
+static bool has_variants(Dwarf_Die *type)
+{
+    Dwarf_Die child;
+    for (int end = dwarf_child(type, &child); !end; end = dwarf_siblingof(&child, &child))
+        if (dwarf_tag(&child) == DW_TAG_variant_part)
+            return true;
+    return dwarf_tag(type) == DW_TAG_union_type;
+}
+
 static bool add_class(Job *self, CxpObject *object, const char *name, GError **error)
 {
     if (!cxp_object_complete(object, self->reading.scene, error))
         return false;
-    if (dwarf_tag(&object->type.die) == DW_TAG_union_type)
+    if (has_variants(&object->type.die))
         return add_words(self, object, name, error);
     g_autoptr(GPtrArray) fields = g_ptr_array_new_with_free_func((GDestroyNotify)cxp_object_free);
     list_fields(self, object, 0, fields);
@@ -470,10 +480,22 @@ static bool is_text(const Job *self, const CxpType *type, const CxpCast *cast)
     return cast->is_given ? is_byte(&target) : target.kind == CXP_TYPE_CHAR;
 }
 
+static bool is_swapped(const Job *self, const CxpObject *object, const CxpCast *cast)
+{
+    CxpType type =
+        object->type.kind == CXP_TYPE_ARRAY ? cxp_type_target(self->reading.scene->dwarf, &object->type) : object->type;
+    return type.is_big_endian &&
+           (object->bit_size || (type.size > 1 && !(cast->is_given && cast->kind == CXP_VALUE_HEX)));
+}
+
 static bool add_by_type(Job *self, CxpObject *object, const char *name, const CxpCast *cast, GError **error)
 {
     const CxpType *type = &object->type;
     bool wants_number = cast->is_given && !cast->count && cast->kind != CXP_VALUE_STRING;
+    if (is_swapped(self, object, cast))
+        return cxp_fail(error, CXXPROBE_ERROR_UNSUPPORTED,
+                        "'%s' is stored big-endian, and a probe does not swap bytes. :x gives them as they are",
+                        object->expression);
     if (type->kind == CXP_TYPE_REFERENCE)
         return add_reference(self, object, name, cast, error);
     if (!wants_number && cxp_members_is_string(self->reading.scene, type))
@@ -491,7 +513,8 @@ static bool add_by_type(Job *self, CxpObject *object, const char *name, const Cx
         return add_number(self, object, name, cast, error);
     if (type->kind == CXP_TYPE_CLASS)
         return add_class(self, object, name, error);
-    return type->size ? add_words(self, object, name, error) : refuse_type(self, object, "has no value", error);
+    return type->size ? add_words(self, object, name, error)
+                      : refuse_type(self, object, "is no data, or its type is damaged in the debug info", error);
 }
 
 static bool add_object(Job *self, CxpObject *object, const char *name, const CxpCast *cast, GError **error)

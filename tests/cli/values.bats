@@ -223,6 +223,27 @@ END
     assert_refused 'needs debug info' cxxprobe -x bare -D 'handle $params'
 }
 
+@test "a star shows what is behind a pointer or a reference" {
+    check_all 'handle *r->next *s' 1 next_id=2 next_in_a=0 s=104
+    refused 'handle r->size()' 'calls a function'
+}
+
+@test "big-endian members are refused" {
+    gcc -O2 -g -shared "$FIXTURES/values/big_endian.c" -o packet
+    assert_refused big-endian cxxprobe -x packet -D 'port_of header->port'
+    assert_refused big-endian cxxprobe -x packet -D 'port_of header->flags:x'
+    assert_equal "$(fields packet 'port_of header->port:x')" 'port=+0(%di):x16'
+}
+
+@test "Rust: references, &str and results" {
+    live
+    rustc -g "$FIXTURES/values/tally.rs" -o tally
+    record "$PWD/tally" 'tally::count word t.words step'
+    assert_hits 1 word_len=5 words=7 step=2
+    record "$PWD/tally" 'tally::count%return r=$retval'
+    assert_hits 1 r=-5
+}
+
 @test "debug info without types is no reason to refuse a result" {
     g++ -O2 -g1 "$FIXTURES/values/moving.cpp" -o moving
     assert_equal "$(fields moving 'ten_times%return $retval:s32')" 'arg1=%ax:s32'

@@ -47,6 +47,8 @@ static void arguments_are_taken_apart(void **state G_GNUC_UNUSED)
         {"this->Base::id", "id=this >Base::id"},
         {"::total@user", "total=::total"},
         {"$retval", "arg3=$retval"},
+        {"*r->next", "next=r >next [0]"},
+        {"r->size()", "refused"},
         {"$retval->id", "id=$retval >id"},
         {"+8(%di):string[2]", "arg3=+8(%di) :0*2"},
         {"", "refused"},
