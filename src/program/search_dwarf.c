@@ -301,9 +301,15 @@ bool cxp_search_add_function(CxpSearch *self, const CxpFunction *function, GErro
 bool cxp_search_body_at(CxpSearch *self, uint64_t entry, CxpInstance **instance, GError **error)
 {
     *instance = NULL;
-    g_autoptr(GArray) dies = cxp_frames_dies_at(self->program, entry, error);
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GArray) dies = cxp_frames_dies_at(self->program, entry, &cause);
+    /* A unit without its .dwo has been warned of, and its symbols still answer. */
+    if (!dies && cause->code != CXXPROBE_ERROR_ABSENT) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return false;
+    }
     if (!dies || !dies->len)
-        return dies != NULL;
+        return true;
     const char *why_not = NULL;
     *instance = cxp_instance_of_die(self->program, (Dwarf_Die *)dies->data, (Dwarf_Die *)dies->data, &why_not);
     if (*instance && (*instance)->entry != entry)

@@ -27,13 +27,10 @@ check_case() {
 @test "inline-mixed" { check_case; }
 @test "line-probes" { check_case; }
 @test "long-name" { check_case; }
-@test "lto-dwz" { check_case; }
 @test "mid-instruction" { check_case; }
 @test "odd-path" { check_case; }
 @test "overloads" { check_case; }
 @test "return-throw" { check_case; }
 @test "rust-names" { check_case; }
-@test "separate-debug" { check_case; }
-@test "split-dwarf" { check_case; }
 @test "usdt" { check_case; }
 @test "variants" { check_case; }

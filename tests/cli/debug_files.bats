@@ -154,6 +154,9 @@ make_other_build() {
     rm queue.dwo
     run --separate-stderr cxxprobe -x queue -D count
     assert_contains "$stderr" queue.dwo
+    rm main.dwo
+    assert_refused .dwo cxxprobe -x queue -D count
+    assert_equal "$(offsets -q -x queue -D 'Queue::send(int)')" "$(symbol_offset queue "$SEND")"
 }
 
 @test "a .dwp is found beside the debug file, and under --symfs" {

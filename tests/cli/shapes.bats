@@ -113,7 +113,7 @@ check_compression() {
 @test "dwz with a supplementary file, split off and compressed as Debian does" {
     copy_queue
     cp queue twin
-    dwz -m common.debug -M "$PWD/common.debug" queue twin
+    dwz -m common.debug --relative queue twin
     objcopy --compress-debug-sections common.debug
     objcopy --only-keep-debug --compress-debug-sections queue queue.debug
     objcopy --strip-all --add-gnu-debuglink=queue.debug queue
@@ -137,4 +137,20 @@ check_compression() {
     record_all ./queue <definitions
     assert_event inlined 3
     assert_event note 6 value=1,10,2,20,30,90
+}
+
+every_answer() {
+    cxxprobe -x shop -v -F '*' 2>/dev/null
+    cxxprobe -q -x shop -D 'all=*'
+}
+
+@test "every function of a program that uses the standard library is the same in each form of its DWARF" {
+    g++ -O2 -g "$FIXTURES/manual/shop.cpp" -o shop
+    every_answer >plain
+    (($(wc -l <plain) > 200))
+    cp shop twin
+    dwz -m common.debug shop twin
+    diff plain <(every_answer)
+    g++ -O2 -gdwarf-4 -gsplit-dwarf -fdebug-types-section "$FIXTURES/manual/shop.cpp" -o shop
+    diff plain <(every_answer)
 }
