@@ -1,6 +1,6 @@
 # Draws each row's ratio to its fastest peer as SVG, on a logarithmic scale. Run after results.awk.
 BEGIN {
-    LABELS = 400; WIDTH = 960; TOP = 64; STEP = 20
+    LABELS = 480; WIDTH = 1040; TOP = 64; STEP = 20
     LOWEST = 0.5; HIGHEST = 2000
     FIRST = "#1f6fb2"; REPEAT = "#d9730d"
 }

@@ -194,12 +194,14 @@ EOF
 
 @test "a glob costs no more than its length times the name's, and a long one is refused" {
     perl -e 'print "a" x 50000' | named
-    stars=$(perl -e 'print "*a" x 500')
+    stars=$(perl -e 'print "*a" x 31')
+    long=$(perl -e 'print "a" x 1000')
     assert_equal "$(capped -x named -D "$stars" | wc -l)" 1
     assert_refused "not found" capped -x named -D "$stars*b"
-    assert_refused "not found" capped -x named -D "*$(perl -e 'print "a" x 1000')b"
-    assert_refused "longer than 1024 bytes" capped -x named -D "$stars$stars"
-    assert_refused "longer than 1024 bytes" capped -x named -F --filter="$stars$stars"
+    assert_refused "not found" capped -x named -D "*${long}b"
+    assert_refused "more than 32 wildcards" capped -x named -D "$stars$stars"
+    assert_refused "longer than 1024 bytes" capped -x named -D "*$long$long"
+    assert_refused "longer than 1024 bytes" capped -x named -F --filter="*$long$long"
     assert_refused "nested more than 64 deep" capped -x named -F --filter="$(perl -e 'print "(" x 50000')a"
 }
 
