@@ -169,7 +169,23 @@ static bool is_in_place(const CxxprobeEvent *event)
            event->outcome == CXXPROBE_OUTCOME_KEPT;
 }
 
-/* Names are C identifiers, so only a glob needs quotes. */
+/* perf's -e takes these for a raw event, for modifiers or for its own events, even after a colon. */
+static bool is_word_of_perf(const char *name)
+{
+    return g_regex_match_simple("^(r[[:xdigit:]]+|[ukhpPGHSDIWebRX]+|"
+                                "l1[di]|L2|LLC|[di]TLB|branch(es)?|bpu|btb|bpc|node|"
+                                "read|write|loads?|stores?|prefetch(es)?|refs|Reference|ops|access|miss(es)?|"
+                                "cycles|instructions|faults|cs|migrations|dummy|(duration|user|system)_time)$",
+                                name, 0, 0);
+}
+
+/* The quotes are for perf, and the backslashes get them past the shell. */
+static void append_name(GString *out, const char *name)
+{
+    g_string_append_printf(out, is_word_of_perf(name) ? "\\'%s\\'" : "%s", name);
+}
+
+/* Names are C identifiers, so only a glob needs the shell's quotes. */
 static void append_selector(GString *out, const GPtrArray *group)
 {
     const CxxprobeEvent *first = group->pdata[0];
@@ -177,8 +193,10 @@ static void append_selector(GString *out, const GPtrArray *group)
     size_t shared = strlen(first->name);
     for (guint i = 0; i < group->len; i++) {
         const CxxprobeEvent *event = group->pdata[i];
-        if (group->len <= MAX_HINTED_EVENTS)
-            g_string_append_printf(out, "%s%s:%s", i ? "," : "", event->group, event->name);
+        if (group->len <= MAX_HINTED_EVENTS) {
+            append_name(g_string_append(out, i ? "," : ""), event->group);
+            append_name(g_string_append_c(out, ':'), event->name);
+        }
         while (strncmp(first->name, event->name, shared) != 0)
             shared--;
     }

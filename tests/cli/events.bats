@@ -98,6 +98,15 @@ You can now use it in all perf tools, such as:
     assert_equal "$(perf script -i perf.data -F event | xargs)" "$EVENTS:is_open: $EVENTS:is_open_1: $EVENTS:is_open_1:"
 }
 
+@test "the hint works for names that perf would take for its own words" {
+    live
+    run -0 cxxprobe -x "$APP" -a read=handle -a peek=handle -a rad=handle -a cycles=handle -a plain=handle
+    selector=$(sed -n 's/^\tperf record -e \(.*\) -aR sleep 1$/\1/p' <<<"$output")
+    assert_contains "$selector" "$EVENTS:plain"
+    sh -c "perf stat -x, -o counts -e $selector \"\$0\"" "$APP"
+    assert_equal "$(grep "$EVENTS" counts | cut -d, -f1 | xargs)" "3 3 3 3 3"
+}
+
 @test "perf stat counts an event with several sites, and a return" {
     live
     cxxprobe -q -x "$APP" -a tally -a 'handle%return $retval'
