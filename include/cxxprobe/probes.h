@@ -133,6 +133,8 @@ typedef struct CxxprobeSelection {
     const CxxprobeRequest *requests;
     size_t request_count;
     const CxxprobeEvents *events;
+    /* Ends in NULL. The event has a site in a file at one of these paths, or came from a request with such a target. */
+    const char *const *targets;
 } CxxprobeSelection;
 
 /* Deletes as many of the selected events as it can; none is no error. Unless the list could not be read, *@chosen is

@@ -122,11 +122,34 @@ static bool act_on_specs(Run *self, CxxprobeError **error)
     return true;
 }
 
-static bool refuse_idle_filter(const char *filter, CxxprobeError **error)
+static bool refuse_idle_filter(const CxxprobeSelection *selection, CxxprobeError **error)
 {
+    const char *filter = selection->filter;
     bool is_one_word = !filter[strspn(filter, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_")];
     g_autofree char *hint = is_one_word ? g_strdup_printf("\nA whole group is '%s:*'.", filter) : g_strdup("");
-    return cli_fail(error, CXXPROBE_ERROR_ABSENT, "\"%s\" does not hit any event.%s", filter, hint);
+    return cli_fail(error, CXXPROBE_ERROR_ABSENT, "\"%s\" does not hit any event%s.%s", filter,
+                    selection->targets ? " on that target" : "", hint);
+}
+
+/* What the events on the programs of -x or -p may be known by, or NULL if there is neither. A program may be gone. */
+static GStrv names_of_targets(Run *self)
+{
+    const GPtrArray *targets = self->options->targets;
+    if (!targets->len && !self->options->pid)
+        return NULL;
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    for (guint i = 0; i < MAX(targets->len, 1); i++) {
+        const char *target = targets->len ? targets->pdata[i] : NULL;
+        g_strv_builder_add(names, cli_programs_label(self->programs, target));
+        g_autoptr(CxxprobeError) absence = NULL;
+        const GPtrArray *programs = cli_programs_of(self->programs, target, &absence);
+        for (guint j = 0; programs && j < programs->len; j++)
+            g_strv_builder_add(names, cxxprobe_program_path(programs->pdata[j]));
+        g_autofree char *as_path = target && !programs ? g_canonicalize_filename(target, NULL) : NULL;
+        if (as_path)
+            g_strv_builder_add(names, as_path);
+    }
+    return g_strv_builder_end(names);
 }
 
 static bool delete_events(Run *self, CxxprobeError **error)
@@ -143,6 +166,8 @@ static bool delete_events(Run *self, CxxprobeError **error)
         selection.requests = &g_array_index(requests.requests, CxxprobeRequest, 0);
         selection.request_count = requests.requests->len;
     }
+    g_auto(GStrv) targets = named ? NULL : names_of_targets(self);
+    selection.targets = (const char *const *)targets;
     hold_signals(self);
     if (!cxxprobe_probes_delete(&selection, &options->change, &self->events, error))
         return false;
@@ -150,7 +175,7 @@ static bool delete_events(Run *self, CxxprobeError **error)
         return true;
     /* These two say what should not be there, and so are safe to run twice. */
     if (!named && !selection.only_stale)
-        return refuse_idle_filter(selection.filter, error);
+        return refuse_idle_filter(&selection, error);
     cli_account_note(&self->account, CXXPROBE_NOTE_INFO, named ? "None of its events is there." : "No event is stale.");
     return true;
 }

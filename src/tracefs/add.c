@@ -137,12 +137,32 @@ static bool may_replace(const CxxprobeEvent *listed, const CxpEvent *wanted)
            listed->sites->file->state != CXXPROBE_FILE_CURRENT;
 }
 
-static bool refuse_to_replace(const CxxprobeEvent *listed, GError **error)
+static bool refuse_to_replace(const CxxprobeEvent *listed, const char *kind, const char *owner, GError **error)
 {
     return cxp_fail(error, CXXPROBE_ERROR_EXISTS,
-                    "Error: event \"%s\" already exists, on another program: %s.\n"
+                    "Error: event \"%s\" already exists, on another %s: %s.\n"
                     " Hint: Remove it with -d %s:%s, or choose another name (GROUP:EVENT=SPEC).",
-                    listed->name, listed->sites->file->path, listed->group, listed->name);
+                    listed->name, kind, owner, listed->group, listed->name);
+}
+
+static void gather_requests(const CxpEvents *wanted, GHashTable *origins, GHashTable *signatures)
+{
+    for (guint i = 0; i < wanted->events->len; i++) {
+        const CxxprobeEvent *event = wanted->events->pdata[i];
+        g_hash_table_add(origins, cxp_change_origin(event->target, event->spec));
+        for (size_t j = 0; j < event->site_count; j++)
+            if (event->sites[j].signature)
+                g_hash_table_add(signatures, (gpointer)event->sites[j].signature);
+    }
+}
+
+/* Overloads share a default name, so it may be held by a live event that has nothing to do with these requests. */
+static bool is_namesake(const CxxprobeEvent *listed, const CxpEvent *wanted, GHashTable *origins,
+                        GHashTable *signatures)
+{
+    const CxxprobeSite *site = listed->sites;
+    return wanted->naming != CXP_NAMED_OUTRIGHT && site->file->state == CXXPROBE_FILE_CURRENT && site->signature &&
+           !g_hash_table_contains(signatures, site->signature) && !cxp_change_came_from(listed, origins);
 }
 
 static bool compare_with_list(Addition *self, GError **error)
@@ -151,17 +171,22 @@ static bool compare_with_list(Addition *self, GError **error)
     cxp_staleness_mark(self->change.listed);
     g_autoptr(GHashTable) unmatched = cxp_event_set_new(listed);
     g_autoptr(GHashTable) origins = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) signatures = g_hash_table_new(g_str_hash, g_str_equal);
+    gather_requests(self->wanted, origins, signatures);
     for (guint i = 0; i < self->wanted->events->len; i++) {
         CxpEvent *event = self->wanted->events->pdata[i], *old = g_hash_table_lookup(unmatched, event);
-        g_hash_table_add(origins, cxp_change_origin(event->shown.target, event->shown.spec));
         g_hash_table_remove(unmatched, event);
         event->shown.outcome = old ? CXXPROBE_OUTCOME_REPLACED : CXXPROBE_OUTCOME_ADDED;
-        if (old && is_same(self, &old->shown, &event->shown))
+        if (!old)
+            continue;
+        if (is_same(self, &old->shown, &event->shown))
             keep(self, old, event);
-        else if (old && may_replace(&old->shown, event))
+        else if (!may_replace(&old->shown, event))
+            return refuse_to_replace(&old->shown, "program", old->shown.sites->file->path, error);
+        else if (is_namesake(&old->shown, event, origins, signatures))
+            return refuse_to_replace(&old->shown, "function", old->shown.sites->signature, error);
+        else
             condemn(self, old);
-        else if (old)
-            return refuse_to_replace(&old->shown, error);
     }
     for (guint i = 0; i < listed->len; i++) {
         if (g_hash_table_contains(unmatched, listed->pdata[i]) && cxp_change_came_from(listed->pdata[i], origins)) {

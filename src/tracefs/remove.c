@@ -20,6 +20,15 @@ static void chooser_clear(Chooser *self)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Chooser, chooser_clear)
 
+/* Once a program is gone, nothing tells whether a name without a slash was that of a file here, or of a library. */
+static void add_origins(Chooser *self, const CxxprobeRequest *request)
+{
+    g_hash_table_add(self->origins, cxp_change_origin(request->target, request->spec));
+    g_autofree char *as_path = request->program_count ? NULL : g_canonicalize_filename(request->target, NULL);
+    if (as_path)
+        g_hash_table_add(self->origins, cxp_change_origin(as_path, request->spec));
+}
+
 static bool chooser_init(Chooser *self, const CxxprobeSelection *selection, GError **error)
 {
     const GPtrArray *named = selection->events ? selection->events->events : NULL;
@@ -28,14 +37,14 @@ static bool chooser_init(Chooser *self, const CxxprobeSelection *selection, GErr
     for (const CxxprobeRequest *request = selection->requests;
          request != selection->requests + selection->request_count; request++)
         if (request->target)
-            g_hash_table_add(self->origins, cxp_change_origin(request->target, request->spec));
+            add_origins(self, request);
     for (guint i = 0; named && i < named->len; i++) {
         const CxxprobeEvent *event = named->pdata[i];
         if (event->spec)
             g_hash_table_add(self->origins, cxp_change_origin(event->target, event->spec));
     }
     if (!selection->filter)
-        return selection->only_stale || selection->requests || named ||
+        return selection->only_stale || selection->requests || named || selection->targets ||
                cxp_fail(error, CXXPROBE_ERROR_INVALID,
                         "The selection says nothing. To delete all, use the filter '*'.");
     self->filter = cxp_filter_new(selection->filter, error);
@@ -59,11 +68,22 @@ static bool is_named(const Chooser *self, const CxxprobeEvent *event)
     return named->naming == CXP_NAMED_OUTRIGHT || is_same_function(named->shown.sites, event->sites);
 }
 
+static bool is_on_target(const CxxprobeSelection *selection, const CxxprobeEvent *event)
+{
+    if (event->target && g_strv_contains(selection->targets, event->target))
+        return true;
+    for (size_t i = 0; i < event->site_count; i++)
+        if (g_strv_contains(selection->targets, event->sites[i].file->path))
+            return true;
+    return false;
+}
+
 static bool is_chosen(const Chooser *self, const CxpEvent *event)
 {
     const CxxprobeSelection *selection = self->selection;
     g_autofree char *full_name = cxp_event_full_name(event);
     return (!self->filter || cxp_filter_matches(self->filter, full_name, event->shown.name)) &&
+           (!selection->targets || is_on_target(selection, &event->shown)) &&
            (!selection->only_stale || cxp_event_is_stale(&event->shown, self->filter)) &&
            ((!selection->requests && !selection->events) || is_named(self, &event->shown));
 }
@@ -91,7 +111,8 @@ static bool is_lookalike(const CxpChange *change, const CxxprobeEvent *event)
 /* The group to which a filter GROUP:GLOB keeps, if names are all that the selection needs. Else NULL. */
 static char *sole_group(const CxxprobeSelection *selection, const CxxprobeChangeOptions *options)
 {
-    if (!selection->names_only || selection->only_stale || selection->requests || selection->events || options->dry_run)
+    if (!selection->names_only || selection->only_stale || selection->requests || selection->events ||
+        selection->targets || options->dry_run)
         return NULL;
     const char *colon = strchr(selection->filter, ':');
     g_autofree char *group = colon ? g_strndup(selection->filter, (gsize)(colon - selection->filter)) : NULL;

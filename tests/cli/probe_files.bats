@@ -90,12 +90,15 @@ alone() {
 
 @test "a file's events are deleted after its program has changed or gone" {
     live
-    probe_file is_open handle
-    for change in rebuild rm; do
-        cxxprobe -q --from probes
-        $change "$APP"
-        cxxprobe -q -d --from probes
-        assert_events
+    printf '%s\n' is_open handle >probes
+    for target in "$APP" "$GROUP"; do
+        cp "$PROGRAMS/app" "$APP"
+        for change in rebuild rm; do
+            cxxprobe -q -x "$target" --from probes
+            $change "$APP"
+            cxxprobe -q -x "$target" -d --from probes
+            assert_events
+        done
     done
 }
 
@@ -175,6 +178,19 @@ alone() {
     assert_equal "$(kernel_lines)" "$before"
 }
 
+@test "--ensure leaves a default name to the overload that has it, unless it asks for that one too" {
+    live
+    cxxprobe -q -x "$APP" 'is_open(int) const'
+    before=$(kernel_lines)
+    run -239 cxxprobe -x "$APP" --ensure 'is_open() const'
+    assert_contains "$output" "on another function: shop::Door::is_open(int) const"
+    assert_equal "$(kernel_lines)" "$before"
+    cxxprobe -q -x "$APP" --ensure is_open
+    assert_events is_open is_open_1
+    cxxprobe -q -x "$APP" --ensure is_open=left
+    assert_contains "$(kernel_lines)" "/is_open $APP:$(printf '0x%016x' "$(offset_of _ZN4shop4leftEi)")"
+}
+
 @test "--ensure moves a default name to another file only for the same target" {
     live
     mkdir old new
@@ -214,6 +230,21 @@ touched"
     assert_equal "$(alone --prune 2>&1)" "No event is stale."
     alone -q --prune "$EVENTS:*"
     assert_events kept touched
+}
+
+@test "a target keeps -d and --prune to its own events" {
+    live
+    cp "$APP" other
+    cp "$APP" gone
+    cxxprobe -q -x "$APP" -a handle -x other -a "$EVENTS:left=left" -x gone -a "$EVENTS:right=right"
+    add_foreign foreign "$APP:$(offset_of _Z6handleiPKc)"
+    ln -s "$APP" link
+    cxxprobe -q -x link -d "$EVENTS:*"
+    assert_events left right
+    assert_refused "does not hit any event on that target" cxxprobe -x "$APP" -d "$EVENTS:*"
+    rm other gone
+    cxxprobe -q -x gone --prune
+    assert_events left
 }
 
 @test "--prune spares a replaced program's probe for as long as a process runs the old file" {
