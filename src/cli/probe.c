@@ -70,10 +70,12 @@ static bool write_output(const char *path, const char *text, CxxprobeError **err
         fputs(text, stdout);
         return true;
     }
-    struct stat status;
+    struct stat status = {.st_mode = DEFFILEMODE};
     g_autoptr(GError) failure = NULL;
     if (lstat(path, &status) != 0 || S_ISREG(status.st_mode))
-        return g_file_set_contents(path, text, -1, &failure) ||
+        return g_file_set_contents_full(path, text, -1,
+                                        G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING,
+                                        (int)(status.st_mode & ACCESSPERMS), &failure) ||
                cli_fail(error, CXXPROBE_ERROR_SYSTEM, "Cannot write %s: %s", path, failure->message);
     FILE *stream = fopen(path, "we");
     bool is_written = stream && fputs(text, stream) >= 0;
@@ -82,9 +84,33 @@ static bool write_output(const char *path, const char *text, CxxprobeError **err
     return cli_fail(error, CXXPROBE_ERROR_SYSTEM, "Cannot write %s: %s", path, g_strerror(errno));
 }
 
+static bool is_same_file(const char *path, const struct stat *other)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_dev == other->st_dev && status.st_ino == other->st_ino;
+}
+
+static bool is_input(const char *path, const CliProbeOptions *options, const CxxprobeEvents *events)
+{
+    struct stat status;
+    if (g_str_equal(path, "-") || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    for (guint i = 0; i < options->items->len; i++) {
+        const CliItem *item = &g_array_index(options->items, CliItem, i);
+        if (item->kind == CLI_ITEM_FILE && is_same_file(item->text, &status))
+            return true;
+    }
+    for (size_t i = 0; i < cxxprobe_events_count(events); i++)
+        if (is_same_file(cxxprobe_events_at(events, i)->sites->file->path, &status))
+            return true;
+    return false;
+}
+
 static bool export(Run *self, const CxxprobeEvents *events, CxxprobeError **error)
 {
     const char *path = self->options->export_path;
+    if (is_input(path, self->options, events))
+        return cli_fail(error, CXXPROBE_ERROR_INVALID, "%s is an input of this run. Export to another file.", path);
     g_autofree char *text = cxxprobe_events_export(events, error);
     if (!text || (!self->options->change.dry_run && !write_output(path, text, error)))
         return false;

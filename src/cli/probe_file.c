@@ -26,30 +26,40 @@ static char *without_comment(char *line)
     return g_strstrip(line);
 }
 
-/* The path is the rest of the line, spaces and all, or what stands between quotes. */
-static void read_target(GArray *lines, size_t number, char *rest)
+static size_t count_blanks(const char *text)
 {
-    g_strchug(rest);
+    return strspn(text, " \t\v\f");
+}
+
+/* The path is the rest of the line, spaces and all, or what stands between quotes. It is taken from @typed, which is
+ * @rest with its no-break spaces. */
+static void read_target(GArray *lines, size_t number, char *rest, const char *typed)
+{
+    typed += count_blanks(rest);
+    rest += count_blanks(rest);
     bool is_quoted = *rest == '"' || *rest == '\'';
     char *end = is_quoted ? strchr(rest + 1, *rest) : NULL;
     if (is_quoted && (!end || *without_comment(end + 1))) {
         add_line(lines, CLI_LINE_FAULT, number, "a quoted path must end in a quote, and end the line");
         return;
     }
-    if (is_quoted)
-        *end = '\0';
-    const char *path = is_quoted ? rest + 1 : without_comment(rest);
+    g_autofree char *path =
+        is_quoted ? g_strndup(typed + 1, (gsize)(end - rest - 1)) : g_strndup(typed, strlen(without_comment(rest)));
     add_line(lines, *path ? CLI_LINE_TARGET : CLI_LINE_FAULT, number, *path ? path : "-x needs a target");
 }
 
-static void read_line(GArray *lines, size_t number, char *line)
+static void read_line(GArray *lines, size_t number, const char *typed)
 {
     /* On any line, since files get joined with cat. */
-    if (g_str_has_prefix(line, BYTE_ORDER_MARK))
-        line += strlen(BYTE_ORDER_MARK);
-    g_strchug(line);
+    if (g_str_has_prefix(typed, BYTE_ORDER_MARK))
+        typed += strlen(BYTE_ORDER_MARK);
+    g_autofree char *plain = g_strdup(typed);
+    /* Specs get pasted from web pages. */
+    for (char *at = plain; (at = strstr(at, NO_BREAK_SPACE));)
+        at[0] = at[1] = ' ';
+    char *line = plain + count_blanks(plain);
     if (g_str_has_prefix(line, "-x") && (!line[2] || g_ascii_isspace(line[2])))
-        read_target(lines, number, line + 2);
+        read_target(lines, number, line + 2, typed + (line + 2 - plain));
     else if (*line == '-')
         add_line(lines, CLI_LINE_FAULT, number, "a line holds a spec or '-x TARGET', and no other option");
     else if (g_str_has_prefix(line, "cxxprobe-export "))
@@ -67,9 +77,6 @@ GArray *cli_probe_file_parse(const char *text, size_t length)
         return lines;
     }
     g_autoptr(GString) copy = g_string_new_len(text, (gssize)length);
-    /* Specs get pasted from web pages. */
-    for (char *at = copy->str; (at = strstr(at, NO_BREAK_SPACE));)
-        at[0] = at[1] = ' ';
     size_t number = 0;
     for (char *line = copy->str; line && *line;) {
         char *end = line + strcspn(line, "\r\n");

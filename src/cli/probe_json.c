@@ -107,11 +107,6 @@ static bool has_changed(const CliAccount *account, const CxxprobeEvents *events)
     return false;
 }
 
-static const char *text_of(json_object *value)
-{
-    return json_object_to_json_string_ext(value, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE);
-}
-
 void cli_print_document(const CliAccount *account, const CxxprobeEvents *events)
 {
     static const char *const actions[CLI_ACTION_HELP] = {
@@ -127,13 +122,13 @@ void cli_print_document(const CliAccount *account, const CxxprobeEvents *events)
         [CLI_ACTION_INDEX] = "index",
     };
     g_autoptr(json_object) action = cli_json_string(actions[account->options->action]);
-    printf("{\"version\":%d,\"action\":%s,\"ok\":%s,\"changed\":%s,\"events\":[", CLI_JSON_VERSION, text_of(action),
-           account->status ? "false" : "true", has_changed(account, events) ? "true" : "false");
+    printf("{\"version\":%d,\"action\":%s,\"ok\":%s,\"changed\":%s,\"events\":[", CLI_JSON_VERSION,
+           cli_json_text(action), account->status ? "false" : "true", has_changed(account, events) ? "true" : "false");
     /* One at a time: as one tree, a million sites would take gigabytes. */
     for (size_t i = 0; events && i < cxxprobe_events_count(events); i++) {
         g_autoptr(json_object) event = event_object(cxxprobe_events_at(events, i));
-        printf("%s%s", i ? "," : "", text_of(event));
+        printf("%s%s", i ? "," : "", cli_json_text(event));
     }
-    printf("],\"results\":%s,\"notes\":%s,\"errors\":%s}\n", text_of(account->results), text_of(account->notes),
-           text_of(account->errors));
+    printf("],\"results\":%s,\"notes\":%s,\"errors\":%s}\n", cli_json_text(account->results),
+           cli_json_text(account->notes), cli_json_text(account->errors));
 }

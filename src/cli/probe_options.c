@@ -290,6 +290,9 @@ static void take_bare_words(Parser *self, bool to_the_end)
     GString *bare = self->options->bare;
     if (!bare->len && !self->target && self->argv[optind][0] == '/')
         set_target(self, self->argv[optind++]);
+    if (bare->len && self->bare_target != self->target)
+        refuse(self, CXXPROBE_ERROR_SYNTAX,
+               "Words outside options make one spec, for one target. Put -a before each spec.");
     for (; optind < self->argc && (to_the_end || !is_option(self->argv[optind])); optind++) {
         g_string_append_printf(bare, "%s%s", bare->len ? " " : "", self->argv[optind]);
         self->bare_target = self->target;

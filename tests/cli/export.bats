@@ -78,6 +78,17 @@ assert_tampering_refused() {
     assert_refused "Cannot write" cxxprobe -x "$APP" --export nowhere/plan handle
 }
 
+@test "an export does not overwrite its program or its probe file, and a private export stays private" {
+    echo handle >probes
+    assert_refused "is an input of this run" cxxprobe -x "$APP" --from probes --export ./probes
+    assert_refused "is an input of this run" cxxprobe -x "$APP" --export "$GROUP" handle
+    assert_equal "$(cat probes)" handle
+    cmp "$APP" "$PROGRAMS/app"
+    install -m 600 /dev/null private
+    cxxprobe -q -x "$APP" --export private handle
+    assert_equal "$(stat -c %a private) $(tail -1 private)" "600 end"
+}
+
 @test "an export may be saved in any common way" {
     export_some
     wanted=$(cxxprobe --import plan -D)

@@ -29,6 +29,20 @@ alone() {
     assert_equal "$(sed 2d probes | cxxprobe -x "$APP" --from - -D)" "$wanted"
 }
 
+@test "bare specs for two targets are not run together into one" {
+    cp "$APP" other
+    assert_refused "Put -a before each spec" cxxprobe -x other handle -x "$APP" id -D
+}
+
+@test "a no-break space in a target's path is part of it" {
+    odd=$'my\xc2\xa0app'
+    cp "$APP" "$odd"
+    for target in "$odd" "'$odd'"; do
+        run -0 cxxprobe --from - -D --json <<<$'-x\xc2\xa0'"$target"$'\xc2\xa0\nhandle'
+        assert_json '.events[0].sites[0].path' "\"$PWD/$odd\""
+    done
+}
+
 @test "a probe file may be saved in any common way" {
     probe_file 'handle id' left
     wanted=$(cxxprobe --from probes -D)
