@@ -122,7 +122,6 @@ static void remove_earlier_builds(const CxpCache *self)
 static bool write_index(void *data, CxpEntryWriter *writer, GError **error)
 {
     CxpCache *self = data;
-    remove_earlier_builds(self);
     if (!cxp_cached_sections_write(&self->sections, writer, listener_of(self), error))
         return false;
     cxp_cached_sections_map(&self->sections, writer->fd, &writer->header);
@@ -140,6 +139,8 @@ static bool write_index(void *data, CxpEntryWriter *writer, GError **error)
 
 static bool build(CxpCache *self, bool waits, GError **error)
 {
+    /* First, so that no other program's entry has to make room. */
+    remove_earlier_builds(self);
     uint64_t most_bytes = self->sections.inflated_bytes + self->sections.all_bytes / DWARF_PER_INDEX_BYTE;
     CxpStoreJob job = {self->name, debug_path(self), most_bytes, waits, write_index, self};
     return cxp_store_write(self->folder, &job, error);

@@ -79,9 +79,8 @@ bool cxp_cached_sections_map(const CxpCachedSections *self, int fd, const CxpEnt
     for (size_t i = 0; i < CXP_COPIED_SECTIONS; i++)
         if (blocks[i].size != cxp_section_bytes(self->compressed[i]).size)
             return false;
-    /* One that cannot be mapped is inflated as usual. */
     for (size_t i = 0; i < CXP_COPIED_SECTIONS; i++)
-        if (blocks[i].size)
-            cxp_section_map_copy(self->compressed[i], fd, blocks[i].offset);
+        if (blocks[i].size && !cxp_section_map_copy(self->compressed[i], fd, blocks[i].offset))
+            return false;
     return true;
 }

@@ -10,5 +10,6 @@ typedef struct CxpCachedSections {
 CxpCachedSections cxp_cached_sections(const CxpUnits *units);
 bool cxp_cached_sections_write(const CxpCachedSections *self, CxpEntryWriter *writer, const CxxprobeListener *listener,
                                GError **error);
-/* Makes the sections read from the entry. False, with none changed, if its copies are not of their size. */
+/* Makes the sections read from the entry. False if its copies are not of their size, or one cannot be mapped.
+ * The index is of no use then: it points at names in .debug_info that only a scan would have inflated. */
 bool cxp_cached_sections_map(const CxpCachedSections *self, int fd, const CxpEntryHeader *header);

@@ -23,6 +23,5 @@ bool cli_show_lines(CxxprobeProgram *program, const char *range, const CliShowOp
 bool cli_show_variables(CxxprobeProgram *program, const char *point, const CliShowOptions *options,
                         CxxprobeError **error);
 
-/* --index VERB, which is show, build or clear. @results is as in CliShowOptions. */
-bool cli_index(const char *verb, CxxprobeProgram *const *programs, size_t count, json_object *results,
-               CxxprobeError **error);
+/* --index show. @results is as in CliShowOptions. */
+bool cli_show_index(json_object *results, CxxprobeError **error);

@@ -1,4 +1,4 @@
-/* --index show|build|clear */
+/* --index show */
 #include "cli/commands.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxxprobeCache, cxxprobe_cache_free)
@@ -28,7 +28,7 @@ static void print_cache(const CxxprobeCache *cache)
     }
 }
 
-static bool show(json_object *results, CxxprobeError **error)
+bool cli_show_index(json_object *results, CxxprobeError **error)
 {
     g_autoptr(CxxprobeCache) cache = cxxprobe_cache_list(error);
     if (cache && !results)
@@ -36,17 +36,4 @@ static bool show(json_object *results, CxxprobeError **error)
     for (size_t i = 0; cache && results && i < cache->count; i++)
         json_object_array_add(results, entry_object(&cache->entries[i]));
     return cache;
-}
-
-bool cli_index(const char *verb, CxxprobeProgram *const *programs, size_t count, json_object *results,
-               CxxprobeError **error)
-{
-    if (strcmp(verb, "show") == 0)
-        return show(results, error);
-    if (strcmp(verb, "clear") == 0)
-        return cxxprobe_cache_clear(error);
-    for (size_t i = 0; i < count; i++)
-        if (!cxxprobe_cache_build(programs[i], error))
-            return false;
-    return true;
 }

@@ -238,32 +238,36 @@ static bool show_items(Run *self, CliShow function, CxxprobeError **error)
     return true;
 }
 
-static bool show_functions(Run *self, CxxprobeError **error)
+static bool show_targets(Run *self, CliShow function, const char *text, CxxprobeError **error)
 {
     const GPtrArray *targets = self->options->targets;
-    for (guint i = 0; i < MAX(targets->len, 1); i++) {
-        if (!show(self, cli_show_functions, targets->len ? targets->pdata[i] : NULL, self->options->show.filter,
-                  error)) {
-            if ((*error)->code == CXXPROBE_ERROR_ABSENT)
-                self->account.status = cli_exit_status(CXXPROBE_ERROR_SYSTEM);
+    for (guint i = 0; i < MAX(targets->len, 1); i++)
+        if (!show(self, function, targets->len ? targets->pdata[i] : NULL, text, error))
             return false;
-        }
-    }
     return true;
+}
+
+static bool show_functions(Run *self, CxxprobeError **error)
+{
+    if (show_targets(self, cli_show_functions, self->options->show.filter, error))
+        return true;
+    if ((*error)->code == CXXPROBE_ERROR_ABSENT)
+        self->account.status = cli_exit_status(CXXPROBE_ERROR_SYSTEM);
+    return false;
+}
+
+static bool build_index(CxxprobeProgram *program, const char *text G_GNUC_UNUSED,
+                        const CliShowOptions *options G_GNUC_UNUSED, CxxprobeError **error)
+{
+    return cxxprobe_cache_build(program, error);
 }
 
 static bool use_index(Run *self, CxxprobeError **error)
 {
-    const CliProbeOptions *options = self->options;
-    const GPtrArray *targets = options->targets;
-    g_autoptr(GPtrArray) all = g_ptr_array_new();
-    for (guint i = 0; i < MAX(targets->len, options->pid != 0); i++) {
-        const GPtrArray *programs = cli_programs_of(self->programs, targets->len ? targets->pdata[i] : NULL, error);
-        if (!programs)
-            return false;
-        g_ptr_array_extend(all, (GPtrArray *)programs, NULL, NULL);
-    }
-    return cli_index(options->index_verb, (CxxprobeProgram *const *)all->pdata, all->len, options->show.results, error);
+    const char *verb = self->options->index_verb;
+    if (g_str_equal(verb, "build"))
+        return show_targets(self, build_index, NULL, error);
+    return g_str_equal(verb, "show") ? cli_show_index(self->options->show.results, error) : cxxprobe_cache_clear(error);
 }
 
 /* May fail without setting @error, if the account has been told already. */

@@ -65,6 +65,18 @@ index_identity() {
     assert_refused "no debug info to index" cxxprobe -x queue --index build
 }
 
+@test "a process is indexed though some of its files have no debug info" {
+    build waiting g++ -O2 -g events/app.cpp
+    cp "$PROGRAMS/waiting" .
+    cp /usr/lib/"$(uname -m)"-linux-gnu/libz.so.1 .
+    objcopy --remove-section .note.gnu.build-id --remove-section .gnu_debuglink libz.so.1
+    mkfifo requests
+    start sh -c 'LD_PRELOAD=./libz.so.1 exec ./waiting serve <>requests >answers'
+    wait_until test -s answers
+    cxxprobe -p "$PID" --index build
+    assert_contains "$(cxxprobe --index show)" "$PWD/waiting"
+}
+
 @test "random questions get the same bytes with the index as without" {
     local program name question
     for program in "$LIBSTDCXX" "/usr/lib/$(uname -m)-linux-gnu/libc.so.6"; do
@@ -199,6 +211,17 @@ index_identity() {
     assert_equal "$(cxxprobe --index show | grep -o "$PWD/[a-z]*$" | sort | xargs)" "$PWD/first $PWD/queue"
     CXXPROBE_CACHE_MB=5 assert_refused "CXXPROBE_CACHE_MB allows 5" cxxprobe -x second --index build
     CXXPROBE_CACHE_MB=lots assert_refused "not a number" cxxprobe --index show
+}
+
+@test "a rebuilt program's index takes the room of its old one, and of no other" {
+    large_queue
+    cp queue other
+    export CXXPROBE_CACHE_MB=32
+    cxxprobe -x other -x queue --index build
+    touch queue
+    cxxprobe -x queue --index build
+    assert_equal "$(indexes)" 2
+    assert_contains "$(cxxprobe --index show)" "$PWD/other"
 }
 
 @test "a limit on the size of files only costs time" {
