@@ -137,6 +137,8 @@ static bool run(const CliAddr2lineOptions *options, CxxprobeError **error)
     CxxprobeProgramOptions program_options = {
         .size = sizeof program_options,
         .listener = cli_listener(CLI_NORMAL),
+        .debug_file = options->debug_file,
+        .symfs = options->symfs,
         .no_cache = options->no_index,
         .accept_debug_file = true,
     };

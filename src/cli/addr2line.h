@@ -7,7 +7,7 @@
 typedef struct CliAddr2lineOptions {
     GPtrArray *arguments; /* with each @FILE expanded; it owns the strings below */
     char **addresses;     /* ends in NULL */
-    const char *exe, *section;
+    const char *exe, *section, *debug_file, *symfs;
     bool show_addresses, show_functions, show_inlines, demangle, basenames, pretty, no_index;
     bool is_answered; /* by --help or --version */
 } CliAddr2lineOptions;

@@ -3,7 +3,12 @@
 
 /* Option files may name each other, and so themselves. */
 #define MAX_OPTION_FILES 100
-#define OPTION_NO_INDEX 256
+
+enum {
+    OPTION_DEBUG_FILE = 256,
+    OPTION_NO_INDEX,
+    OPTION_SYMFS,
+};
 
 static const char usage[] = "Usage: cxxprobe addr2line [OPTION...] [ADDRESS...]\n"
                             "Prints the source line of each address, or of each line of standard input.\n"
@@ -17,6 +22,8 @@ static const char usage[] = "Usage: cxxprobe addr2line [OPTION...] [ADDRESS...]\
                             "  -p, --pretty-print      one line for each frame\n"
                             "  -s, --basenames         leave out folders\n"
                             "  -j, --section=NAME      addresses are offsets in this section\n"
+                            "      --debug-file=FILE   take the debug info from this file\n"
+                            "      --symfs=DIR         also look for debug files under this folder\n"
                             "      --no-index          neither read nor write the index cache\n"
                             "  -b NAME, -r, -R         accepted for GNU addr2line's sake, and ignored\n"
                             "  @FILE                   read more arguments from FILE\n"
@@ -26,6 +33,7 @@ static const char usage[] = "Usage: cxxprobe addr2line [OPTION...] [ADDRESS...]\
 static const struct option long_options[] = {
     {"addresses", no_argument, NULL, 'a'},
     {"basenames", no_argument, NULL, 's'},
+    {"debug-file", required_argument, NULL, OPTION_DEBUG_FILE},
     {"demangle", optional_argument, NULL, 'C'},
     {"exe", required_argument, NULL, 'e'},
     {"functions", no_argument, NULL, 'f'},
@@ -38,6 +46,7 @@ static const struct option long_options[] = {
     {"recurse-limit", no_argument, NULL, 'R'},
     {"recursion-limit", no_argument, NULL, 'R'},
     {"section", required_argument, NULL, 'j'},
+    {"symfs", required_argument, NULL, OPTION_SYMFS},
     {"target", required_argument, NULL, 'b'},
     {"version", no_argument, NULL, 'v'},
     {0},
@@ -104,6 +113,12 @@ static bool apply_option(CliAddr2lineOptions *self, int option)
         return set_demangling(self, optarg);
     case 'e':
         self->exe = optarg;
+        return true;
+    case OPTION_DEBUG_FILE:
+        self->debug_file = optarg;
+        return true;
+    case OPTION_SYMFS:
+        self->symfs = optarg;
         return true;
     case 'j':
         self->section = optarg;

@@ -26,8 +26,9 @@ agrees_with_llvm() {
     has_the_known_stack "$PROGRAM"
 }
 
+# usage: has_the_known_stack FILE [OPTION...]
 has_the_known_stack() {
-    run --separate-stderr cxxprobe addr2line -e "$1" -ips "$(address_of deep_inside)"
+    run --separate-stderr cxxprobe addr2line -e "$@" -ips "$(address_of deep_inside)"
     assert_equal "$stderr$output" "main.cpp:$(line_of INNER)
  (inlined by) main.cpp:$(line_of OUTER)
  (inlined by) main.cpp:$(line_of HOST)"
@@ -102,6 +103,16 @@ same_answers() {
     objcopy --strip-all --add-gnu-debuglink=stripped.debug "$PROGRAM" stripped
     same_answers stripped
     same_answers stripped.debug
+}
+
+@test "a debug file can be named, or found under another root" {
+    program gcc g++
+    id=$(readelf -n "$PROGRAM" | sed -n 's/.*Build ID: //p')
+    debug=root/usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug
+    install -D "$PROGRAM" "$debug"
+    objcopy --strip-all "$PROGRAM" bare
+    has_the_known_stack bare --debug-file "$debug"
+    has_the_known_stack bare --symfs root --no-index
 }
 
 @test "code that the linker dropped is never the answer" {
