@@ -32,4 +32,4 @@ done
 point ceph-osd.plain do_osd_ops:4 do_recovery:4 queue_transactions:4
 point libjvm.so.plain collect_as_vm_thread:4 compile_method:4 resolve_invoke:4
 point ceph-osd.plain do_osd_ops%return do_recovery%return handle_osd_map%return
-point libjvm.so.plain collect_as_vm_thread%return resolve_field%return resolve_invokestatic%return
+point libjvm.so.plain collect_as_vm_thread%return resolve_field%return resolve_method%return
