@@ -77,9 +77,9 @@ static uint64_t through_stub(CxpProgram *program, uint64_t target)
     return 0;
 }
 
-GArray *cxp_references_callees(CxpProgram *program, const GArray *ranges)
+GArray *cxp_references_calls(CxpProgram *program, const GArray *ranges)
 {
-    GArray *callees = g_array_new(false, false, sizeof(uint64_t));
+    GArray *calls = g_array_new(false, false, sizeof(CxpCall));
     for (guint i = 0; i < ranges->len; i++) {
         for (Cursor cursor = cursor_at(program, g_array_index(ranges, CxpRange, i)); cursor_next(&cursor);) {
             CxpControl control = cursor.instruction.control;
@@ -88,10 +88,20 @@ GArray *cxp_references_callees(CxpProgram *program, const GArray *ranges)
                 (control != CXP_CONTROL_CALL && control != CXP_CONTROL_INDIRECT && cxp_ranges_hold(ranges, target)))
                 continue;
             bool is_loaded = false;
-            uint64_t callee = target ? through_stub(program, target) : cursor_address(&cursor, &is_loaded);
-            g_array_append_val(callees, callee);
+            CxpCall call = {cursor.instruction.addr,
+                            target ? through_stub(program, target) : cursor_address(&cursor, &is_loaded)};
+            g_array_append_val(calls, call);
         }
     }
+    return calls;
+}
+
+GArray *cxp_references_callees(CxpProgram *program, const GArray *ranges)
+{
+    g_autoptr(GArray) calls = cxp_references_calls(program, ranges);
+    GArray *callees = g_array_sized_new(false, false, sizeof(uint64_t), calls->len);
+    for (guint i = 0; i < calls->len; i++)
+        g_array_append_val(callees, g_array_index(calls, CxpCall, i).to);
     return callees;
 }
 

@@ -3,7 +3,13 @@
 #pragma once
 #include "program/program.h"
 
-/* Where the calls and jumps in @ranges (CxpRange) go that leave them, as uint64_t; 0 for each that is not known. */
+typedef struct CxpCall {
+    uint64_t from, to; /* @to is 0 if it is not known */
+} CxpCall;
+
+/* The calls and jumps in @ranges (CxpRange) that leave them, as CxpCall. */
+GArray *cxp_references_calls(CxpProgram *program, const GArray *ranges);
+/* Just where they go, as uint64_t. */
 GArray *cxp_references_callees(CxpProgram *program, const GArray *ranges);
 /* The addresses of code outside @ranges that they put into a register, as uint64_t. */
 GArray *cxp_references_taken(CxpProgram *program, const GArray *ranges);

@@ -3,6 +3,7 @@
 #include "dwarf/die.h"
 #include "name/symbol.h"
 #include "name/variant.h"
+#include "program/frames.h"
 #include "program/references.h"
 #include "program/search.h"
 #include <dwarf.h>
@@ -50,6 +51,11 @@ static CxpInstance *caller_in(const CxpSearch *self, const Family *family, const
                : NULL;
 }
 
+static bool is_where_it_deletes(const Family *family, CxpPosition at)
+{
+    return at.line == family->deletes_at.line && at.column == family->deletes_at.column;
+}
+
 /* As opposed to recursion, such as a node that deletes its children. */
 static bool is_handover(const CxpSearch *self, const Family *family, const CxpInstance *caller, CxpInstance *copy)
 {
@@ -63,26 +69,59 @@ static bool is_handover(const CxpSearch *self, const Family *family, const CxpIn
     if (at.line == declared.line && at.column == declared.column)
         return true;
     if (family->deletes_at.line)
-        return at.line == family->deletes_at.line && at.column == family->deletes_at.column;
+        return is_where_it_deletes(family, at);
     return family->is_virtual && !is_out_of_line(caller);
+}
+
+/* The addresses at which @member calls an out-of-line variant above @variant. */
+static GArray *calls_above(const CxpSearch *self, const Family *family, const CxpInstance *member, int variant)
+{
+    GArray *addresses = g_array_new(false, false, sizeof(uint64_t));
+    if (variant == CXP_VARIANT_UNIFIED || !g_hash_table_size(family->by_entry))
+        return addresses;
+    g_autoptr(GArray) calls = cxp_references_calls(self->program, member->ranges);
+    for (guint i = 0; i < calls->len; i++) {
+        CxpCall call = g_array_index(calls, CxpCall, i);
+        const CxpInstance *callee = g_hash_table_lookup(family->by_entry, cxp_search_key(call.to));
+        if (callee && variant_in(family, callee) > variant)
+            g_array_append_val(addresses, call.from);
+    }
+    return addresses;
+}
+
+/* The source of the code at @addr, if that is @member's own, and not that of something inlined into it. */
+static bool find_own_position(const CxpSearch *self, const CxpInstance *member, uint64_t addr, CxpPosition *position)
+{
+    g_autoptr(GArray) dies = member->has_die ? cxp_frames_dies_at(self->program, addr, NULL) : NULL;
+    if (!dies || !dies->len || g_array_index(dies, Dwarf_Die, dies->len - 1).addr != member->die.addr)
+        return false;
+    const CxxprobeFrames *frames = cxp_frames_at(self->program, addr, NULL);
+    if (frames && frames->count)
+        *position = (CxpPosition){.line = frames->frames->line, .column = frames->frames->column};
+    return frames && frames->count;
+}
+
+/* For a deleting destructor that has not had the complete one inlined. */
+static void learn_from_call(const CxpSearch *self, Family *family, const CxpInstance *deleting)
+{
+    g_autoptr(GArray) calls = calls_above(self, family, deleting, CXP_VARIANT_DELETING);
+    for (guint i = 0; i < calls->len && !family->deletes_at.line; i++)
+        find_own_position(self, deleting, g_array_index(calls, uint64_t, i), &family->deletes_at);
 }
 
 static bool calls_higher_variant(const CxpSearch *self, const Family *family, const CxpInstance *member)
 {
     int own = variant_in(family, member);
-    /* Recursion of a virtual destructor goes through the deleting one, so any other call of it is a handover. */
-    if (own == CXP_VARIANT_UNIFIED && family->is_virtual && !is_out_of_line(member))
-        own = CXP_VARIANT_DELETING;
-    if (own == CXP_VARIANT_UNIFIED || !g_hash_table_size(family->by_entry))
-        return false;
-    g_autoptr(GArray) callees = cxp_references_callees(self->program, member->ranges);
-    for (guint i = 0; i < callees->len; i++) {
-        const CxpInstance *callee =
-            g_hash_table_lookup(family->by_entry, cxp_search_key(g_array_index(callees, uint64_t, i)));
-        if (callee && variant_in(family, callee) > own)
+    bool may_be_deleting = own == CXP_VARIANT_UNIFIED && family->is_virtual && !is_out_of_line(member);
+    g_autoptr(GArray) calls = calls_above(self, family, member, may_be_deleting ? CXP_VARIANT_DELETING : own);
+    /* A copy of the complete destructor has such calls too, where it destroys another object of its class. */
+    for (guint i = 0; i < calls->len && may_be_deleting; i++) {
+        CxpPosition at;
+        if (find_own_position(self, member, g_array_index(calls, uint64_t, i), &at) &&
+            (!family->deletes_at.line || is_where_it_deletes(family, at)))
             return true;
     }
-    return false;
+    return calls->len && !may_be_deleting;
 }
 
 static void find_wrappers(const CxpSearch *self, Family *family, GHashTable *wrappers)
@@ -104,6 +143,9 @@ static void find_wrappers(const CxpSearch *self, Family *family, GHashTable *wra
         if (caller && variant_in(family, caller) == CXP_VARIANT_DELETING)
             family->deletes_at = ((const CxpInstance *)members->pdata[i])->called_at;
     }
+    for (guint i = 0; i < members->len && !family->deletes_at.line; i++)
+        if (variant_in(family, members->pdata[i]) == CXP_VARIANT_DELETING)
+            learn_from_call(self, family, members->pdata[i]);
     for (guint i = 0; i < members->len; i++)
         if (callers->pdata[i] && is_handover(self, family, callers->pdata[i], members->pdata[i]))
             g_hash_table_add(wrappers, callers->pdata[i]);
