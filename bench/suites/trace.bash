@@ -42,9 +42,9 @@ figure "$what: cxxprobe through tracefs" \
 figure "$what: perf" "$(delay_of "$WORK/by_perf" show 'pushes number' "$hits")"
 figure "$what: bpftrace" "$(delay_of bpftrace -B line -e "uprobe:$hits:pushes { printf(\"number=%d\\n\", arg0); }" -c "$hits")"
 
-# usage: cost_of COMMAND...   What a call takes by the program's own clock, as the least of three runs.
+# usage: cost_of COMMAND...   What a call takes by the program's own clock, as the lesser of two runs.
 cost_of() {
-    for _ in 1 2 3; do
+    for _ in 1 2; do
         "$@" 2>/dev/null | grep -E '^[0-9]+ [0-9]+$' || true
         perf probe -q -d "$group:*" 2>/dev/null || true
     done | sort -nk2 | awk 'NR == 1 { printf "%.2f us", $2 / 1000 } END { if (!NR) printf "failed" }'
