@@ -346,6 +346,13 @@ static void check_sources(Parser *self)
     bool has_file = options->import_path || has_item(options, true);
     if (options->import_path && options->items->len)
         refuse(self, CXXPROBE_ERROR_SYNTAX, "--import goes with no other specs.");
+    const CxxprobeResolveOptions *resolve = &options->resolve;
+    if (options->import_path &&
+        (resolve->split_sites || resolve->no_inlines || resolve->uretprobe || resolve->max_sites))
+        refuse(
+            self, CXXPROBE_ERROR_SYNTAX,
+            "An export's sites and events are settled. Give --split-sites, --no-inlines, --uretprobe and --max-probes "
+            "to --export.");
     if (options->export_path && options->action != CLI_ACTION_EXPORT)
         refuse(self, CXXPROBE_ERROR_SYNTAX, "--export goes with specs, -a or --from, and with no other action.");
     if (options->json && !g_strcmp0(options->export_path, "-"))

@@ -89,6 +89,13 @@ assert_tampering_refused() {
     assert_equal "$(stat -c %a private) $(tail -1 private)" "600 end"
 }
 
+@test "an option that would choose other sites or events is refused with --import, not ignored" {
+    cxxprobe -q -x "$APP" --export saved tally
+    for option in --split-sites --no-inlines --uretprobe --max-probes=1; do
+        assert_refused "are settled" cxxprobe --import saved -D $option
+    done
+}
+
 @test "an export may be saved in any common way" {
     export_some
     wanted=$(cxxprobe --import plan -D)
