@@ -138,7 +138,7 @@ static uint32_t find_mark(const CxpCopyStarts *self, const CxpCopy *copy)
     const CxpHostLines *host = self->host;
     Dwarf_Die die = copy->die;
     uint32_t instruction = cxp_flow_at(host->flow, copy->entry);
-    if (!dwarf_hasattr(&die, DW_AT_entry_pc) || instruction == CXP_NO_INSTRUCTION)
+    if (!host->marks_statements || !dwarf_hasattr(&die, DW_AT_entry_pc) || instruction == CXP_NO_INSTRUCTION)
         return UINT32_MAX;
     for (uint32_t i = host->first_statement[instruction]; i < host->first_statement[instruction + 1]; i++) {
         const CxpStatement *statement = statement_at(self, i);

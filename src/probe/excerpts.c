@@ -5,9 +5,9 @@
 #include "probe/line_hosts.h"
 #include "probe/source_text.h"
 
-/* How far below a function's last line with code its closing brace is looked for. */
 enum {
-    MAX_TAIL_LINES = 40
+    MAX_TAIL_LINES = 40,  /* how far below a function's last code its closing brace is looked for */
+    MAX_TOLD_LINES = 200, /* in the message for a source that is missing */
 };
 
 typedef struct Excerpts {
@@ -38,14 +38,34 @@ void cxp_excerpts_free(CxxprobeExcerptList *list)
     g_free(self);
 }
 
-static CxpSourceText *read_text(const Search *search, const char *file)
+static int by_number(const void *a, const void *b)
 {
-    GError *failure = NULL;
+    return cxp_compare(GPOINTER_TO_UINT(a), GPOINTER_TO_UINT(b));
+}
+
+/* Without the text, its failure still tells which lines of @shown have code, counted from @origin. */
+static CxpSourceText *read_text(const Search *search, CxpLineSet shown, GHashTable *coded, uint32_t origin)
+{
+    g_autoptr(GError) failure = NULL;
     const CxpFindings *findings = search->findings;
-    CxpSourceText *text = cxp_source_text_read(findings->program, file, findings->options->source_dir, &failure);
-    if (!text)
-        g_ptr_array_add(search->failures, failure);
-    return text;
+    CxpSourceText *text = cxp_source_text_read(findings->program, shown.file, findings->options->source_dir, &failure);
+    if (text)
+        return text;
+    g_autoptr(GList) numbers = g_list_sort(g_hash_table_get_keys(coded), by_number);
+    g_autoptr(GString) message = g_string_new(failure->message);
+    unsigned told = 0;
+    for (const GList *each = numbers; each && told <= MAX_TOLD_LINES; each = each->next) {
+        if (!cxp_line_set_has(&shown, shown.file, GPOINTER_TO_UINT(each->data)))
+            continue;
+        if (told == 0)
+            g_string_append(message, "\nThese lines can be probed:");
+        if (told++ < MAX_TOLD_LINES)
+            g_string_append_printf(message, " %u", GPOINTER_TO_UINT(each->data) - origin);
+        else
+            g_string_append(message, " ...");
+    }
+    g_ptr_array_add(search->failures, g_error_new_literal(CXP_ERROR, failure->code, message->str));
+    return NULL;
 }
 
 /* @excerpt has its function. @coded holds the numbers of the lines that have code. */
@@ -108,9 +128,6 @@ static uint32_t closing_line(const CxpSourceText *text, uint32_t first, uint32_t
 
 static bool add_function(const Search *search, const CxpWritten *written, GError **error)
 {
-    g_autoptr(CxpSourceText) text = read_text(search, written->defined.file);
-    if (!text)
-        return true;
     uint32_t origin = written->defined.line, last_coded = origin;
     g_autoptr(GHashTable) coded = g_hash_table_new(NULL, NULL);
     g_hash_table_add(coded, GUINT_TO_POINTER(origin));
@@ -118,6 +135,9 @@ static bool add_function(const Search *search, const CxpWritten *written, GError
         return false;
     CxpLineSet shown = {written->defined.file, cxp_line_below(origin, search->range->first),
                         cxp_line_below(origin, search->range->last), .only = NULL};
+    g_autoptr(CxpSourceText) text = read_text(search, shown, coded, origin);
+    if (!text)
+        return true;
     if (search->range->last == CXP_LAST_LINE)
         shown.last = MAX(shown.first, closing_line(text, origin, last_coded));
     const CxpPattern *pattern = search->range->function;
@@ -154,14 +174,15 @@ static bool add_files(const Search *search, GError **error)
     g_autoptr(GArray) uses = cxp_line_hosts_find_files(program, search->range->source, error);
     for (guint i = 0; uses && i < uses->len; i++) {
         const CxpSourceUse *use = &g_array_index(uses, CxpSourceUse, i);
-        g_autoptr(CxpSourceText) text = i == 0 || use->path != use[-1].path ? read_text(search, use->path) : NULL;
-        if (!text)
+        if (i > 0 && use->path == use[-1].path)
             continue;
         CxpLineSet shown = {use->path, MAX(search->range->first, 1), MAX(search->range->last, 1), .with_heads = true};
         g_autoptr(GHashTable) coded = g_hash_table_new(NULL, NULL);
         if (!cxp_line_hosts_visit(program, uses, &shown, mark_line, coded, error))
             return false;
-        add_excerpt(search, (CxxprobeExcerpt){0}, text, shown, coded);
+        g_autoptr(CxpSourceText) text = read_text(search, shown, coded, 0);
+        if (text)
+            add_excerpt(search, (CxxprobeExcerpt){0}, text, shown, coded);
     }
     return uses;
 }

@@ -86,6 +86,14 @@ static void add_copies_under(CxpHostLines *self, Dwarf_Die *die, uint32_t copy, 
     } while (dwarf_siblingof(&child, &child) == 0);
 }
 
+/* Only an optimising GCC has a row without code before one that is no statement. If it marks no statements, which it
+ * decides for each function, then every change of position is one. */
+static void note_code_row(CxpHostLines *self, const CxpRow *row)
+{
+    self->is_optimised |= row[-1].is_stmt && row[-1].addr == row->addr;
+    self->marks_statements |= row[-1].line != row->line || row[-1].column != row->column;
+}
+
 static bool add_rows(CxpHostLines *self, CxpLineTable *table, CxpRange range, GError **error)
 {
     CxpProgram *program = self->findings->program;
@@ -102,8 +110,8 @@ static bool add_rows(CxpHostLines *self, CxpLineTable *table, CxpRange range, GE
         CxpStatement statement = {at, row->view, cxp_lines_position(cxp_program_lines(program), table, row)};
         if (row->is_stmt)
             g_array_append_val(self->statements, statement);
-        else if (i > 0 && row[-1].is_stmt && row[-1].addr == row->addr)
-            self->marks_statements = true;
+        else if (i > 0)
+            note_code_row(self, row);
         for (; at < flow->count && flow->instructions[at].addr < row->end; at++)
             self->positions[at] = statement.position;
     }
@@ -162,8 +170,8 @@ CxpHostLines *cxp_host_lines_new(CxpFindings *findings, const CxpInstance *insta
         if (!add_rows(self, table, g_array_index(ranges, CxpRange, i), error))
             return NULL;
     index_statements(self);
-    self->is_optimised =
-        self->marks_statements || (instance->has_die && is_optimised_by_clang(&cxp_host_lines_copy(self, 0)->die));
+    self->marks_statements &= self->is_optimised;
+    self->is_optimised |= instance->has_die && is_optimised_by_clang(&cxp_host_lines_copy(self, 0)->die);
     return g_steal_pointer(&self);
 }
 

@@ -159,9 +159,11 @@ static bool follows_anew(Search *search, uint32_t twin, uint32_t anchor)
     if (twin == anchor || !(search->marks[twin] & START) ||
         (is_branch && (!search->met_work || (search->marks[anchor] & BEHIND))))
         return false;
-    search->caveat = "its code repeats, and that may or may not be a loop around it which was unrolled";
-    return (is_branch || does_the_same(search, twin, anchor)) && search->host->positions[anchor].column &&
-           may_be_in_outer_loop(search, anchor) && repeats_whole(search, anchor);
+    bool is_alike = is_branch || does_the_same(search, twin, anchor);
+    if (is_alike || may_be_in_outer_loop(search, anchor))
+        search->caveat = "its code repeats, and that may or may not be a loop around it which was unrolled";
+    return is_alike && search->host->positions[anchor].column && may_be_in_outer_loop(search, anchor) &&
+           repeats_whole(search, anchor);
 }
 
 static bool starts_anew(Search *search, uint32_t anchor)

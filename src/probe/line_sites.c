@@ -246,6 +246,16 @@ static bool fail_no_code(const Search *search, GError **error)
                         "Probe point '%s' not found: no line matches. The pattern must match a whole line, so put * "
                         "around a part of one.",
                         spec->point);
+    /* Whoever types a line of the file after a function's name has gone past the declaration twice. */
+    uint32_t declared = search->lines.first - spec->line;
+    if (spec->kind == CXP_POINT_FUNCTION_LINE && spec->line >= declared) {
+        g_autofree char *file = g_path_get_basename(search->lines.file);
+        return cxp_fail(error, CXXPROBE_ERROR_ABSENT,
+                        "Probe point '%s' not found: the function has no code for that line, which counts from its "
+                        "name on line %u. "
+                        "For a line of the file, use %s:%u.",
+                        spec->point, declared, file, spec->line);
+    }
     return cxp_fail(error, CXXPROBE_ERROR_ABSENT,
                     "Probe point '%s' not found: the %s has no code for %s. -L %s numbers the lines that have some.",
                     spec->point, spec->function ? "function" : "program",

@@ -78,6 +78,8 @@ build_moved() {
 @test "-s finds a source that has moved, for -L and for patterns" {
     build_moved
     assert_refused "Give its folder with -s DIR" cxxprobe -x program -L main
+    assert_refused "These lines can be probed: 0 1 2 4 5 6 7" cxxprobe -x program -L 'total(int)'
+    assert_refused "These lines can be probed: 5 7" cxxprobe -x program -L listing.cpp:5-7
     assert_contains "$(cxxprobe -x program -s moved -L main)" "<main@moved/listing.cpp:0>"
     assert_equal "$(cxxprobe -x program -s moved -D 'e=listing.cpp;*sum+=*')" "$(cxxprobe -x program -D e=listing.cpp:8)"
 }
@@ -114,7 +116,7 @@ build_moved() {
 
 @test "what has no line says why" {
     assert_refused "-L listing.cpp numbers the lines" cxxprobe -x "$PLAIN" -D listing.cpp:6
-    assert_refused "no code for that line" cxxprobe -x "$PLAIN" -D 'total(int):11'
+    assert_refused "its name on line 3. For a line of the file, use listing.cpp:11" cxxprobe -x "$PLAIN" -D 'total(int):11'
     assert_refused "no line matches" cxxprobe -x "$PLAIN" -D 'total;nothing'
     assert_refused "no source file whose path ends in other.cpp" cxxprobe -x "$PLAIN" -L other.cpp
     strip --strip-debug -o symbols "$PLAIN"
