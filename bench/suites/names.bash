@@ -1,5 +1,5 @@
 # Names beyond a plain word, and lists of functions. perf reads no qualified name and no split DWARF, and its -F has
-# only the symbols, so the debuggers are the peers there. They take minutes to list a large program.
+# only the symbols, so lldb, which beats gdb, is the peer there. It takes minutes to list a large program.
 
 # qualified PROGRAM NAME OTHER_NAME...
 qualified() {
@@ -8,7 +8,6 @@ qualified() {
     EXPECT='^p:' ours command "$CXXPROBE" -x "$program" -D '{}'
     ours library "$DRIVER" resolve "$program" '{}'
     EXPECT='^Breakpoint 1: (where|[0-9]+ loc)' peer lldb lldb-22 --no-lldbinit --batch -o 'breakpoint set -n {}' "$program"
-    EXPECT='^Breakpoint 1 at' peer gdb gdb -nx --batch -ex 'break {}' "$program"
 }
 
 # glob PROGRAM PREFIX OTHER_PREFIX...
@@ -47,7 +46,7 @@ everything() {
 
 qualified librados.so Objecter::op_submit Objecter::handle_osd_map IoCtxImpl::aio_read RadosClient::connect
 qualified libjvm.so CompileBroker::compile_method Universe::heap LinkResolver::resolve_invoke G1CollectedHeap::collect
-qualified split-large Book::cancel Book::cheapest Book::describe
+qualified split-large 'Book<0>::cancel' 'Book<1>::cancel' 'Book<2>::cheapest'
 glob librados.so aio_ pool_ selfmanaged_ handle_
 functions libstdc++.so
 functions librados.so aio_ pool_ watch snap
