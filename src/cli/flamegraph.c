@@ -87,25 +87,6 @@ static void G_GNUC_PRINTF(2, 3) append_markup(Page *page, const char *format, ..
     g_string_append(page->svg, markup);
 }
 
-/* "vector<int>::operator<" gives "vector::operator<". A name whose brackets do not pair up stays whole. */
-static char *without_template_arguments(const char *name)
-{
-    g_autoptr(GString) out = g_string_new(NULL);
-    int depth = 0;
-    for (const char *at = name; *at && depth >= 0;) {
-        size_t length = 1;
-        if (g_str_has_prefix(at, "operator"))
-            length = strlen("operator") + strspn(at + strlen("operator"), "<>=-");
-        depth += *at == '<';
-        if (depth == 0)
-            g_string_append_len(out, at, (gssize)length);
-        depth -= *at == '>';
-        at += length;
-    }
-    /* Rust's "<Type as Trait>::method" would lose what matters. */
-    return g_strdup(depth == 0 && name[0] != '<' ? g_strchomp(out->str) : name);
-}
-
 /* The script's fit() does the same after a zoom. */
 static char *fit(const char *name, const char *brief, double room)
 {
@@ -134,7 +115,7 @@ static void append_box(Page *page, const Box *box)
     double x = MARGIN + (page->samples ? (double)box->start / (double)page->samples * GRAPH_WIDTH : 0);
     int y = page->height - FOOT_HEIGHT - (box->depth + 1) * ROW_HEIGHT;
     g_autofree char *name = printable(node->name);
-    g_autofree char *brief = without_template_arguments(name);
+    g_autofree char *brief = cli_without_template_arguments(name);
     g_autofree char *label = fit(name, brief, share * GRAPH_WIDTH);
     append_markup(page, "<g data-x=\"%" PRIu64 "\" data-n=\"%" PRIu64 "\"", box->start, node->total.samples);
     if (strcmp(brief, name) != 0)

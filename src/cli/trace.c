@@ -209,6 +209,17 @@ static bool find_programs(const CliTraceOptions *options, CliPrograms *opened, G
            add_programs(programs, opened, options->trace.command ? *options->trace.command : NULL, error);
 }
 
+/* Whether @error is about a spec that may have been meant as a value of the one before it. */
+static bool is_about_stray_value(const GPtrArray *specs, const CxxprobeError *error)
+{
+    for (guint i = 1; i < specs->len; i++) {
+        g_autofree char *quoted = g_strconcat("'", specs->pdata[i], "'", NULL);
+        if (!strpbrk(quoted, " :%(") && strstr(error->message, quoted))
+            return true;
+    }
+    return false;
+}
+
 /* With hints for slips that the library's message does not explain. */
 static int report_refusal(const CliTraceOptions *options, const CxxprobeError *error)
 {
@@ -219,7 +230,7 @@ static int report_refusal(const CliTraceOptions *options, const CxxprobeError *e
         return EXIT_NO_COMMAND;
     if (error->code == CXXPROBE_ERROR_MALFORMED && targets_command)
         cli_message("If the command is a script, name the program to probe with -x.");
-    else if (error->code == CXXPROBE_ERROR_ABSENT && options->specs->len > 1)
+    else if (is_about_stray_value(options->specs, error))
         cli_message("Each argument is a spec. To record values, quote them with their function: 'add price'.");
     return status;
 }

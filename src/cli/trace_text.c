@@ -3,6 +3,9 @@
 #include <float.h>
 #include <inttypes.h>
 
+/* Beyond this, template arguments would push a frame's own name and its line off the screen. */
+#define MAX_FRAME_NAME 120
+
 /* Unlike g_string_append_printf(), it allocates nothing. */
 G_GNUC_PRINTF(2, 3) static void append_numbers(GString *out, const char *format, ...)
 {
@@ -98,7 +101,9 @@ static void append_datum(GString *out, const CxxprobeDatum *datum)
 
 static void append_frame(GString *out, const CxxprobeStackFrame *frame)
 {
-    append_text(g_string_append(out, "        "), frame->function ? frame->function : "[unknown]");
+    const char *name = frame->function ? frame->function : "[unknown]";
+    g_autofree char *brief = strlen(name) > MAX_FRAME_NAME ? cli_without_template_arguments(name) : NULL;
+    append_text(g_string_append(out, "        "), brief ? brief : name);
     if (frame->file) {
         const char *slash = strrchr(frame->file, '/');
         append_text(g_string_append(out, " at "), slash ? slash + 1 : frame->file);

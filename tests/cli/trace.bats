@@ -188,6 +188,22 @@ load trace
     done
 }
 
+@test "--stack drops the template arguments of a long name, except in JSON" {
+    build long_names g++ -O2 -g trace/long_names.cpp
+    MECHANISM=${MECHANISMS%%$'\n'*}
+    trace --stack wrap -- "$PROGRAMS/long_names"
+    assert_equal "$(grep -o ' [^ ]*wrap at' out | xargs)" "Box<int>::wrap at Box::wrap at"
+    trace --stack --json wrap -- "$PROGRAMS/long_names"
+    assert_json 'map(.stack[0].function | startswith("Box<"))' '[true,true]'
+}
+
+@test "the hint to quote values is only for a word that could be one" {
+    for spec in 'step missing' step:999 work::missing; do
+        run -254 cxxprobe trace outer "$spec" -- "$TASKS" nested
+        assert_lacks "$output" "Each argument is a spec"
+    done
+}
+
 @test "stacks are named from the debug file that was given" {
     objcopy --only-keep-debug "$TASKS" symbols
     strip -o stripped "$TASKS"
