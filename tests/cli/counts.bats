@@ -13,11 +13,11 @@ setup_file() {
     export SEEDS
 }
 
-# usage: count_with COMPILER LEVEL   Leaves the lines of tests/count-runs in ./results.
+# usage: count_with COMPILER FLAG...   Leaves the lines of tests/count-runs in ./results.
 count_with() {
     live
     for seed in $SEEDS; do
-        "$1" -w -g "$2" "$PROGRAMS/p$seed.cpp" -o "p$seed"
+        "$@" -w -g "$PROGRAMS/p$seed.cpp" -o "p$seed"
         GROUP=$GROUP "$ROOT/tests/count-runs" "p$seed" "$PROGRAMS/p$seed.truth" >>results
     done
     cut -d' ' -f1,5 results | sort | uniq -c
@@ -53,5 +53,9 @@ check_optimised() {
 @test "Clang -O0" { check_unoptimised clang++; }
 @test "GCC -O2" { check_optimised g++ -O2 95; }
 @test "GCC -O3" { check_optimised g++ -O3 95; }
+@test "GCC -O2, without its marks of statements" {
+    count_with g++ -O2 -gno-statement-frontiers
+    assert_share "$LINES_WITH_CALLS" wrong '<=' 5
+}
 @test "Clang -O2" { check_optimised clang++ -O2 75; }
 @test "Clang -O3" { check_optimised clang++ -O3 75; }
