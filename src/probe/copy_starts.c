@@ -1,4 +1,5 @@
 #include "probe/copy_starts.h"
+#include "probe/merged_copies.h"
 #include <dwarf.h>
 
 enum {
@@ -115,7 +116,7 @@ bool cxp_copy_starts_are_plain(CxpFlow *flow, CxpLineTable *table, const CxpEntr
     }
     for (guint i = 0; i < rows->len; i++)
         alike += g_hash_table_contains(positions, &g_array_index(rows, CxpRow, i));
-    return alike <= marks;
+    return alike <= marks && !cxp_copies_may_be_merged(flow, entries, count);
 }
 
 /* By GCC's marks */
@@ -267,13 +268,27 @@ static bool is_in_own_loop(CxpFlow *flow, const CxpCopy *copy, uint32_t entry)
     return cxp_flow_was_reached(flow, entry);
 }
 
+static bool is_merged_into(const CxpCopyStarts *self, uint32_t copy, uint32_t other)
+{
+    return copy != other && self->marks[copy] != UINT32_MAX && self->marks[other] != UINT32_MAX &&
+           cxp_copy_is_merged_into(self->host, (CxpMarkedCopy){copy, self->marks[copy]},
+                                   (CxpMarkedCopy){other, self->marks[other]});
+}
+
 static GArray *find_by_marks(const CxpCopyStarts *self, uint32_t copy)
 {
     const CxpStatement *mark = statement_at(self, self->marks[copy]);
     if (!self->duplicates[copy])
         find_duplicates(self, mark->position);
     GArray *starts = g_array_copy(self->duplicates[copy]);
-    CxpLineStart own = cxp_line_start_at(self->host, copy, self->marks[copy]);
+    /* Where one start counts the calls of several copies, the variables are described for only one of them. */
+    bool stands_for_others = false;
+    for (uint32_t other = 0; other < self->host->copies->len; other++) {
+        if (is_merged_into(self, copy, other))
+            return starts;
+        stands_for_others |= is_merged_into(self, other, copy);
+    }
+    CxpLineStart own = cxp_line_start_at(self->host, stands_for_others ? CXP_NO_COPY : copy, self->marks[copy]);
     if (!own.is_before_label &&
         is_in_own_loop(self->host->flow, cxp_host_lines_copy(self->host, copy), own.instruction))
         own.caveat = CXP_CAVEAT_OWN_LOOP;

@@ -22,5 +22,6 @@ typedef struct CxpCopyStarts CxpCopyStarts;
 CxpCopyStarts *cxp_copy_starts_new(const CxpHostLines *host);
 void cxp_copy_starts_free(CxpCopyStarts *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpCopyStarts, cxp_copy_starts_free)
-/* As CxpLineStart; NULL if its DIE's entry is the one. A start's copy is CXP_NO_COPY if it may be another's. */
+/* As CxpLineStart; NULL if its DIE's entry is the one, and none if another copy's start counts its calls. A start's
+ * copy is CXP_NO_COPY if it may be another's. */
 GArray *cxp_copy_starts_find(CxpCopyStarts *self, const CxpInstance *copy);

@@ -1,7 +1,9 @@
 #include "probe/entry.h"
+#include "base/note.h"
 #include "base/workers.h"
 #include "probe/copy_starts.h"
 #include "probe/placement.h"
+#include <inttypes.h>
 
 enum {
     HEAD_BYTES = 32
@@ -170,6 +172,10 @@ static bool place_intricate_entries(CxpFindings *findings, const Host *host, GEr
         g_autoptr(GArray) starts = cxp_copy_starts_find(finder, entry->instance);
         if (!starts)
             place_entry(findings, lines->flow, entry);
+        else if (starts->len == 0)
+            cxp_note(cxp_program_listener(findings->program), CXXPROBE_NOTE_TRACE,
+                     "Skipped %s at 0x%" PRIx64 ": its code was merged with another copy's, which counts its calls",
+                     entry->instance->function->name, entry->instance->entry);
         for (guint i = 0; starts && i < starts->len; i++)
             place_start(lines, entry->instance, &g_array_index(starts, CxpLineStart, i));
     }

@@ -75,6 +75,15 @@ line_of() {
     done
 }
 
+@test "GCC: branches that end with the same inlined call count it once" {
+    live
+    for level in O2 Os; do
+        build merged-$level g++ -$level -g sites/merged.cpp
+        assert_counts "$PROGRAMS/merged-$level" shared_tail=6 jumped_to=6 in_a_row=12
+        assert_contains "$(cxxprobe -x "$PROGRAMS/merged-$level" -v -D shared_tail 2>&1)" "merged with another copy's"
+    done
+}
+
 @test "Clang: inlined calls that were duplicated or run into a loop" {
     live
     build clang-O2 clang++ -O2 -g sites/copies.cpp

@@ -1,0 +1,15 @@
+/* GCC keeps one copy of the code that several branches end with. If that code starts with an inlined call, each branch
+ * keeps its DIE and its mark, and one call would pass them all. */
+#pragma once
+#include "probe/copy_starts.h"
+
+/* An inlined copy, and the statement that marks its entry. */
+typedef struct CxpMarkedCopy {
+    uint32_t copy, mark;
+} CxpMarkedCopy;
+
+/* A quick test of the @count entries in one host, which threads may make at once. */
+bool cxp_copies_may_be_merged(CxpFlow *flow, const CxpEntry *entries, size_t count);
+
+/* Whether each call of @copy goes on through the entry of @other, a copy of the same function, as part of that call. */
+bool cxp_copy_is_merged_into(const CxpHostLines *host, CxpMarkedCopy copy, CxpMarkedCopy other);
