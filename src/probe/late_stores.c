@@ -90,16 +90,29 @@ static bool overlaps(const CxpMove *store, int64_t offset, unsigned size)
            (uint64_t)offset - (uint64_t)store->offset < store->size;
 }
 
-static bool touches(CxpScene *scene, const CxpMove *store, uint8_t base, int64_t offset, unsigned size)
+static bool is_on_stack(const CxpArch *arch, const CxpMove *store)
 {
+    return store->base == arch->stack_pointer || store->base == arch->frame_pointer;
+}
+
+static bool may_touch(CxpScene *scene, const CxpMove *store, const CxpFormula *address, unsigned size)
+{
+    const CxpArch *arch = scene->arch;
+    CxpStep last = cxp_formula_step(address, address->len - 1);
+    uint64_t base = 0;
+    int64_t offset = 0;
+    if (last.operation == CXP_OP_ADDRESS)
+        return store->base == CXP_NO_REGISTER && overlaps(store, (int64_t)last.number, size);
+    /* The code has a pointer from memory in some register, and reaches a member at the same offset from that. */
+    if (!cxp_formula_as_register(address, &base, &offset))
+        return store->base != CXP_NO_REGISTER && store->base != arch->stack_pointer &&
+               overlaps(store, last.operation == CXP_OP_OFFSET ? (int64_t)last.number : 0, size);
     if (store->base == base)
         return overlaps(store, offset, size);
     /* A pointer to an object on the stack, which the code itself reaches through the stack pointer. */
-    const CxpArch *arch = scene->arch;
-    if (base == CXP_NO_REGISTER || base == arch->stack_pointer ||
-        (store->base != arch->stack_pointer && store->base != arch->frame_pointer))
+    if (base >= arch->register_count || base == arch->stack_pointer || !is_on_stack(arch, store))
         return false;
-    CxpMove setting = last_setting(scene, base);
+    CxpMove setting = last_setting(scene, (uint8_t)base);
     return setting.kind == CXP_MOVE_COPY && setting.base == store->base &&
            overlaps(store, (int64_t)((uint64_t)offset + (uint64_t)setting.offset), size);
 }
@@ -109,16 +122,11 @@ bool cxp_late_stores_touch(CxpScene *scene, const CxpFormula *address, unsigned 
     const CxpSite *site = scene->site;
     if (!scene->is_optimised || site->at_entry || (site->kind != CXP_SITE_LINE && site->kind != CXP_SITE_ENTRY))
         return false;
-    uint64_t base = CXP_NO_REGISTER;
-    int64_t offset = (int64_t)cxp_formula_step(address, 0).number;
-    bool is_global = address->len == 1 && cxp_formula_step(address, 0).operation == CXP_OP_ADDRESS;
-    if (!is_global && !(cxp_formula_as_register(address, &base, &offset) && base < scene->arch->register_count))
-        return false;
     if (!scene->stores)
         scene->stores = find_stores(scene);
     for (guint i = 0; i < scene->stores->len; i++) {
         const Store *store = &g_array_index(scene->stores, Store, i);
-        if (touches(scene, &store->move, (uint8_t)base, offset, size) && is_of_earlier_code(scene, store->addr))
+        if (may_touch(scene, &store->move, address, size) && is_of_earlier_code(scene, store->addr))
             return true;
     }
     return false;

@@ -54,6 +54,14 @@ typedef enum Use {
     CHANGED,
 } Use;
 
+typedef enum Linkage {
+    EXTERNAL,
+    LOCAL,
+    LOCAL_INLINABLE,
+    INLINED,
+    EXTERNAL_INLINABLE,
+} Linkage;
+
 typedef struct Parameter {
     Form form;
     Use use;
@@ -64,7 +72,8 @@ typedef struct Parameter {
 typedef struct Function {
     int number, count;
     Parameter parameters[MAX_PARAMETERS], result, object;
-    bool has_result, is_method, may_be_inlined;
+    bool has_result, is_method;
+    Linkage linkage;
 } Function;
 
 typedef struct Generator {
@@ -73,6 +82,11 @@ typedef struct Generator {
     GString *code, *calls, *specs;
 } Generator;
 
+static const char *const linkages[] = {[EXTERNAL] = "__attribute__((noinline))",
+                                       [LOCAL] = "static __attribute__((noinline))",
+                                       [LOCAL_INLINABLE] = "static",
+                                       [INLINED] = "static inline __attribute__((always_inline))",
+                                       [EXTERNAL_INLINABLE] = ""};
 static const char *const fillers[] = {"Empty", "long double", "__int128", "std::nullptr_t"};
 
 static int pick(Generator *self, size_t count)
@@ -231,14 +245,12 @@ static void observe(Generator *self, const Parameter *parameter, int probe, cons
 
 static void add_head(Generator *self, const Function *function)
 {
-    static const char *const linkages[] = {"__attribute__((noinline))", "static __attribute__((noinline))", "static",
-                                           "static inline __attribute__((always_inline))", ""};
     g_autofree char *result = function->has_result ? type_name(&function->result) : g_strdup("void");
     if (function->is_method)
         g_string_append_printf(self->code, "struct C%d : S%d { %s", function->number, function->object.type,
-                               function->may_be_inlined ? "" : linkages[0]);
+                               linkages[function->linkage > LOCAL ? EXTERNAL_INLINABLE : EXTERNAL]);
     else
-        g_string_append(self->code, linkages[function->may_be_inlined ? 2 + pick(self, 3) : pick(self, 2)]);
+        g_string_append(self->code, linkages[function->linkage]);
     g_string_append_printf(self->code, " %s f%d(", result, function->number);
     for (int i = 0; i < function->count; i++) {
         g_autofree char *type = type_name(&function->parameters[i]);
@@ -320,14 +332,14 @@ static void add_function(Generator *self, int number)
                          .object = random_parameter(self, STRUCT_POINTER, "this"),
                          .has_result = pick(self, 5),
                          .is_method = !pick(self, 5),
-                         .may_be_inlined = pick(self, 2)};
+                         .linkage = (Linkage)pick(self, pick(self, 3) ? G_N_ELEMENTS(linkages) : LOCAL + 1)};
     function.result.use = READ;
     for (int i = 0; i < function.count; i++) {
         g_autofree char *name = g_strdup_printf("a%d", i);
         Form form = pick(self, 2) ? SCALAR : pick(self, 4) ? (Form)pick(self, FILLER + 1) : STRUCT;
         function.parameters[i] = random_parameter(self, form, name);
-        /* Clang does not record what a parameter of an inlined copy was before a statement that needs no code. */
-        if (function.may_be_inlined && function.parameters[i].use == CHANGED)
+        /* Where it sees the callers, a compiler may record a parameter only as a first statement has changed it. */
+        if ((function.linkage != EXTERNAL || function.is_method) && function.parameters[i].use == CHANGED)
             function.parameters[i].use = READ;
     }
     add_head(self, &function);
