@@ -1,5 +1,7 @@
 #include "api/error.h"
 #include "api/options.h"
+#include "base/note.h"
+#include "name/slice.h"
 #include "program/census.h"
 #include "program/find.h"
 #include "program/function_names.h"
@@ -45,6 +47,9 @@ static bool fill(List *self, CxpProgram *program, const CxxprobeFunctionOptions 
         return false;
     if (!dwarf && !options->no_inlines)
         cxp_warn_of_symbols_only(program);
+    if (filter && !self->functions->len && !*cxp_slice_word(cxp_slice(options->filter)).end)
+        cxp_note(cxp_program_listener(program), CXXPROBE_NOTE_INFO,
+                 "No function is called %s. '*%s*' matches a part of a name.", options->filter, options->filter);
     self->head = (CxxprobeFunctionList){(const CxxprobeFunction *)self->functions->data, self->functions->len};
     return true;
 }

@@ -402,6 +402,10 @@ static void pass_return_type(CxpOutline *self, CxpSlice *text)
         g_auto(CxpOutline) next = {0};
         if (rest.at == before || !take_path(&next, &rest, IN_FUNCTION))
             return;
+        /* In a spec, "handle line.size()" is a function and an argument. */
+        CxpSlice word = cxp_outline_last(&next)->word;
+        if (cxp_outline_last(&next)->kind == CXP_PART_WORD && memchr(word.at, '.', cxp_slice_length(word)))
+            return;
         if (is_whole_function(&next)) {
             replace(self, &next);
             *text = rest;

@@ -69,6 +69,10 @@ names_lead_back() {
     assert_refused "not found" cxxprobe -x "$SHOP" -D 'from_c(int)'
 }
 
+@test "a function's name is not taken for the return type of a call among its arguments" {
+    assert_refused "'price.size()' calls a function" cxxprobe -x "$SHOP" -D 'Cart::total price.size()'
+}
+
 @test "an inherited constructor goes by either class's name" {
     assert_equal "$(listed -F 'Refund::*')" "shop::Refund::Payment"
     assert_equal "$(site_count "$SHOP" Refund::Payment)" 1
@@ -102,8 +106,9 @@ names_lead_back() {
     assert_equal "$(listed -F 'Cart::* & !(add | empty)')" "shop::Cart::total"
     assert_equal "$(listed -F --filter 'tot*' --filter _start)" "_start shop::Cart::total"
     assert_equal "$(listed -F larger)" "shop::larger<int> shop::larger<long>"
-    run -0 cxxprobe -x "$SHOP" -F nothing
+    run -0 --separate-stderr cxxprobe -x "$SHOP" -F tota
     assert_equal "$output" ""
+    assert_contains "$stderr" "'*tota*' matches a part of a name"
     assert_refused "a ')' is missing" cxxprobe -x "$SHOP" -F '(a|b'
 }
 
