@@ -275,6 +275,24 @@ static bool is_merged_into(const CxpCopyStarts *self, uint32_t copy, uint32_t ot
                                    (CxpMarkedCopy){other, self->marks[other]});
 }
 
+bool cxp_copy_starts_is_leftover(const CxpCopyStarts *self, uint32_t statement)
+{
+    const CxpHostLines *host = self->host;
+    const CxpStatement *row = statement_at(self, statement);
+    for (uint32_t copy = 0; copy < host->copies->len; copy++) {
+        uint32_t mark = self->marks[copy];
+        if (mark > statement || mark < host->first_statement[row->instruction])
+            continue;
+        for (uint32_t other = 0; other < host->copies->len; other++) {
+            uint32_t twin = self->marks[other] + (statement - mark);
+            if (is_merged_into(self, copy, other) && twin < host->statements->len &&
+                cxp_position_equal(statement_at(self, twin)->position, row->position))
+                return true;
+        }
+    }
+    return false;
+}
+
 static GArray *find_by_marks(const CxpCopyStarts *self, uint32_t copy)
 {
     const CxpStatement *mark = statement_at(self, self->marks[copy]);

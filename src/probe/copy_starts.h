@@ -25,3 +25,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpCopyStarts, cxp_copy_starts_free)
 /* As CxpLineStart; NULL if its DIE's entry is the one, and none if another copy's start counts its calls. A start's
  * copy is CXP_NO_COPY if it may be another's. */
 GArray *cxp_copy_starts_find(CxpCopyStarts *self, const CxpInstance *copy);
+/* Whether @statement is what a copy that was merged with another has kept of the statements that they now share. */
+bool cxp_copy_starts_is_leftover(const CxpCopyStarts *self, uint32_t statement);

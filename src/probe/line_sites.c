@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "name/glob.h"
 #include "name/qualified.h"
+#include "probe/copy_starts.h"
 #include "probe/entry.h"
 #include "probe/line_hosts.h"
 #include "probe/line_starts.h"
@@ -96,9 +97,20 @@ static void find_starts(const CxpHostLines *host, const CxpPiece *pieces, size_t
     }
 }
 
+static void drop_leftovers(const CxpHostLines *host, GArray *pieces)
+{
+    g_autoptr(CxpCopyStarts) finder = cxp_copy_starts_new(host);
+    for (guint i = pieces->len; i-- > 0;) {
+        uint32_t statement = g_array_index(pieces, CxpPiece, i).statement;
+        if (statement != UINT32_MAX && cxp_copy_starts_is_leftover(finder, statement))
+            g_array_remove_index(pieces, i);
+    }
+}
+
 static void add_lines(const Search *search, CxpHostLines *host)
 {
     g_autoptr(GArray) sorted = cxp_host_lines_pieces(host, &search->lines);
+    drop_leftovers(host, sorted);
     g_array_sort_with_data(sorted, by_function, host);
     const CxpPiece *pieces = (const CxpPiece *)sorted->data;
     for (size_t first = 0, end = 0; first < sorted->len; first = end) {

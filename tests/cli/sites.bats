@@ -79,7 +79,7 @@ line_of() {
     live
     for level in O2 Os; do
         build merged-$level g++ -$level -g sites/merged.cpp
-        assert_counts "$PROGRAMS/merged-$level" shared_tail=6 jumped_to=6 in_a_row=12
+        assert_counts "$PROGRAMS/merged-$level" shared_tail=6 jumped_to=6 in_a_row=12 shared_tail:2=6 jumped_to:2=6
         assert_contains "$(cxxprobe -x "$PROGRAMS/merged-$level" -v -D shared_tail 2>&1)" "merged with another copy's"
     done
 }
