@@ -28,7 +28,7 @@ make_other_build() {
 }
 
 @test "Debian's debug file for libc is found by build id" {
-    run -0 cxxprobe -v -x libc.so.6 -D malloc
+    run -0 cxxprobe -v -x "/lib/$(uname -m)-linux-gnu/libc.so.6" -D malloc
     assert_contains "$output" "Open Debuginfo file: /usr/lib/debug/.build-id/"
 }
 
