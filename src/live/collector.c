@@ -57,6 +57,14 @@ static uint64_t drain(CxpCollector *self)
     return complete_until;
 }
 
+/* A hit that is lost is only that, but a lost fork or mapping spoils all the later hits of its process. */
+static void keep_up_with_tasks(CxpCollector *self)
+{
+    CxpSource *tasks = self->collection.tasks;
+    if (tasks && cxp_batch_size(self->held) < MAX_WAITING_BYTES)
+        tasks->drain(tasks, self->held);
+}
+
 /* False when it is time to end. */
 static bool pause_for(const CxpCollection *collection, int milliseconds, bool wakes_for_records)
 {
@@ -80,6 +88,8 @@ static void *collect(void *data)
         room = has_room(self);
         if (room)
             hand_over(self, drain(self));
+        else
+            keep_up_with_tasks(self);
         pause = MIN(pause + 1, LONGEST_PAUSE_MS);
     }
 

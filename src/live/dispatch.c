@@ -60,7 +60,7 @@ static bool take_record(CxpDispatch *self, const CxpLiveRecord *record, GArray *
             cxp_calls_forget(self->calls);
         return true;
     default:
-        return (self->family && !cxp_family_has(self->family, record->tid)) || take_hit(self, record, values);
+        return (self->family && !cxp_family_has(self->family, record->pid)) || take_hit(self, record, values);
     }
 }
 

@@ -2,14 +2,15 @@
 #include "samples/record.h"
 
 struct CxpFamily {
-    GHashTable *tids;
+    int command;      /* until its exec; then 0 */
+    GHashTable *pids; /* a process stays until its id is given to another */
     uint64_t lost;
 };
 
-CxpFamily *cxp_family_new(void)
+CxpFamily *cxp_family_new(int command)
 {
     CxpFamily *self = g_new(CxpFamily, 1);
-    *self = (CxpFamily){.tids = g_hash_table_new(NULL, NULL)};
+    *self = (CxpFamily){.command = command, .pids = g_hash_table_new(NULL, NULL)};
     return self;
 }
 
@@ -17,28 +18,37 @@ void cxp_family_free(CxpFamily *self)
 {
     if (!self)
         return;
-    g_hash_table_unref(self->tids);
+    g_hash_table_unref(self->pids);
     g_free(self);
 }
 
-static void *tid_after(CxpReader body, size_t other_ids)
+static void apply_exec(CxpFamily *self, int32_t pid)
 {
-    cxp_reader_take(&body, other_ids * sizeof(uint32_t));
-    return GUINT_TO_POINTER(cxp_reader_u32(&body));
+    if (self->command && pid == self->command) {
+        g_hash_table_add(self->pids, GINT_TO_POINTER(pid));
+        self->command = 0;
+    }
+}
+
+static void apply_fork(CxpFamily *self, CxpReader *body)
+{
+    int32_t pid = (int32_t)cxp_reader_u32(body), parent = (int32_t)cxp_reader_u32(body);
+    /* A process outside our pid namespace has the id 0. */
+    if (pid && cxp_family_has(self, parent))
+        g_hash_table_add(self->pids, GINT_TO_POINTER(pid));
+    else
+        g_hash_table_remove(self->pids, GINT_TO_POINTER(pid));
 }
 
 void cxp_family_apply(CxpFamily *self, const CxpLiveRecord *record)
 {
     CxpRecord news = cxp_record_parse(cxp_record_rest(record, sizeof *record));
     switch (news.type) {
-    case PERF_RECORD_COMM: /* an exec: the command's first, or one that gives a thread its process's id */
-        g_hash_table_add(self->tids, tid_after(news.body, 1));
+    case PERF_RECORD_COMM:
+        apply_exec(self, (int32_t)cxp_reader_u32(&news.body));
         break;
     case PERF_RECORD_FORK:
-        g_hash_table_add(self->tids, tid_after(news.body, 2));
-        break;
-    case PERF_RECORD_EXIT:
-        g_hash_table_remove(self->tids, tid_after(news.body, 2));
+        apply_fork(self, &news.body);
         break;
     case PERF_RECORD_LOST:
         cxp_reader_u64(&news.body);
@@ -47,9 +57,9 @@ void cxp_family_apply(CxpFamily *self, const CxpLiveRecord *record)
     }
 }
 
-bool cxp_family_has(const CxpFamily *self, int32_t tid)
+bool cxp_family_has(const CxpFamily *self, int32_t pid)
 {
-    return g_hash_table_contains(self->tids, GINT_TO_POINTER(tid));
+    return g_hash_table_contains(self->pids, GINT_TO_POINTER(pid));
 }
 
 uint64_t cxp_family_lost(const CxpFamily *self)

@@ -18,7 +18,6 @@ typedef struct Ring {
 } Ring;
 
 struct CxpPerfRings {
-    CxpScope scope;
     size_t page_size, ring_size;
     int cpu_count;
     Ring *rings;
@@ -27,10 +26,9 @@ struct CxpPerfRings {
     uint64_t whole[(UINT16_MAX + 1) / sizeof(uint64_t)]; /* a record that wraps round is put together here */
 };
 
-CxpPerfRings *cxp_perf_rings_new(CxpScope scope, uint32_t size, uint32_t least)
+CxpPerfRings *cxp_perf_rings_new(uint32_t size, uint32_t least)
 {
     CxpPerfRings *self = g_new0(CxpPerfRings, 1);
-    self->scope = scope;
     self->page_size = getpagesize();
     self->cpu_count = (int)sysconf(_SC_NPROCESSORS_CONF);
     self->ring_size = size;
@@ -75,18 +73,14 @@ static bool connect_to_ring(CxpPerfRings *self, Ring *ring, int event)
 
 bool cxp_perf_rings_open(CxpPerfRings *self, struct perf_event_attr attributes, GError **error)
 {
-    bool is_command = self->scope.kind == CXP_SCOPE_COMMAND;
     attributes.size = sizeof attributes;
     attributes.disabled = true;
-    attributes.inherit = is_command;
-    attributes.enable_on_exec = is_command;
     attributes.use_clockid = true;
     attributes.clockid = CLOCK_MONOTONIC;
     attributes.watermark = true;
     attributes.wakeup_watermark = (uint32_t)(self->ring_size / 4);
     for (int cpu = 0; cpu < self->cpu_count; cpu++) {
-        int pid = is_command ? self->scope.pid : -1;
-        int event = (int)syscall(SYS_perf_event_open, &attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+        int event = (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
         if (event < 0 && errno == ENODEV)
             continue;
         if (!cxp_descriptors_add(self->events, event))
@@ -105,8 +99,7 @@ static void control_events(CxpPerfRings *self, unsigned long request)
 
 void cxp_perf_rings_start(CxpPerfRings *self)
 {
-    if (self->scope.kind != CXP_SCOPE_COMMAND)
-        control_events(self, PERF_EVENT_IOC_ENABLE);
+    control_events(self, PERF_EVENT_IOC_ENABLE);
 }
 
 void cxp_perf_rings_stop(CxpPerfRings *self)

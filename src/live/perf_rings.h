@@ -6,11 +6,12 @@
 typedef struct CxpPerfRings CxpPerfRings;
 
 /* @size is for all rings together, but none is made smaller than @least. Both are powers of two. */
-CxpPerfRings *cxp_perf_rings_new(CxpScope scope, uint32_t size, uint32_t least);
+CxpPerfRings *cxp_perf_rings_new(uint32_t size, uint32_t least);
 void cxp_perf_rings_free(CxpPerfRings *self);
 
-/* Opens an event, whose times will be those of cxp_now(). A command's starts by itself, at its exec. Other scopes see
- * every process, for the reader to choose from: threads that come and go cannot be attached to one by one. */
+/* Opens an event, whose times will be those of cxp_now(). It sees every process, for the reader to choose from. Events
+ * that a command's children inherit fall silent without a word: the kernel takes them from a process that runs a
+ * set-id program, and inherited probes miss hits of a child after its exec. */
 bool cxp_perf_rings_open(CxpPerfRings *self, struct perf_event_attr attributes, GError **error);
 void cxp_perf_rings_start(CxpPerfRings *self);
 void cxp_perf_rings_stop(CxpPerfRings *self);

@@ -13,6 +13,7 @@ static bool is_runtime(const CxpBinary *binary)
     return false;
 }
 
+/* Old versions do not count: libc keeps some, such as step() and advance(), that no program links to any more. */
 static bool exports(const CxpBinary *binary, const CxpPattern *pattern)
 {
     g_autoptr(CxpSymbolTable) table = cxp_symbol_table_new_dynamic(cxp_binary_file(binary), cxp_binary_layout(binary));
@@ -21,7 +22,7 @@ static bool exports(const CxpBinary *binary, const CxpPattern *pattern)
     cxp_symbol_table_search(table, text ? text : "", found);
     for (guint i = 0; i < found->len; i++) {
         const CxpSymbol *symbol = found->pdata[i];
-        if ((symbol->kind == CXP_SYMBOL_FUNCTION || symbol->kind == CXP_SYMBOL_IFUNC) &&
+        if ((symbol->kind == CXP_SYMBOL_FUNCTION || symbol->kind == CXP_SYMBOL_IFUNC) && !symbol->is_old_version &&
             cxp_pattern_matches_symbol(pattern, symbol->name))
             return true;
     }

@@ -101,7 +101,8 @@ static bool plan(CxpSession *self, GError **error)
         .agenda = &self->agenda,
         .calls = options->mode == CXXPROBE_TRACE_LATENCY ? cxp_calls_new(options->uretprobe) : NULL,
         .stacks = options->with_stacks ? cxp_stacks_new(&self->agenda, options) : NULL,
-        .family = options->command && options->mechanism == CXXPROBE_TRACE_BY_TRACEFS ? cxp_family_new() : NULL,
+        .family = options->command && options->mechanism == CXXPROBE_TRACE_BY_TRACEFS ? cxp_family_new(self->scope.pid)
+                                                                                      : NULL,
     };
     cxp_points_take_shortcuts(self->agenda.points);
     const GPtrArray *traced = cxp_tally_all(self->agenda.tally);
@@ -215,7 +216,8 @@ bool cxp_session_run(CxpSession *self, const CxxprobeHitHandler *handler, GError
     if (options->mode != CXXPROBE_TRACE_HITS)
         self->dispatch.handler.hit = NULL;
     g_autoptr(CxpSource) tasks = NULL;
-    if ((self->dispatch.stacks || self->dispatch.family) && !(tasks = cxp_task_source_new(self->scope, error)))
+    if ((self->dispatch.stacks || self->dispatch.family) &&
+        !(tasks = cxp_task_source_new(self->dispatch.stacks != NULL, error)))
         return false;
     if (self->dispatch.stacks)
         cxp_stacks_read_maps(self->dispatch.stacks, self->scope);

@@ -65,5 +65,5 @@ static inline CxpSource *cxp_hit_source_new(CxxprobeTraceMechanism mechanism, co
     return (mechanism == CXXPROBE_TRACE_BY_BPF ? cxp_bpf_source_new : cxp_tracefs_source_new)(attachment, error);
 }
 
-/* No hits, but CXP_LIVE_TASK: what a process had mapped is needed after it has gone. */
-CxpSource *cxp_task_source_new(CxpScope scope, GError **error);
+/* No hits, but CXP_LIVE_TASK of every process: what one had mapped is needed after it has gone. */
+CxpSource *cxp_task_source_new(bool with_mappings, GError **error);

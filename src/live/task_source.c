@@ -33,10 +33,10 @@ static void source_free(CxpSource *source)
     g_free(source);
 }
 
-CxpSource *cxp_task_source_new(CxpScope scope, GError **error)
+CxpSource *cxp_task_source_new(bool with_mappings, GError **error)
 {
     TaskSource *self = g_new(TaskSource, 1);
-    self->rings = cxp_perf_rings_new(scope, RING_SIZE, RING_SIZE);
+    self->rings = cxp_perf_rings_new(RING_SIZE, RING_SIZE);
     self->source = (CxpSource){drain, stop, .free = source_free, .wakeup = cxp_perf_rings_wakeup(self->rings)};
     g_autoptr(CxpSource) source = &self->source;
     struct perf_event_attr attributes = {
@@ -44,8 +44,8 @@ CxpSource *cxp_task_source_new(CxpScope scope, GError **error)
         .config = PERF_COUNT_SW_DUMMY,
         .sample_type = PERF_SAMPLE_TIME,
         .sample_id_all = true,
-        .mmap = true,
-        .mmap2 = true,
+        .mmap = with_mappings,
+        .mmap2 = with_mappings,
         .comm = true,
         .comm_exec = true,
         .task = true,

@@ -275,10 +275,7 @@ static void source_free(CxpSource *source)
 CxpSource *cxp_tracefs_source_new(const CxpAttachment *attachment, GError **error)
 {
     TracefsSource *self = g_new(TracefsSource, 1);
-    /* Not events that a command's children inherit. The kernel swaps those between related tasks as it schedules them,
-     * but goes on placing probes by their first owners, and so misses hits without a word. */
-    CxpScope everyone = {CXP_SCOPE_EVERYONE, getpid()};
-    CxpPerfRings *rings = cxp_perf_rings_new(everyone, attachment->buffer_size, LEAST_RING_SIZE);
+    CxpPerfRings *rings = cxp_perf_rings_new(attachment->buffer_size, LEAST_RING_SIZE);
     *self = (TracefsSource){
         .source = {drain, stop, detach, add_totals, source_free, .wakeup = cxp_perf_rings_wakeup(rings)},
         .attachment = *attachment,
@@ -289,7 +286,7 @@ CxpSource *cxp_tracefs_source_new(const CxpAttachment *attachment, GError **erro
         .rings = rings,
     };
     if (attachment->scope.kind != CXP_SCOPE_PROCESS)
-        self->attachment.scope = everyone;
+        self->attachment.scope = (CxpScope){CXP_SCOPE_EVERYONE, getpid()};
     g_autoptr(CxpSource) source = &self->source;
     plan_events(self);
     return attach(self, error) ? g_steal_pointer(&source) : NULL;

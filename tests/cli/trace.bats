@@ -50,6 +50,19 @@ load trace
     done
 }
 
+@test "a command is followed into a set-group-id program" {
+    install -g 65534 -m 2755 "$TASKS" tasks
+    for MECHANISM in $MECHANISMS; do
+        trace --folded tally -- ./tasks nested
+        assert_equal "$(sed 's/^tasks;.*;main;//' out)" $'work::outer;work::middle;work::tally 2\nwork::tally 2'
+    done
+}
+
+@test "a name that libc keeps only for old programs is left to the command's own function" {
+    cxxprobe trace -o out 'step who turn' -- "$TASKS" threads 1 1
+    assert_lines 'work::step who=0 turn=0'
+}
+
 @test "without -x, the specs are looked for in the command's libraries too" {
     build libnap.so g++ -O2 -g -fPIC -shared trace/library.cpp
     build naps g++ -O2 -g -pthread trace/naps.cpp -L"$PROGRAMS" -lnap -Wl,-rpath,"$PROGRAMS"
