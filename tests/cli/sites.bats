@@ -84,6 +84,12 @@ line_of() {
     done
 }
 
+@test "GCC: a mark that was copied with a loop's test counts only in a loop around the call" {
+    live
+    build rotated g++ -O2 -g sites/rotated.cpp
+    assert_counts "$PROGRAMS/rotated" _M_upper_bound=8 take_last=5
+}
+
 @test "Clang: inlined calls that were duplicated or run into a loop" {
     live
     build clang-O2 clang++ -O2 -g sites/copies.cpp
