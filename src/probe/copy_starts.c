@@ -268,6 +268,7 @@ static bool is_in_own_loop(CxpFlow *flow, const CxpCopy *copy, uint32_t entry)
     return cxp_flow_was_reached(flow, entry);
 }
 
+<<<<<<< Updated upstream
 static bool was_reached_inside(const CxpFlow *flow, const CxpCopy *copy, uint32_t index)
 {
     return cxp_flow_was_reached(flow, index) && is_inside(&(Inside){flow, copy->ranges}, index);
@@ -305,6 +306,66 @@ static bool marks_own_turn(const CxpHostLines *host, const CxpCopy *copy, uint32
     return true;
 }
 
+=======
+typedef struct Turn {
+    const CxpHostLines *host;
+    const CxpCopy *copy;
+} Turn;
+
+/* A loop around the call runs the caller's statement, even if no instruction of the caller is left in it. */
+static bool stays_in_copy(void *data, uint32_t index)
+{
+    const Turn *turn = data;
+    for (uint32_t i = turn->host->first_statement[index]; i < turn->host->first_statement[index + 1]; i++) {
+        CxpPosition position = cxp_host_lines_statement(turn->host, i)->position;
+        if (position.line == turn->copy->called_at.line && position.file == turn->copy->called_at.file)
+            return false;
+    }
+    return is_inside(&(Inside){turn->host->flow, turn->copy->ranges}, index);
+}
+
+static bool is_turn_of_own_loop(const CxpHostLines *host, const CxpCopy *copy, const CxpLineStart *start)
+{
+    Turn turn = {host, copy};
+    if (start->is_before_label || !stays_in_copy(&turn, start->instruction))
+        return false;
+    cxp_flow_walk(host->flow, start->instruction, CXP_FORWARD, stays_in_copy, &turn);
+    return cxp_flow_was_reached(host->flow, start->instruction);
+}
+
+static bool is_no_start(void *data, uint32_t index)
+{
+    const GArray *starts = data;
+    for (guint i = 0; i < starts->len; i++)
+        if (g_array_index(starts, CxpLineStart, i).instruction == index)
+            return false;
+    return true;
+}
+
+/* Where a function begins with a loop, GCC may move the mark into the loop's test, and then copy that test to the
+ * loop's end. Takes @starts over. */
+static GArray *without_loop_tests(const CxpHostLines *host, const CxpCopy *copy, GArray *starts)
+{
+    if (starts->len < 2)
+        return starts;
+    g_autoptr(GArray) all = starts;
+    g_autoptr(GArray) tests = g_array_new(false, false, sizeof(CxpLineStart));
+    GArray *kept = g_array_new(false, false, sizeof(CxpLineStart));
+    for (const CxpLineStart *start = (const CxpLineStart *)all->data;
+         start < (const CxpLineStart *)all->data + all->len; start++)
+        g_array_append_vals(is_turn_of_own_loop(host, copy, start) ? tests : kept, start, 1);
+    if (tests->len)
+        cxp_flow_walk_from(host->flow, &host->flow->entry, host->flow->entry != CXP_NO_INSTRUCTION, is_no_start, kept);
+    for (guint i = 0; i < tests->len; i++) {
+        CxpLineStart test = g_array_index(tests, CxpLineStart, i);
+        test.caveat = CXP_CAVEAT_OWN_LOOP;
+        if (!kept->len || cxp_flow_was_reached(host->flow, test.instruction))
+            g_array_append_val(kept, test);
+    }
+    return kept;
+}
+
+>>>>>>> Stashed changes
 static bool is_merged_into(const CxpCopyStarts *self, uint32_t copy, uint32_t other)
 {
     return copy != other && self->marks[copy] != UINT32_MAX && self->marks[other] != UINT32_MAX &&
@@ -351,7 +412,7 @@ static GArray *find_by_marks(const CxpCopyStarts *self, uint32_t copy)
     if (!own.is_before_label &&
         is_in_own_loop(self->host->flow, cxp_host_lines_copy(self->host, copy), own.instruction))
         own.caveat = CXP_CAVEAT_OWN_LOOP;
-    return g_array_prepend_val(starts, own);
+    return without_loop_tests(self->host, cxp_host_lines_copy(self->host, copy), g_array_prepend_val(starts, own));
 }
 
 /* By code */

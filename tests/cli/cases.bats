@@ -25,6 +25,7 @@ check_case() {
 @test "ifunc-version" { check_case; }
 @test "inline-entry-pc" { check_case; }
 @test "inline-mixed" { check_case; }
+@test "leading-loop" { check_case; }
 @test "line-probes" { check_case; }
 @test "long-name" { check_case; }
 @test "mid-instruction" { check_case; }

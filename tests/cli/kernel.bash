@@ -57,9 +57,10 @@ remove_probes() {
     for instance in "$TRACEFS"/instances/*"${1:?}"*; do
         [[ ! -d $instance ]] || rmdir "$instance"
     done
+    # tac reads the whole list before the first deletion shifts it.
     awk -v name="$1" -v folder="${2:?}/" '{ split($1, part, "[:/]") }
         (index(part[2], name) || index($2, folder) == 1) && !seen[$1]++ { print part[2] "/" part[3] }' \
-        "$TRACEFS/uprobe_events" | while read -r event; do
+        "$TRACEFS/uprobe_events" | tac | while read -r event; do
         echo "-:$event" >>"$TRACEFS/uprobe_events"
     done
 }
