@@ -223,6 +223,15 @@ bool cxp_members_unwrap(CxpObject *object, CxpScene *scene, GError **error)
     return true;
 }
 
+static bool is_rust_string(const CxpScene *scene, const CxpType *type)
+{
+    if (!is_class_named(scene, type, "String"))
+        return is_class_named(scene, type, "&str");
+    Dwarf_Die die = type->die;
+    g_autofree char *qualified = cxp_scope_qualified_name(scene->dwarf, &die);
+    return g_str_equal(qualified, "alloc::string::String");
+}
+
 bool cxp_members_is_string(const CxpScene *scene, const CxpType *type)
 {
     static const char *const names[] = {"basic_string<char", "basic_string<char8_t", "basic_string_view<char",
@@ -230,7 +239,7 @@ bool cxp_members_is_string(const CxpScene *scene, const CxpType *type)
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         if (is_standard(scene, type, names[i]))
             return true;
-    return is_class_named(scene, type, "&str");
+    return is_rust_string(scene, type);
 }
 
 /* Before version 15, libc++ has no member for the flag. It is the bit of the short size's byte that is furthest from
@@ -271,7 +280,7 @@ bool cxp_members_of_string(const CxpObject *object, CxpScene *scene, CxpStringPa
                                              {"_M_str", "_M_len"},
                                              {"__data", "__size"},
                                              {"__data_", "__size_"},
-                                             {"data_ptr", "length"}};
+                                             {"data_ptr", "length"}, {"pointer", "len"}};
     g_autoptr(CxpObject) string = cxp_object_copy(object);
     if (!cxp_object_complete(string, scene, error))
         return false;

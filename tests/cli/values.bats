@@ -219,6 +219,7 @@ END
     assert_hits 1 n=-5 id=1 total=11 t=11 stock=13
     record "$PWD/bare" 'negate%return r=$retval:s8'
     assert_hits 1 r=-5
+    assert_contains "$(cxxprobe trace -q -x ./tally 'tally::greet name' -- ./tally)" 'tally::greet name="ann"'
     assert_refused '$arg1' cxxprobe -x bare -D 'handle n'
     assert_refused 'needs debug info' cxxprobe -x bare -D 'handle $params'
 }
@@ -235,7 +236,7 @@ END
     assert_equal "$(fields packet 'port_of header->port:x')" 'port=+0(%di):x16'
 }
 
-@test "Rust: references, &str and results" {
+@test "Rust: references, strings and results" {
     live
     rustc -g "$FIXTURES/values/tally.rs" -o tally
     record "$PWD/tally" 'tally::count word t.words step'
