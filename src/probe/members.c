@@ -276,11 +276,8 @@ static bool find_libcxx_parts(const CxpObject *string, CxpScene *scene, CxpStrin
 
 bool cxp_members_of_string(const CxpObject *object, CxpScene *scene, CxpStringParts *parts, GError **error)
 {
-    static const char *const layouts[][2] = {{"_M_p", "_M_string_length"},
-                                             {"_M_str", "_M_len"},
-                                             {"__data", "__size"},
-                                             {"__data_", "__size_"},
-                                             {"data_ptr", "length"}, {"pointer", "len"}};
+    static const char *const layouts[][2] = {{"_M_p", "_M_string_length"}, {"_M_str", "_M_len"},   {"__data", "__size"},
+                                             {"__data_", "__size_"},       {"data_ptr", "length"}, {"pointer", "len"}};
     g_autoptr(CxpObject) string = cxp_object_copy(object);
     if (!cxp_object_complete(string, scene, error))
         return false;
