@@ -29,7 +29,7 @@ typedef struct Tracer {
     int write_error;
     GString *lines;
     CxxprobeCallGraph *graph; /* NULL unless stacks are merged */
-    uint64_t hits, unshown_hits;
+    uint64_t hits, unshown_hits, cut_stacks;
 } Tracer;
 
 static const char *plural(uint64_t count)
@@ -75,8 +75,10 @@ static bool take_hit(void *data, const CxxprobeHit *hit)
 {
     Tracer *self = data;
     size_t earlier = self->lines->len;
-    if (self->graph)
+    if (self->graph) {
         cxxprobe_call_graph_add(self->graph, hit->thread_name, hit->stack);
+        self->cut_stacks += hit->stack->is_cut;
+    }
     bool has_line = self->options->json || !self->graph;
     if (has_line && is_too_late(self, hit))
         self->unshown_hits++;
@@ -125,8 +127,13 @@ static void print_summary(const Tracer *self)
     if (self->unshown_hits)
         cli_message("Warning: skipped %" PRIu64 " hit%s that the terminal had not caught up with. -o FILE keeps all.",
                     self->unshown_hits, plural(self->unshown_hits));
+    if (self->cut_stacks)
+        cli_message("Warning: the outer callers are missing from %" PRIu64
+                    " stack%s. For deep ones, try a larger --stack-size.",
+                    self->cut_stacks, plural(self->cut_stacks));
     if (summary->lost_threads)
-        cli_message("Warning: lost the hits of %" PRIu64 " thread%s, too many to follow. With only -x, all are traced.",
+        cli_message("Warning: lost the hits of up to %" PRIu64
+                    " thread%s, too many to follow. With only -x, all are traced.",
                     summary->lost_threads, plural(summary->lost_threads));
     if (summary->undecided_hits)
         cli_message("Warning: left out %" PRIu64 " hit%s where --where needs a value that was unreadable, cut or "
@@ -166,25 +173,36 @@ static int run(Tracer *self)
     return status || is_written ? status : cli_exit_status(CXXPROBE_ERROR_SYSTEM);
 }
 
-/* Before the trace, which may not be easy to repeat. */
-static bool check_output(const char *path, const GPtrArray *programs, CxxprobeError **error)
+static bool is_same_file(const char *one, const char *other)
 {
-    struct stat output, program;
-    bool exists = stat(path, &output) == 0;
-    for (guint i = 0; exists && i < programs->len; i++)
-        if (stat(cxxprobe_program_path(programs->pdata[i]), &program) == 0 && program.st_dev == output.st_dev &&
-            program.st_ino == output.st_ino)
-            return cli_fail(error, CXXPROBE_ERROR_SYNTAX, "%s is traced, and cannot take the output.", path);
+    struct stat a, b;
+    return one && other && stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+static bool is_input(const CliTraceOptions *options, const char *path)
+{
+    for (CxxprobeProgram *const *program = options->trace.programs; *program; program++)
+        if (is_same_file(path, cxxprobe_program_path(*program)))
+            return true;
+    g_autofree char *command = options->trace.command ? g_find_program_in_path(*options->trace.command) : NULL;
+    return is_same_file(path, command) || is_same_file(path, options->program.debug_file);
+}
+
+/* Before the trace, which may not be easy to repeat. */
+static bool check_output(const CliTraceOptions *options, const char *path, CxxprobeError **error)
+{
+    if (is_input(options, path))
+        return cli_fail(error, CXXPROBE_ERROR_SYNTAX, "%s is needed for the trace, and cannot take the output.", path);
     g_autofree char *folder = g_path_get_dirname(path);
-    return access(exists ? path : folder, W_OK) == 0 ||
+    return access(g_file_test(path, G_FILE_TEST_EXISTS) ? path : folder, W_OK) == 0 ||
            cli_fail(error, CXXPROBE_ERROR_SYSTEM, "cannot write %s: %s", path, g_strerror(errno));
 }
 
-static bool open_output(Tracer *self, const GPtrArray *programs, CxxprobeError **error)
+static bool open_output(Tracer *self, CxxprobeError **error)
 {
     const char *path = g_strcmp0(self->options->output, "-") == 0 ? NULL : self->options->output;
-    if ((self->options->flamegraph && !check_output(self->options->flamegraph, programs, error)) ||
-        (path && !check_output(path, programs, error)))
+    if ((self->options->flamegraph && !check_output(self->options, self->options->flamegraph, error)) ||
+        (path && !check_output(self->options, path, error)))
         return false;
     self->out = path ? fopen(path, "we") : stdout;
     return self->out || cli_fail(error, CXXPROBE_ERROR_SYSTEM, "cannot write %s: %s", path, g_strerror(errno));
@@ -255,7 +273,7 @@ int cli_trace(int argc, char **argv)
     g_autoptr(CxxprobeTrace) trace = cxxprobe_trace_new(&options.trace, &error);
     g_autoptr(GString) lines = g_string_new(NULL);
     Tracer self = {&options, trace, .lines = lines};
-    if (!trace || !open_output(&self, programs, &error))
+    if (!trace || !open_output(&self, &error))
         return report_refusal(&options, error);
 
     self.summary = cxxprobe_trace_summary(trace);

@@ -23,6 +23,7 @@ enum Feature {
     FEATURE_ARCH = 6,
     FEATURE_COMMAND_LINE = 11,
     FEATURE_EVENT_NAMES = 12,
+    FEATURE_SAMPLE_TIMES = 21,
     FEATURE_FOLDER = 24,
 };
 
@@ -145,6 +146,10 @@ static void read_feature(CxpHeader *self, uint64_t feature, CxpReader reader)
     case FEATURE_EVENT_NAMES:
         read_event_names(self, &reader);
         break;
+    case FEATURE_SAMPLE_TIMES:
+        cxp_reader_u64(&reader); /* the first */
+        self->origin->last_sample_time = cxp_reader_u64(&reader);
+        break;
     default:
         break;
     }
@@ -230,7 +235,7 @@ static void read_features(CxpHeader *self, const File *file, uint64_t table_offs
 {
     CxpReader table;
     g_autofree uint8_t *owner = load(file, (Section){table_offset, __builtin_popcount(bits) * sizeof(Section)}, &table);
-    for (unsigned feature = 0; feature <= FEATURE_EVENT_NAMES; feature++) {
+    for (unsigned feature = 0; feature <= FEATURE_SAMPLE_TIMES; feature++) {
         if (!(bits >> feature & 1))
             continue;
         CxpReader reader;

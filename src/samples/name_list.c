@@ -8,6 +8,8 @@
 
 /* kallsyms has no sizes. An address further than this from a symbol is in code that is not listed. */
 #define MAX_KERNEL_FUNCTION_BYTES (256 << 10)
+/* A module starts on a page, and has its first function there. */
+#define MODULE_ALIGNMENT 4096
 
 struct CxpNameList {
     GStringChunk *strings;
@@ -134,6 +136,36 @@ static void follow_anchor(CxpNameList *self, const CxpOrigin *origin)
     }
 }
 
+/* Modules come and go, and take each other's places. Only one that is where it was recorded keeps its names. */
+static void check_modules(CxpNameList *self, const CxpOrigin *origin)
+{
+    g_autoptr(GHashTable) in_place = g_hash_table_new(NULL, NULL); /* whether it is, by module */
+    for (guint i = 0; i < self->kernel->len; i++) {
+        CxpListedName *entry = &g_array_index(self->kernel, CxpListedName, i);
+        if (!entry->module || !entry->name)
+            continue;
+        if (!g_hash_table_contains(in_place, entry->module)) {
+            uint64_t start = GPOINTER_TO_SIZE(g_hash_table_lookup(origin->kernel_modules, entry->module));
+            g_hash_table_insert(in_place, (void *)entry->module,
+                                GINT_TO_POINTER(entry->start - start < MODULE_ALIGNMENT));
+        }
+        if (!g_hash_table_lookup(in_place, entry->module))
+            entry->name = NULL;
+    }
+}
+
+/* So that the last function of one module does not reach into another that has gone. The sort is stable, and a name at
+ * the same address comes after the mark and counts. */
+static void mark_module_starts(CxpNameList *self, const CxpOrigin *origin)
+{
+    g_autoptr(GArray) marks = g_array_new(false, false, sizeof(CxpListedName));
+    GHashTableIter modules;
+    g_hash_table_iter_init(&modules, origin->kernel_modules);
+    for (void *start; g_hash_table_iter_next(&modules, NULL, &start);)
+        g_array_append_val(marks, ((CxpListedName){.start = GPOINTER_TO_SIZE(start)}));
+    g_array_prepend_vals(self->kernel, marks->data, marks->len);
+}
+
 CxpNameList *cxp_name_list_of_kernel(const CxpOrigin *origin, GError **error)
 {
     g_autofree char *path = cxp_origin_kallsyms(origin, error);
@@ -146,7 +178,9 @@ CxpNameList *cxp_name_list_of_kernel(const CxpOrigin *origin, GError **error)
         return NULL;
     }
     follow_anchor(self, origin);
+    mark_module_starts(self, origin);
     g_array_sort(self->kernel, compare_starts);
+    check_modules(self, origin);
     return g_steal_pointer(&self);
 }
 

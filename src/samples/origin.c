@@ -11,18 +11,22 @@
 
 /* perf keeps this much of a build id, and older versions pad a shorter one with zeros. */
 #define RECORDED_ID_DIGITS 40
+/* File times come from a clock that moves only with the timer's tick. */
+#define FILE_CLOCK_TICK_SECONDS 0.01
 
 void cxp_origin_init(CxpOrigin *self, const CxpModuleOptions *options)
 {
     *self = (CxpOrigin){
         .options = *options,
         .build_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .kernel_modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
 }
 
 void cxp_origin_clear(CxpOrigin *self)
 {
     g_hash_table_unref(self->build_ids);
+    g_hash_table_unref(self->kernel_modules);
     g_free(self->host);
     g_free(self->release);
     g_free(self->kernel_anchor);
@@ -61,10 +65,30 @@ static CxpProgram *open_program(const CxpOrigin *self, const char *path, const c
     return cxp_program_open(path, &options, error);
 }
 
+static bool is_from_other_host(const CxpOrigin *self)
+{
+    return self->host && strcmp(self->host, g_get_host_name()) != 0;
+}
+
 static bool is_after_the_end(const CxpOrigin *self, struct timespec time)
 {
     return self->ended.tv_sec &&
            (time.tv_sec != self->ended.tv_sec ? time.tv_sec > self->ended.tv_sec : time.tv_nsec > self->ended.tv_nsec);
+}
+
+/* A file that is overwritten keeps its inode, and perf reads build ids only at the end. But the last sample came before
+ * the end, which gives the latest time of day that this sample can have. */
+static bool was_written_between_sample_and_end(const CxpOrigin *self, const struct stat *file)
+{
+    if (!self->ended.tv_sec || !self->sample_time || self->sample_time > self->last_sample_time ||
+        is_after_the_end(self, file->st_ctim) || is_from_other_host(self))
+        return false;
+    double written_before_end = (double)(self->ended.tv_sec - file->st_mtim.tv_sec) +
+                                (double)(self->ended.tv_nsec - file->st_mtim.tv_nsec) / 1e9;
+    /* Some archives keep only the seconds of a recording's time. */
+    double doubt = self->ended.tv_nsec ? FILE_CLOCK_TICK_SECONDS : 1;
+    return written_before_end >= 0 &&
+           written_before_end + doubt < (double)(self->last_sample_time - self->sample_time) / 1e9;
 }
 
 /* A linker's new output often gets the inode number of the file that it replaces, but never its generation. */
@@ -82,7 +106,7 @@ static bool has_other_generation(const char *path, uint64_t generation)
 /* Device numbers are no help, nor are an inode's high bits: overlayfs and btrfs give stat() others. */
 static bool is_other_inode(const CxpOrigin *self, const CxpElfFile *found, const CxpFileIdentity *file)
 {
-    if (!file->inode || (self->host && strcmp(self->host, g_get_host_name()) != 0))
+    if (!file->inode || is_from_other_host(self))
         return false;
     return (uint32_t)cxp_elf_file_stat(found)->st_ino != (uint32_t)file->inode ||
            has_other_generation(cxp_elf_file_path(found), file->generation);
@@ -113,8 +137,9 @@ static bool check_in_place(const CxpOrigin *self, const CxpProgram *program, con
     if (file->build_id)
         return true;
     bool is_other = is_other_inode(self, file_of(program), file);
-    if (build_id ? is_other && self->ended.tv_sec && !is_after_the_end(self, status->st_ctim)
-                 : is_other || is_after_the_end(self, status->st_mtim))
+    bool is_replaced = build_id ? is_other && self->ended.tv_sec && !is_after_the_end(self, status->st_ctim)
+                                : is_other || is_after_the_end(self, status->st_mtim);
+    if (is_replaced || was_written_between_sample_and_end(self, status))
         return cxp_fail(error, CXXPROBE_ERROR_EXISTS, "it has been replaced since it was mapped.%s",
                         self->options.is_live ? "" : " If it is the same build, pass --symfs /.");
     return true;

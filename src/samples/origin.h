@@ -33,6 +33,9 @@ typedef struct CxpOrigin {
     struct timespec ended;          /* when the recording was last written */
     char *kernel_anchor;            /* a kernel symbol, */
     uint64_t kernel_anchor_address; /* and where it was: each boot moves the kernel */
+    GHashTable *kernel_modules;     /* where each one started, by its name as kallsyms has it */
+    /* In nanoseconds of the recording's clock. */
+    uint64_t sample_time, last_sample_time; /* of the sample that is being read, and of the last of all */
 } CxpOrigin;
 
 void cxp_origin_init(CxpOrigin *self, const CxpModuleOptions *options);

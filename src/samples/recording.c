@@ -165,6 +165,7 @@ static bool read_sample(CxpRecording *self, const CxpRecord *record)
         .mode = cxp_record_mode(record),
         .has_returned = tracepoint && cxp_tracepoint_has_returned(tracepoint),
     };
+    self->header.origin->sample_time = raw.time;
     cxp_sample_chain(self->chain, &raw, &context);
     self->stacks++;
     /* A copy is shorter than was asked for where the stack ends, or has a page that was never touched. */

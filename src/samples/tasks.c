@@ -156,11 +156,21 @@ static char *read_identity(CxpRecord *record, CxpFileIdentity *file)
     return NULL;
 }
 
-/* The kernel's own mapping is named after a symbol, and has that symbol's address for an offset. */
-static void note_kernel(CxpOrigin *origin, const CxpFileIdentity *file, uint64_t file_offset)
+/* "/lib/modules/6.1/snd-pcm.ko.xz" is "[snd_pcm]", which is also what perf calls a module whose file it cannot find. */
+static char *kernel_module_name(const char *path)
 {
-    if (!g_str_has_prefix(file->path, CXP_KERNEL_NAME))
+    g_autofree char *name = g_path_get_basename(path);
+    name[strcspn(name, ".")] = '\0';
+    return g_strdelimit(name[0] == '[' ? g_strdup(name) : g_strconcat("[", name, "]", NULL), "-", '_');
+}
+
+/* The kernel's own mapping is named after a symbol, and has that symbol's address for an offset. */
+static void note_kernel(CxpOrigin *origin, const CxpFileIdentity *file, uint64_t start, uint64_t file_offset)
+{
+    if (!g_str_has_prefix(file->path, CXP_KERNEL_NAME)) {
+        g_hash_table_insert(origin->kernel_modules, kernel_module_name(file->path), GSIZE_TO_POINTER(start));
         return;
+    }
     g_free(origin->kernel_anchor);
     origin->kernel_anchor = g_strdup(file->path + strlen(CXP_KERNEL_NAME));
     origin->kernel_anchor_address = file_offset;
@@ -180,7 +190,7 @@ static bool apply_mmap(CxpTasks *self, CxpRecord *record)
     if (record->body.failed)
         return false;
     if (cxp_record_mode(record) == PERF_RECORD_MISC_KERNEL)
-        note_kernel(cxp_modules_origin(self->modules), &file, file_offset);
+        note_kernel(cxp_modules_origin(self->modules), &file, start, file_offset);
     else if (!(record->misc & PERF_RECORD_MISC_MMAP_DATA))
         cxp_process_map(find_thread(self, pid, tid)->group->process, start, size, file_offset, &file);
     return true;

@@ -188,6 +188,29 @@ end_of_records() {
     assert_samples 0 'work::heavy$'
 }
 
+@test "nor does one that is written over it" {
+    live
+    build_profiled split
+    g++ -O2 -g -fno-omit-frame-pointer -Dheavy=newcomer -o rebuilt "$FIXTURES/profile/split.cpp"
+    cp "$PROGRAMS/split" split
+    perf_record -g "${FAULTS[@]}" sh -c './split 5; sleep 0.2; cp rebuilt split; ./split 2; touch ended'
+    # As if perf had finished at once, however busy the machine is.
+    touch -r ended perf.data
+    run -0 --separate-stderr cxxprobe report --folded
+    assert_contains "$stderr" "No names for $PWD/split: it has been replaced"
+    assert_lacks "$output" work::
+}
+
+@test "a program that is copied to another machine just before its recording keeps its names" {
+    live
+    build_profiled split
+    cp "$PROGRAMS/split" split
+    perf_record -g "${FAULTS[@]}" sh -c './split 2; sleep 0.2; /bin/true'
+    touch split perf.data
+    run -0 unshare --uts sh -c 'hostname elsewhere && cxxprobe report --folded'
+    assert_equal "$(samples_matching "$HEAVY" <<<"$output")" 6
+}
+
 @test "a cut recording gives the samples before the cut, and says so" {
     build_profiled split
     # With one buffer, the maps are in the file before the samples.

@@ -231,6 +231,8 @@ load trace
         assert_json "$depth" '[false,true]'
         trace --stack --stack-size 48K --json step -- "$TASKS" dive 30
         assert_json "$depth" '[true,false]'
+        trace --quiet --folded step -- "$TASKS" dive 30
+        assert_contains "$stderr" "outer callers are missing from 1 stack."
     done
 }
 
@@ -304,6 +306,9 @@ load trace
     refuses "cannot write nowhere/calls.svg" -x "$TASKS" --flamegraph nowhere/calls.svg step "${command[@]}"
     printf '#!/bin/sh\n' >script && chmod +x script
     refuses "-x" step -- ./script
+    refuses "cannot take the output" -x "$TASKS" -o script step -- ./script
+    cp "$TASKS" tasks.debug
+    refuses "cannot take the output" -x "$TASKS" --debug-file tasks.debug -o tasks.debug step "${command[@]}"
 }
 
 @test "without root it says so" {

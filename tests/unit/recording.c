@@ -80,12 +80,12 @@ static void append_note(void *text, CxxprobeNoteLevel level G_GNUC_UNUSED, const
 }
 
 /* "TIME:NAME " for each sample, with its function or else its module, and "<WARNING>". NULL if it is refused. */
-static char *read_back(const GByteArray *bytes, size_t size)
+static char *read_with_kallsyms(const GByteArray *bytes, size_t size, const char *kallsyms)
 {
     int fd = memfd_create("recording", 0);
     assert_int_equal(pwrite(fd, bytes->data, size, 0), size);
     GString *text = g_string_new(NULL);
-    CxxprobeRecordingOptions options = {.listener = {.note = append_note, .data = text}};
+    CxxprobeRecordingOptions options = {.listener = {.note = append_note, .data = text}, .kallsyms = kallsyms};
     g_autoptr(CxpRecording) recording = cxp_recording_open_fd(fd, "it", &options, NULL);
     for (const CxxprobeSample *sample; recording && (sample = cxp_recording_next(recording));) {
         const CxxprobeStackFrame *frame = sample->stack.frames[0];
@@ -94,6 +94,11 @@ static char *read_back(const GByteArray *bytes, size_t size)
     }
     close(fd);
     return g_string_free(text, !recording);
+}
+
+static char *read_back(const GByteArray *bytes, size_t size)
+{
+    return read_with_kallsyms(bytes, size, NULL);
 }
 
 static void assert_reads_as(const GByteArray *bytes, const char *expected)
@@ -139,6 +144,30 @@ static void a_bpf_program_has_the_name_that_it_had_then(void **state G_GNUC_UNUS
     put_bpf_program(out, 3, "second");
     put_sample(out, 4, PID, KERNEL_ADDRESS + 8);
     assert_reads_as(out, "2:first 4:second ");
+}
+
+static void a_kernel_module_has_names_only_where_it_was_recorded(void **state G_GNUC_UNUSED)
+{
+    static const char kallsyms[] = "ffffffffa0000000 t stayed\t[a_b]\n"
+                                   "ffffffffa0002000 t newcomer\t[new]\n"
+                                   "ffffffffa0004000 t moved\t[c]\n"
+                                   "ffffffffa0005010 t stayed_too\t[d]\n";
+    static const char *const recorded[] = {"/a-b.ko", "[gone]", "[old]", "[c]", NULL, "[d]"}; /* a page each */
+    g_autoptr(GByteArray) out = begin();
+    for (uint64_t page = 0; page < G_N_ELEMENTS(recorded); page++) {
+        uint64_t start = KERNEL_ADDRESS + page * 0x1000;
+        if (recorded[page])
+            PUT_WORDS(out, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, 0, start, 0x1000, 0, word_of(recorded[page]), 0,
+                      0);
+        put_sample(out, page + 1, PID, start + 0x20);
+    }
+    int fd = memfd_create("kallsyms", 0);
+    assert_int_equal(write(fd, kallsyms, strlen(kallsyms)), strlen(kallsyms));
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
+    g_autofree char *text = read_with_kallsyms(out, out->len, path);
+    close(fd);
+    assert_string_equal(text, "1:stayed 2:[kernel.kallsyms] 3:[kernel.kallsyms] 4:[kernel.kallsyms] "
+                              "5:[kernel.kallsyms] 6:stayed_too ");
 }
 
 static void losses_are_told_once(void **state G_GNUC_UNUSED)
@@ -235,6 +264,7 @@ int main(void)
         cmocka_unit_test(maps_apply_in_time_order_across_rounds),
         cmocka_unit_test(a_child_keeps_the_maps_of_its_birth_until_exec),
         cmocka_unit_test(a_bpf_program_has_the_name_that_it_had_then),
+        cmocka_unit_test(a_kernel_module_has_names_only_where_it_was_recorded),
         cmocka_unit_test(losses_are_told_once),
         cmocka_unit_test(compressed_records_of_both_kinds_may_be_cut_anywhere),
         cmocka_unit_test(a_cut_inside_a_record_is_told),
