@@ -268,45 +268,6 @@ static bool is_in_own_loop(CxpFlow *flow, const CxpCopy *copy, uint32_t entry)
     return cxp_flow_was_reached(flow, entry);
 }
 
-<<<<<<< Updated upstream
-static bool was_reached_inside(const CxpFlow *flow, const CxpCopy *copy, uint32_t index)
-{
-    return cxp_flow_was_reached(flow, index) && is_inside(&(Inside){flow, copy->ranges}, index);
-}
-
-/* Whether @at may be in a function that @copy is inlined into. No function's last line is recorded. */
-static bool may_be_in_caller(const CxpHostLines *host, const CxpCopy *copy, CxpPosition at)
-{
-    for (const CxpCopy *caller = copy; caller != cxp_host_lines_copy(host, 0);) {
-        caller = cxp_host_lines_copy(host, caller->parent);
-        bool is_past_caller = copy->declared.file == at.file && copy->declared.line <= at.line &&
-                              copy->declared.line > caller->declared.line;
-        if (at.file == caller->declared.file && at.line >= caller->declared.line && !is_past_caller)
-            return true;
-    }
-    return false;
-}
-
-/* A function that starts with a loop may have its mark copied to the loop's end, along with the test. Only that loop
- * leads there. A loop around the call differs in that it has a statement of a caller. */
-static bool marks_own_turn(const CxpHostLines *host, const CxpCopy *copy, uint32_t instruction)
-{
-    if (!is_in_own_loop(host->flow, copy, instruction))
-        return false;
-    CxpNeighbours before = cxp_flow_neighbours(host->flow, instruction, CXP_BACKWARD);
-    for (uint32_t i = 0; i < before.count; i++)
-        if (!was_reached_inside(host->flow, copy, before.indexes[i]))
-            return false;
-    for (guint i = 0; i < host->statements->len; i++) {
-        const CxpStatement *statement = cxp_host_lines_statement(host, i);
-        if (was_reached_inside(host->flow, copy, statement->instruction) &&
-            may_be_in_caller(host, copy, statement->position))
-            return false;
-    }
-    return true;
-}
-
-=======
 typedef struct Turn {
     const CxpHostLines *host;
     const CxpCopy *copy;
@@ -365,7 +326,6 @@ static GArray *without_loop_tests(const CxpHostLines *host, const CxpCopy *copy,
     return kept;
 }
 
->>>>>>> Stashed changes
 static bool is_merged_into(const CxpCopyStarts *self, uint32_t copy, uint32_t other)
 {
     return copy != other && self->marks[copy] != UINT32_MAX && self->marks[other] != UINT32_MAX &&
@@ -397,10 +357,6 @@ static GArray *find_by_marks(const CxpCopyStarts *self, uint32_t copy)
     if (!self->duplicates[copy])
         find_duplicates(self, mark->position);
     GArray *starts = g_array_copy(self->duplicates[copy]);
-    for (guint i = starts->len; i-- > 0;)
-        if (marks_own_turn(self->host, cxp_host_lines_copy(self->host, copy),
-                           g_array_index(starts, CxpLineStart, i).instruction))
-            g_array_remove_index(starts, i);
     /* Where one start counts the calls of several copies, the variables are described for only one of them. */
     bool stands_for_others = false;
     for (uint32_t other = 0; other < self->host->copies->len; other++) {
