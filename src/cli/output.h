@@ -5,6 +5,8 @@
 #include <json.h>
 #include <stdio.h>
 
+#define CLI_NANOSECONDS UINT64_C(1000000000)
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxxprobeError, cxxprobe_error_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxxprobeProgram, cxxprobe_program_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#define NANOSECONDS UINT64_C(1000000000)
 #define MAX_EVENT_WIDTH 256
 
 typedef enum Field {
@@ -145,9 +144,9 @@ static void append_thread(GString *out, const CxxprobeSample *sample, unsigned f
 static void append_event(const Script *self, const CxxprobeSample *sample, unsigned fields)
 {
     GString *out = self->out;
-    uint64_t fraction = sample->time % NANOSECONDS;
+    uint64_t fraction = sample->time % CLI_NANOSECONDS;
     if (fields & FIELD_TIME)
-        g_string_append_printf(out, "%5" PRIu64 ".%0*" PRIu64 ": ", sample->time / NANOSECONDS,
+        g_string_append_printf(out, "%5" PRIu64 ".%0*" PRIu64 ": ", sample->time / CLI_NANOSECONDS,
                                self->nanoseconds ? 9 : 6, self->nanoseconds ? fraction : fraction / 1000);
     if (fields & FIELD_PERIOD)
         g_string_append_printf(out, "%10" PRIu64 " ", sample->period);

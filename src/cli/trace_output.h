@@ -2,8 +2,6 @@
 #pragma once
 #include "cli/output.h"
 
-#define CLI_NANOSECONDS UINT64_C(1000000000)
-
 /* Each appends whole lines. The text has the time since @start_ns. */
 void cli_append_hit_text(GString *out, const CxxprobeHit *hit, uint64_t start_ns);
 void cli_append_hit_json(GString *out, const CxxprobeHit *hit);

@@ -53,6 +53,9 @@ CliSignals *cli_signals_catch(CxxprobeTrace *trace)
     struct sigaction on_hangup;
     if (sigaction(SIGHUP, NULL, &on_hangup) == 0 && on_hangup.sa_handler != SIG_IGN) /* as under nohup */
         sigaddset(&self->endings, SIGHUP);
+    /* If we were started with it ignored, the kernel would discard the command's status. The command is forked by now,
+     * and keeps what it inherited. */
+    signal(SIGCHLD, SIG_DFL);
     mask_broken_pipes(SIG_BLOCK);
     pthread_sigmask(SIG_BLOCK, &self->endings, NULL);
     self->has_thread = pthread_create(&self->thread, NULL, watch, self) == 0;

@@ -140,10 +140,26 @@ static bool take_comparison(Parser *self)
 
 static bool take_chain(Parser *self, CxpClauseKind kind);
 
+static bool take_factor(Parser *self);
+
+/* C reads "!a == b" as "(!a) == b", and people as "!(a == b)". */
+static bool take_negation(Parser *self)
+{
+    skip_spaces(self);
+    bool is_bare = *self->at != '(' && *self->at != '!';
+    if (!take_factor(self))
+        return false;
+    if (is_bare && g_array_index(self->clauses, CxpClause, self->clauses->len - 1).kind != CXP_CLAUSE_IS_SET)
+        return cxp_fail(self->error, CXXPROBE_ERROR_SYNTAX,
+                        "The condition '%s' has ! before a comparison. Write it as !(a == b).", self->text);
+    add_clause(self, CXP_CLAUSE_NOT);
+    return true;
+}
+
 static bool take_factor(Parser *self)
 {
     if (take(self, "!"))
-        return take_factor(self) && add_clause(self, CXP_CLAUSE_NOT);
+        return take_negation(self);
     if (take(self, "("))
         return take_chain(self, CXP_CLAUSE_OR) && (take(self, ")") || expected(self, "')'"));
     return take_comparison(self);

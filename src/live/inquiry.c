@@ -46,6 +46,24 @@ static GPtrArray *likely_programs(const CxxprobeTraceOptions *options, const Cxp
     return programs;
 }
 
+/* libstdc++ has many a str() and write(). Values that only the user's function has tell which one is meant. */
+static GPtrArray *ask_without_runtime(const CxxprobeTraceOptions *options, const CxpQuestion *likely,
+                                      const CxpResolveOptions *how)
+{
+    g_autoptr(GPtrArray) own = g_ptr_array_new();
+    for (size_t i = 0; i < likely->program_count; i++)
+        if (!cxp_is_runtime(likely->programs[i]))
+            g_ptr_array_add(own, likely->programs[i]);
+    if (!options->skims_runtime || !likely->spec->argument_count || !own->len || own->len == likely->program_count)
+        return NULL;
+    GPtrArray *answers =
+        cxp_resolve(&(CxpQuestion){likely->spec, (CxpProgram *const *)own->pdata, own->len}, how, NULL);
+    if (answers)
+        cxp_note(&options->listener, CXXPROBE_NOTE_INFO,
+                 "Left out the C and C++ runtime's %s, where those values cannot be recorded.", likely->spec->point);
+    return answers;
+}
+
 static GPtrArray *ask(const CxxprobeTraceOptions *options, const CxpQuestion *likely, GError **error)
 {
     CxpResolveOptions how = {.sites = {.no_inlines = options->no_inlines,
@@ -56,7 +74,7 @@ static GPtrArray *ask(const CxxprobeTraceOptions *options, const CxpQuestion *li
                              .values = CXP_VALUES_FOR_TRACE};
     g_autoptr(GError) cause = NULL;
     GPtrArray *answers = cxp_resolve(likely, &how, &cause);
-    if (answers)
+    if (answers || (answers = ask_without_runtime(options, likely, &how)))
         return answers;
     /* The others are asked alone, so that no warning comes twice and the refusal is about the user's own code. */
     g_autoptr(GPtrArray) others = g_ptr_array_new();

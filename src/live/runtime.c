@@ -2,11 +2,11 @@
 #include "elf/symbol_table.h"
 #include "name/glob.h"
 
-static bool is_runtime(const CxpBinary *binary)
+bool cxp_is_runtime(const CxpProgram *program)
 {
     static const char *const globs[] = {"ld-linux*.so*", "libc.so*",   "libm.so*",     "libgcc_s.so*",
                                         "libstdc++.so*", "libc++.so*", "libc++abi.so*"};
-    g_autofree char *name = g_path_get_basename(cxp_binary_own_path(binary));
+    g_autofree char *name = g_path_get_basename(cxp_binary_own_path(cxp_program_binary(program)));
     for (size_t i = 0; i < G_N_ELEMENTS(globs); i++)
         if (cxp_glob_matches(globs[i], name))
             return true;
@@ -32,5 +32,6 @@ static bool exports(const CxpBinary *binary, const CxpPattern *pattern)
 bool cxp_runtime_can_be_passed_over(const CxpProgram *program, const CxpSpec *spec)
 {
     const CxpBinary *binary = cxp_program_binary(program);
-    return spec->kind != CXP_POINT_MARKER && is_runtime(binary) && !(spec->function && exports(binary, spec->function));
+    return spec->kind != CXP_POINT_MARKER && cxp_is_runtime(program) &&
+           !(spec->function && exports(binary, spec->function));
 }

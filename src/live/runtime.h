@@ -3,5 +3,6 @@
 #pragma once
 #include "probe/resolve.h"
 
+bool cxp_is_runtime(const CxpProgram *program);
 /* Whether @program is part of the runtime, and exports nothing that @spec may mean. */
 bool cxp_runtime_can_be_passed_over(const CxpProgram *program, const CxpSpec *spec);

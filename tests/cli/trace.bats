@@ -83,6 +83,16 @@ load trace
     assert_lines '     calls  function' '         1  note' '         1  work::note'
 }
 
+@test "values that only the command's function has set it apart from the runtime's of that name" {
+    echo '#include <iostream>
+        struct Log { __attribute__((noipa)) void flush(int level) { std::cout << level; } };
+        int main() { Log().flush(7); std::cout.flush(); }' | g++ -O2 -g -xc++ - -o logger
+    run -0 --separate-stderr cxxprobe trace -o out 'flush level' -- ./logger
+    assert_lines 'Log::flush level=7'
+    assert_contains "$stderr" "Left out the C and C++ runtime's flush"
+    assert_refused nowhere cxxprobe trace 'flush nowhere' -- ./logger
+}
+
 @test "a script is traced with -x, and other processes that run the program are not" {
     for MECHANISM in $MECHANISMS; do
         start_server
@@ -101,6 +111,10 @@ load trace
         assert_equal "$(echo typed | cxxprobe trace -q --mechanism "$MECHANISM" -o out -x "$TASKS" step -- "${show[@]}")" \
             "$(echo typed | "${show[@]}")"
     done
+}
+
+@test "the exit status is passed on by a trace that inherits an ignored SIGCHLD" {
+    run -42 env --ignore-signal=CHLD cxxprobe trace -o out -x "$TASKS" step -- "$TASKS" status 42
 }
 
 @test "a command that cannot be run gives the shell's statuses" {

@@ -133,7 +133,8 @@ static void the_unknown_matters_only_where_it_could_change_the_answer(void **sta
 static void mistakes_are_refused(void **state G_GNUC_UNUSED)
 {
     ASSERT_VERDICTS("The condition", "", "n >", "n = 1", "(n", "n)", "n > 1 1", "name == 'open", "n == 12ab", "n == 09",
-                    "n == 18446744073709551616", "n &&", "n + 1 > 2", "n == -", "n == .", "!", "name == '\\");
+                    "n == 18446744073709551616", "n &&", "n + 1 > 2", "n == -", "n == .", "!", "!n == 2", "!!n & 4",
+                    "name == '\\");
     ASSERT_VERDICTS("Cannot compare", "name == 1", "n == 'x'", "n ~ 'x'", "name & 1", "name ~ name",
                     "colour == 'Pink'");
     g_autofree char *deep = g_strnfill(CXP_MAX_CONDITION_BYTES, '(');
