@@ -8,6 +8,7 @@ typedef struct Slots {
 
 struct CxpDecoder {
     const CxpValue *value;
+    const char *name;
     uint32_t string_size;
     uint32_t count; /* of an array: the elements that are read */
     CxxprobeDatum *elements;
@@ -56,7 +57,7 @@ CxpDecoder *cxp_decoder_new(CxpPoint *point, const CxpValue *value, uint32_t str
 {
     uint32_t count = MIN(value->count, CXP_MAX_ELEMENTS);
     CxpDecoder *self = g_malloc0(sizeof *self + MAX(count, 1) * sizeof *self->slots);
-    *self = (CxpDecoder){value, string_size, count, g_new(CxxprobeDatum, count)};
+    *self = (CxpDecoder){value, value->expression, string_size, count, g_new(CxxprobeDatum, count)};
     if (value->absence || value->kind == CXP_VALUE_THREAD_NAME)
         return self;
     if (count)
@@ -78,6 +79,11 @@ void cxp_decoder_free(CxpDecoder *self)
         return;
     g_free(self->elements);
     g_free(self);
+}
+
+void cxp_decoder_rename(CxpDecoder *self, const char *name)
+{
+    self->name = name;
 }
 
 static uint64_t extract(const CxpValue *value, uint64_t bits)
@@ -192,6 +198,6 @@ static CxxprobeDatum decode(const CxpDecoder *self, const CxpLiveRecord *record)
 CxxprobeDatum cxp_decoder_read(const CxpDecoder *self, const CxpLiveRecord *record)
 {
     CxxprobeDatum datum = decode(self, record);
-    datum.name = self->value->expression;
+    datum.name = self->name;
     return datum;
 }

@@ -112,6 +112,19 @@ static bool resolve(CxpInquiry *self, GError **error)
     return true;
 }
 
+/* "n n:x" is one expression twice, and a JSON object would keep only the last. So that goes by its field's name. */
+static void add_decoders(GPtrArray *decoders, CxpPoint *point, const GPtrArray *values, uint32_t string_size)
+{
+    g_autoptr(GHashTable) expressions = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < values->len; i++) {
+        const CxpValue *value = values->pdata[i];
+        CxpDecoder *decoder = cxp_decoder_new(point, value, string_size);
+        if (!g_hash_table_add(expressions, value->expression))
+            cxp_decoder_rename(decoder, value->name);
+        g_ptr_array_add(decoders, decoder);
+    }
+}
+
 static bool add_hit(CxpInquiry *self, const CxpAnswer *answer, const CxpProbe *probe, uint32_t body, GError **error)
 {
     const CxxprobeTraceOptions *options = self->options;
@@ -130,8 +143,8 @@ static bool add_hit(CxpInquiry *self, const CxpAnswer *answer, const CxpProbe *p
     if (body != CXP_UNTIMED && !traced->durations)
         traced->durations = cxp_durations_new();
     watch->decoders = g_ptr_array_new_with_free_func((GDestroyNotify)cxp_decoder_free);
-    for (guint i = 0; shows_values && i < probe->values->len; i++)
-        g_ptr_array_add(watch->decoders, cxp_decoder_new(point, probe->values->pdata[i], options->string_size));
+    if (shows_values)
+        add_decoders(watch->decoders, point, probe->values, options->string_size);
     return !self->condition ||
            (watch->filter = cxp_hit_filter_new(self->condition, cxp_words_finder(self->words, answer, probe), point,
                                                options->string_size, error));

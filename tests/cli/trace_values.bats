@@ -17,6 +17,12 @@ trace_values() {
     done
 }
 
+@test "a value that is asked for in two ways has two names" {
+    MECHANISM=${MECHANISMS%%$'\n'*}
+    trace_values --json -n 1 'numbers plain plain:x'
+    assert_json 'map(.args)' '[{"plain":-1,"plain_x":"0xffffffff"}]'
+}
+
 @test "floats, bitfields and arrays in memory, globals and the thread's name" {
     for MECHANISM in $MECHANISMS; do
         trace_values 'audit b=account->balance r=account->rate l=account->level f=account->flags c=account->code
