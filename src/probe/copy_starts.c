@@ -368,7 +368,11 @@ static GArray *find_by_marks(const CxpCopyStarts *self, uint32_t copy)
     if (!own.is_before_label &&
         is_in_own_loop(self->host->flow, cxp_host_lines_copy(self->host, copy), own.instruction))
         own.caveat = CXP_CAVEAT_OWN_LOOP;
-    return without_loop_tests(self->host, cxp_host_lines_copy(self->host, copy), g_array_prepend_val(starts, own));
+    g_array_prepend_val(starts, own);
+    for (guint i = starts->len; i-- > 0;)
+        if (cxp_start_only_jumps_on(self->host, copy, starts, &g_array_index(starts, CxpLineStart, i)))
+            g_array_remove_index(starts, i);
+    return without_loop_tests(self->host, cxp_host_lines_copy(self->host, copy), starts);
 }
 
 /* By code */

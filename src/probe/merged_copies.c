@@ -114,6 +114,16 @@ static bool is_merged_at_label(const CxpHostLines *host, uint32_t label, CxpMark
                                    call_beside(host, other.copy, copy.copy));
 }
 
+/* Whether the statements up to @last break off at one whose code comes after @label. */
+static bool stops_short_of(const CxpHostLines *host, uint32_t last, uint32_t label)
+{
+    CxpPosition end = position_of(host, host->first_statement[last + 1] - 1);
+    for (uint32_t i = host->first_statement[label]; i < host->first_statement[label + 1]; i++)
+        if (cxp_position_equal(position_of(host, i), end))
+            return true;
+    return false;
+}
+
 /* The mark stayed in its branch. It breaks off at the very statement whose code comes after the label. */
 static bool is_merged_by_jump(const CxpHostLines *host, uint32_t entry, uint32_t label, CxpMarkedCopy other)
 {
@@ -133,4 +143,23 @@ bool cxp_copy_is_merged_into(const CxpHostLines *host, CxpMarkedCopy copy, CxpMa
         has_any(host->flow, cxp_host_lines_copy(host, copy.copy)->ranges, is_work))
         return false;
     return entry == label ? is_merged_at_label(host, label, copy, other) : is_merged_by_jump(host, entry, label, other);
+}
+
+bool cxp_start_only_jumps_on(const CxpHostLines *host, uint32_t copy, const GArray *starts, const CxpLineStart *start)
+{
+    const CxpInstruction *all = host->flow->instructions;
+    uint32_t jump = jump_after(host->flow, start->instruction);
+    if (start->is_before_label || jump == CXP_NO_INSTRUCTION ||
+        host->first_statement[start->instruction + 1] != host->first_statement[jump + 1])
+        return false;
+    for (uint32_t at = start->instruction; at < jump; at++)
+        if (cxp_ranges_hold(cxp_host_lines_copy(host, copy)->ranges, all[at].addr))
+            return false;
+    for (guint i = 0; i < starts->len; i++) {
+        const CxpLineStart *other = &g_array_index(starts, CxpLineStart, i);
+        if (other != start && !other->is_before_label && all[other->instruction].addr == all[jump].target &&
+            stops_short_of(host, start->instruction, other->instruction))
+            return true;
+    }
+    return false;
 }

@@ -13,3 +13,7 @@ bool cxp_copies_may_be_merged(CxpFlow *flow, const CxpEntry *entries, size_t cou
 
 /* Whether each call of @copy goes on through the entry of @other, a copy of the same function, as part of that call. */
 bool cxp_copy_is_merged_into(const CxpHostLines *host, CxpMarkedCopy copy, CxpMarkedCopy other);
+
+/* The same for duplicates of one copy: whether @start jumps to another of @starts with no code of @copy and no further
+ * statement on the way. */
+bool cxp_start_only_jumps_on(const CxpHostLines *host, uint32_t copy, const GArray *starts, const CxpLineStart *start);

@@ -90,6 +90,14 @@ line_of() {
     assert_counts "$PROGRAMS/rotated" _M_upper_bound=8 take_last=5
 }
 
+@test "GCC: a duplicate that only jumps to another is no second call" {
+    live
+    for level in O2 O3; do
+        build threaded-$level g++ -$level -g sites/threaded.cpp
+        assert_counts "$PROGRAMS/threaded-$level" is_same=5
+    done
+}
+
 @test "Clang: inlined calls that were duplicated or run into a loop" {
     live
     build clang-O2 clang++ -O2 -g sites/copies.cpp
