@@ -38,6 +38,11 @@ static CxxprobeProgram *open_once(CliPrograms *self, const CxxprobeTarget *targe
     options.root = target->root;
     if (!is_first)
         options.debug_file = NULL;
+    if (options.debug_file && g_file_test(options.debug_file, G_FILE_TEST_IS_DIR)) {
+        cli_fail(error, CXXPROBE_ERROR_INVALID, "%s is a folder. To look for the debug file in it, use --symfs.",
+                 options.debug_file);
+        return NULL;
+    }
     g_autoptr(CxxprobeProgram) program = cxxprobe_program_open(target->path, &options, error);
     if (!program)
         return NULL;

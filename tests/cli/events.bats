@@ -260,6 +260,7 @@ Removed event: $EVENTS:${GROUP}_e"
     check 129 "handle+" -x "$APP" -D handle+
     check 234 "handle+" -x "$APP" handle+
     check 234 "applies to the specs after it" -D handle -x "$APP"
+    check 234 "use --symfs" -x "$APP" --debug-file . -D handle
     check 234 "-l takes no target" -x "$APP" -l
     check 234 "exclude each other" -q -v -x "$APP" -D handle
     check 234 "use perf probe" -D do_sys_open
