@@ -6,13 +6,20 @@
 #define BLOCK_BYTES 32
 #define ERASE_LINE "\r\033[K"
 
+/* Unicode's embeddings, overrides and isolates can turn the rest of a line round. */
+static bool sets_direction(gunichar character)
+{
+    return (character >= 0x202a && character <= 0x202e) || (character >= 0x2066 && character <= 0x2069);
+}
+
 /* The length of the character at @at if a terminal only shows it, else 0. */
 static size_t printable_length(const char *at, const char *end)
 {
     if (g_ascii_isprint(*at) || *at == '\t')
         return 1;
     gunichar character = g_utf8_get_char_validated(at, end - at);
-    return g_unichar_validate(character) && !g_unichar_iscntrl(character) ? (size_t)(g_utf8_next_char(at) - at) : 0;
+    bool is_printable = g_unichar_validate(character) && !g_unichar_iscntrl(character) && !sets_direction(character);
+    return is_printable ? (size_t)(g_utf8_next_char(at) - at) : 0;
 }
 
 /* It has no branch, so the compiler tests all the bytes at once. */

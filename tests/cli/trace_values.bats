@@ -41,6 +41,13 @@ trace_values() {
     done
 }
 
+@test "a string cannot turn the rest of its line round" {
+    printf '%s\n' '__attribute__((noipa)) void say(const char *s) { __asm__(""); } int main() { say("a\xe2\x80\xaez"); }' |
+        gcc -O2 -g -xc - -o sayer
+    cxxprobe trace -o out -x ./sayer 'say s' -- ./sayer
+    assert_lines 'say s="a\xe2\x80\xaez"'
+}
+
 @test "std::string and string_view are cut at their length" {
     for MECHANISM in $MECHANISMS; do
         trace_values 'owned name' 'viewed view'
