@@ -201,7 +201,7 @@ same_answers() {
 
 @test "each answer comes before the next question, also through a link named addr2line" {
     program gcc g++
-    ln -s "$BUILD/cxxprobe" addr2line
+    ln -s "$(command -v cxxprobe)" addr2line
     coproc ./addr2line -e "$PROGRAM" -i -f 3>&-
     STARTED+=("$COPROC_PID")
     for _ in 1 2; do
@@ -219,7 +219,7 @@ same_answers() {
     live
     program clang clang++
     mkdir bin
-    ln -s "$BUILD/cxxprobe" bin/addr2line
+    ln -s "$(command -v cxxprobe)" bin/addr2line
     perf record -q -e cpu-clock:u -c 2000000 --call-graph dwarf,2048 "$PROGRAM" 200000000
     PERF_EXEC_PATH=$PWD/bin strace -fo started -e trace=execve perf script --inline -F ip,sym,srcline >stacks
     grep -F "execve(\"$PWD/bin/addr2line\"" started
