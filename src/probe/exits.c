@@ -116,6 +116,7 @@ typedef struct Body {
     const CxpInstance *instance;
     CxpFlow *flow;
     bool calls_out, has_indirect_jump, has_unread_switch, has_orphans, calls_itself;
+    bool calls_inside; /* as a retpoline does, whose ret is a call or a jump */
 } Body;
 
 static Body survey(const CxpInstance *instance, CxpFlow *flow)
@@ -125,6 +126,9 @@ static Body survey(const CxpInstance *instance, CxpFlow *flow)
         bool is_indirect = flow->instructions[i].control == CXP_CONTROL_INDIRECT;
         body.has_indirect_jump |= is_indirect;
         body.has_unread_switch |= is_indirect && cxp_flow_is_switch(flow, i) && cxp_flow_may_leave(flow, i);
+        uint32_t target = cxp_flow_at(flow, flow->instructions[i].target);
+        body.calls_inside |=
+            flow->instructions[i].control == CXP_CONTROL_CALL && target != CXP_NO_INSTRUCTION && target != flow->entry;
         body.has_orphans |= i != flow->entry && cxp_flow_is_root(flow, i) && !flow->instructions[i].is_inert &&
                             flow->instructions[i].control != CXP_CONTROL_TRAP;
     }
@@ -153,7 +157,7 @@ static Way way_of(const Search *search, const Body *body, uint32_t index)
     const CxpInstruction *instruction = &body->flow->instructions[index];
     switch (instruction->control) {
     case CXP_CONTROL_RETURN:
-        return RETURNS;
+        return body->calls_inside ? UNCLEAR : RETURNS;
     case CXP_CONTROL_INDIRECT:
         return way_of_indirect_jump(search, body, index);
     case CXP_CONTROL_JUMP:
