@@ -5,6 +5,7 @@
 #include "probe/exits.h"
 #include "probe/line_sites.h"
 #include "probe/offsets.h"
+#include "probe/self_calls.h"
 #include "probe/usdt.h"
 #include "probe/verdict.h"
 #include <inttypes.h>
@@ -31,10 +32,10 @@ static bool find_in_functions(CxpFindings *findings, const CxpSpec *spec, GError
         return false;
     switch (spec->kind) {
     case CXP_POINT_ENTRY:
-        return cxp_entries_find(findings, matches->instances, error);
+        return cxp_entries_find(findings, matches->instances, error) && cxp_self_calls_mark(findings, error);
     case CXP_POINT_RETURN:
         cxp_exits_find(findings, matches, asks_for_result(spec));
-        return true;
+        return cxp_self_calls_mark(findings, error);
     case CXP_POINT_OFFSET:
         cxp_offsets_find_in_functions(findings, matches->instances, spec->offset);
         return true;

@@ -119,6 +119,16 @@ line_of() {
     assert_equal "$stderr" ""
 }
 
+@test "GCC: a call of itself that became a loop comes with a warning, and a loop of the source with none" {
+    build recursion g++ -O2 -g sites/recursion.cpp
+    for point in recursive_{product,divisor,walk} recursive_product%return; do
+        run -0 --separate-stderr cxxprobe -x "$PROGRAMS/recursion" -D "$point"
+        assert_contains "$stderr" "only the outermost call is a hit"
+    done
+    run -0 --separate-stderr cxxprobe -x "$PROGRAMS/recursion" -D 'loop_*'
+    assert_equal "${#lines[@]} $stderr" "5 "
+}
+
 @test "returns: switches, computed gotos, tail calls and jumps that never run" {
     live
     for compiler in g++ clang++; do
@@ -147,6 +157,12 @@ line_of() {
     build_hazards
     assert_refused "conditional tail call" cxxprobe -x "$PROGRAMS/hazards" -D 'maybe%return'
     assert_refused "runs once for each call" cxxprobe -x "$PROGRAMS/hazards" --uretprobe -D 'spin%return'
+}
+
+@test "returns: the ret of an inline retpoline is not taken for an exit" {
+    [[ $(uname -m) == x86_64 ]] || skip "the option is x86-64's"
+    build retpoline g++ -O2 -g -mindirect-branch=thunk-inline -fcf-protection=none sites/exits.cpp
+    assert_refused "cannot be told whether it leaves" cxxprobe -x "$PROGRAMS/retpoline" -D 'interpret%return'
 }
 
 @test "markers and their semaphores, from each linker" {

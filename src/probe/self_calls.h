@@ -1,0 +1,6 @@
+/* Finds the functions whose call of themselves GCC has turned into a loop. Clang leaves no sign of it. */
+#pragma once
+#include "probe/findings.h"
+
+/* Gives a caveat to the entries or exits of each, which only the outermost call passes. */
+bool cxp_self_calls_mark(CxpFindings *findings, GError **error);
