@@ -37,7 +37,7 @@ $(call $(1),644,$(BUILD)/$(SHARED_LIBRARY),$(LIBDIR)/$(SHARED_LIBRARY))
 $(call $(1),644,$(BUILD)/libcxxprobe.a,$(LIBDIR)/libcxxprobe.a)
 $(call $(1),644,packaging/cxxprobe.bash,$(DATADIR)/bash-completion/completions/cxxprobe)
 $(call $(1),644,packaging/cxxprobe.zsh,$(ZSHDIR)/_cxxprobe)
-$(foreach file,$(wildcard include/*.h include/*/*.h),$(call $(1),644,$(file),$(file:include/%=$(INCLUDEDIR)/%)))
+$(call $(1),644,include/cxxprobe.h,$(INCLUDEDIR)/cxxprobe.h)
 $(foreach file,$(wildcard man/*),$(call $(1),644,$(file),$(DATADIR)/man/man$(subst .,,$(suffix $(file)))/$(notdir $(file))))
 $(foreach file,$(wildcard README.md CHANGELOG.md docs/* examples/*.c),$(call $(1),644,$(file),$(DATADIR)/doc/cxxprobe/$(file)))
 endef
@@ -66,8 +66,7 @@ install: $(BUILD)/cxxprobe libraries
 uninstall:
 	$(call each_installed_file,remove_file)
 	rm -f $(foreach file,$(SONAME) libcxxprobe.so pkgconfig/cxxprobe.pc,"$(DESTDIR)$(LIBDIR)/$(file)")
-	for folder in "$(DESTDIR)$(INCLUDEDIR)/cxxprobe" "$(DESTDIR)$(DATADIR)/doc/cxxprobe"; do \
-		test ! -d "$$folder" || find "$$folder" -type d -empty -delete; done
+	test ! -d "$(DESTDIR)$(DATADIR)/doc/cxxprobe" || find "$(DESTDIR)$(DATADIR)/doc/cxxprobe" -type d -empty -delete
 	$(REFRESH_LINKER_CACHE)
 
 DEB_TREE = $(abspath $(DEB_FOLDER))/deb/debian/cxxprobe

@@ -1,4 +1,4 @@
-/* The part of cxxprobe/probes.h that touches no kernel. */
+/* The public functions for probes that touch no kernel. */
 #include "api/error.h"
 #include "api/options.h"
 #include "probe/definition.h"

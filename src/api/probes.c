@@ -1,4 +1,4 @@
-/* The part of cxxprobe/probes.h that reads and changes the kernel's list. */
+/* The public functions that read and change the kernel's list. */
 #include "api/error.h"
 #include "api/options.h"
 #include "tracefs/change.h"
