@@ -220,21 +220,30 @@ static uint64_t size_of(const CxpScene *scene, const CxpVariable *variable)
     return cxp_type_of(scene->dwarf, &die).size;
 }
 
-/* Whether the piece is in the function's own part of the stack, or reached through it. The rest is the caller's. */
-static bool find_slot(const CxpPiece *piece, uint64_t variable_size, Slot *slot)
+/* Whether the piece is at a fixed place on the stack, or reached through one. */
+static bool find_any_slot(const CxpPiece *piece, uint64_t variable_size, Slot *slot)
 {
     const CxpFormula *formula = piece->formula;
-    if (!formula || formula->len < 2 || cxp_formula_step(formula, 0).operation != CXP_OP_REGISTER ||
-        cxp_formula_step(formula, 0).number != CFA_MARK || cxp_formula_step(formula, 1).operation != CXP_OP_OFFSET)
+    if (!formula || formula->len < 1 || cxp_formula_step(formula, 0).operation != CXP_OP_REGISTER ||
+        cxp_formula_step(formula, 0).number != CFA_MARK)
         return false;
-    int64_t offset = (int64_t)cxp_formula_step(formula, 1).number;
+    bool has_offset = formula->len > 1 && cxp_formula_step(formula, 1).operation == CXP_OP_OFFSET;
+    int64_t offset = has_offset ? (int64_t)cxp_formula_step(formula, 1).number : 0;
+    guint steps = 1 + has_offset;
     uint64_t size = piece->bit_size == CXP_ALL_BITS ? variable_size : piece->bit_size / 8;
-    if (formula->len > 2 && cxp_formula_step(formula, 2).operation == CXP_OP_LOAD)
-        size = cxp_formula_step(formula, 2).number;
-    else if (formula->len > 2 || piece->kind != CXP_PIECE_MEMORY)
+    if (formula->len > steps && cxp_formula_step(formula, steps).operation == CXP_OP_LOAD)
+        size = cxp_formula_step(formula, steps).number;
+    else if (formula->len > steps || piece->kind != CXP_PIECE_MEMORY)
         return false;
-    *slot = (Slot){(int32_t)MAX(offset, INT32_MIN), (uint8_t)MIN(size, MAX_TRACED_BYTES), 2};
-    return offset < 0;
+    *slot = (Slot){(int32_t)CLAMP(offset, INT32_MIN, INT32_MAX - MAX_TRACED_BYTES),
+                   (uint8_t)MIN(size, MAX_TRACED_BYTES), steps};
+    return true;
+}
+
+/* The same, in the function's own part of the stack. The rest is the caller's. */
+static bool find_slot(const CxpPiece *piece, uint64_t variable_size, Slot *slot)
+{
+    return find_any_slot(piece, variable_size, slot) && slot->cfa_offset < 0;
 }
 
 static bool uses_register(const CxpPiece *piece, uint64_t registers)
@@ -320,7 +329,7 @@ static CxpLocation *trace_back(const CxpScene *scene, const CxpLocation *locatio
 {
     const CxpPiece *piece = cxp_location_piece(location, 0);
     Slot slot;
-    if (location->len > 1 || !find_slot(piece, size, &slot) || !slot.size)
+    if (location->len > 1 || !find_any_slot(piece, size, &slot) || !slot.size)
         return NULL;
     if (piece->formula->len > slot.steps) {
         CxpPiece origin = cxp_prologue_origin(scene, slot.cfa_offset, slot.size);
@@ -403,10 +412,24 @@ static bool is_really_passed(const CxpScene *scene, const CxpLocation *passed)
             cxp_scene_registers_read(scene, scene->site->meant_addr, registers) == registers);
 }
 
+/* Under ms_abi, which GCC does not record, the prologue stores the registers in room that the caller has left. */
+static bool is_stored_for_caller(CxpScene *scene, const CxpVariable *parameter, const CxpLocation *said)
+{
+    if (scene->is_optimised || !uses_register(cxp_location_piece(said, 0), MARKED))
+        return false;
+    const CxpLocation *passed = as_passed(scene, parameter);
+    return passed && !(cxp_location_registers(passed) & CXP_REGISTER_BIT(scene->arch->stack_pointer));
+}
+
 static CxpLocation *locate_at_entry(CxpScene *scene, const CxpVariable *parameter, const Description *said)
 {
+    static const char not_in_place[] = "has yet to be put in its place at the entry. Probe a line of the function";
     uint64_t size = size_of(scene, parameter);
     bool pending = is_pending(scene, said);
+    if (!pending && is_stored_for_caller(scene, parameter, said->location)) {
+        CxpLocation *traced = trace_back(scene, said->location, size);
+        return traced ? traced : cxp_location_lost(not_in_place);
+    }
     if (!pending && is_complete(said->location, size))
         return said->has_views || said->is_for_whole_scope ? g_array_ref(said->location)
                                                            : undo_first_statements(scene, parameter, said->location);
@@ -418,8 +441,7 @@ static CxpLocation *locate_at_entry(CxpScene *scene, const CxpVariable *paramete
     if (passed && (pending || is_really_passed(scene, passed)) &&
         (scene->passed_is_certain || (traced && start_alike(traced, passed))))
         return g_array_ref(passed);
-    return pending ? cxp_location_lost("has yet to be put in its place at the entry. Probe a line of the function")
-                   : g_array_ref(said->location);
+    return pending ? cxp_location_lost(not_in_place) : g_array_ref(said->location);
 }
 
 /* Variables elsewhere */

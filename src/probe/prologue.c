@@ -104,6 +104,16 @@ static void step(Machine *self, const CxpEffects *effects)
             self->registers[effects->moves[i].reg] = results[i];
 }
 
+/* Clang makes room for 8 bytes of variables with `push %rax`, which fills none of them. */
+static void forget_filler(Machine *self, const CxpArch *arch, const CxpEffects *effects)
+{
+    const CxpMove *move = &effects->moves[0];
+    bool is_push = move->kind == CXP_MOVE_STORE && (effects->changed_registers & CXP_REGISTER_BIT(arch->stack_pointer));
+    if (is_push && move->reg == arch->results[0] && move->reg != arch->arguments[0] && self->store_count &&
+        self->stores[self->store_count - 1].next == self->addr)
+        self->store_count--;
+}
+
 /* Runs from the entry to the first instruction that is not a plain one. */
 static void run(Machine *self, const CxpScene *scene)
 {
@@ -120,6 +130,7 @@ static void run(Machine *self, const CxpScene *scene)
         CxpEffects effects = arch->effects(code, self->addr);
         self->addr += instruction.length;
         step(self, &effects);
+        forget_filler(self, arch, &effects);
     }
 }
 

@@ -337,3 +337,15 @@ END
     assert_contains "$output" $'[EXT]\tint\ttotal'
     assert_contains "$(cxxprobe -x "$PROGRAMS/gcc" --json --range -V scaled | jq -r '.. | .absence? | strings')" floating-point
 }
+
+@test "unoptimised: parameters under ms_abi, and in a frame that a push has made" {
+    [[ $(uname -m) == x86_64 ]] || skip "the conventions are x86-64's"
+    live
+    for compiler in g++ clang++; do
+        build "frames-$compiler" $compiler -O0 -g -mno-red-zone values/frames.cpp
+        record "$PROGRAMS/frames-$compiler" 'foreign $params'
+        assert_hits 1 a=11 b=-12 c=13 d=14 e=15 f=16
+        record "$PROGRAMS/frames-$compiler" 'narrow $params'
+        assert_hits 1 a=21 b=-22
+    done
+}
