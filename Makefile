@@ -40,11 +40,13 @@ VIEWS := $(FOLDERS:%=$(BUILD)/view/%/.made)
 all: $(BUILD)/cxxprobe
 
 $(BUILD)/cxxprobe: $(CLI_OBJECTS) $(BUILD)/internal.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+	@echo "LD $@"
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 $(BUILD)/internal.a: $(LIB_OBJECTS)
 	@rm -f $@
-	$(AR) rcD $@ $^
+	@echo "AR $@"
+	@$(AR) rcD $@ $^
 
 $(BUILD)/src/%.o: src/%.c | $(VIEWS)
 	@mkdir -p $(@D)

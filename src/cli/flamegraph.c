@@ -71,7 +71,7 @@ static GArray *lay_out(const CxxprobeCallNode *root)
 static char *printable(const char *text)
 {
     GString *out = g_string_new(NULL);
-    cli_append_text(out, text, strlen(text));
+    cli_append_string(out, text);
     g_string_replace(out, "\uFFFE", "\uFFFD", 0);
     g_string_replace(out, "\uFFFF", "\uFFFD", 0);
     return g_string_free(out, false);

@@ -25,7 +25,7 @@ static char *join_path(const GPtrArray *path)
     for (guint i = path->len; i-- > 0;) {
         const CxxprobeCallNode *node = path->pdata[i];
         size_t start = text->len;
-        cli_append_text(text, node->name, strlen(node->name));
+        cli_append_string(text, node->name);
         g_strdelimit(text->str + start, ";", ':');
         if (i > 0)
             g_string_append_c(text, ';');

@@ -1,7 +1,9 @@
 #include "cli/commands.h"
 #include "cli/shrinking.h"
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 typedef int (*Command)(int argc, char **argv);
 
@@ -42,8 +44,17 @@ static int run(int argc, char **argv)
     return subcommand ? subcommand(argc - 1, argv + 1) : cli_probe(argc, argv);
 }
 
+/* Else our output would go into the first file that we open. These fail each write, and a command does not get them. */
+static void hold_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY | O_CLOEXEC);
+}
+
 int main(int argc, char **argv)
 {
+    hold_closed_streams();
     cli_catch_shrinking_files(false);
     int status = run(argc, argv);
     errno = 0;

@@ -51,6 +51,11 @@ void cli_append_text(GString *out, const char *text, size_t length)
     }
 }
 
+void cli_append_string(GString *out, const char *text)
+{
+    cli_append_text(out, text, strlen(text));
+}
+
 void cli_put_text(FILE *stream, const char *text)
 {
     for (const char *end = text + strlen(text); text < end;) {
@@ -89,7 +94,7 @@ static void print_progress(void *data G_GNUC_UNUSED, const char *what, uint64_t 
 {
     g_autoptr(GString) out = g_string_new(ERASE_LINE);
     if (done != total) {
-        cli_append_text(out, what, strlen(what));
+        cli_append_string(out, what);
         if (total)
             g_string_append_printf(out, ": %.0f%%\r", 100.0 * (double)done / (double)total);
         else

@@ -36,6 +36,7 @@ bool cli_fail(CxxprobeError **error, CxxprobeErrorCode code, const char *format,
 /* Names and paths come from other people's files. These write control characters, and bytes that are not UTF-8,
  * as \xNN. A tab is left as it is. */
 void cli_append_text(GString *out, const char *text, size_t length);
+void cli_append_string(GString *out, const char *text);
 void cli_put_text(FILE *stream, const char *text);
 /* "vector<int>::operator<" gives "vector::operator<". A name whose brackets do not pair up stays whole. */
 char *cli_without_template_arguments(const char *name);

@@ -11,7 +11,7 @@
 
 static void append(GString *out, const char *text)
 {
-    cli_append_text(out, text, strlen(text));
+    cli_append_string(out, text);
 }
 
 static void flush(GString *out, FILE *stream)

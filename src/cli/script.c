@@ -115,16 +115,11 @@ static unsigned fields_of(const Script *self, const CxxprobeRecordedEvent *event
     return ((fields & ~self->removed) | self->added) & ~unrecorded;
 }
 
-static void append_text(GString *out, const char *text)
-{
-    cli_append_text(out, text, strlen(text));
-}
-
 static void append_right_aligned(GString *out, const char *text, size_t width)
 {
     for (size_t length = strlen(text); length < width; length++)
         g_string_append_c(out, ' ');
-    append_text(out, text);
+    cli_append_string(out, text);
 }
 
 static void append_thread(GString *out, const CxxprobeSample *sample, unsigned fields, bool has_chain)
@@ -155,7 +150,7 @@ static void append_event(const Script *self, const CxxprobeSample *sample, unsig
         g_string_append(out, ": ");
     }
     if ((fields & FIELD_TRACE) && sample->fields)
-        append_text(out, sample->fields);
+        cli_append_string(out, sample->fields);
     if (fields & FIELD_ADDR)
         g_string_append_printf(out, "%16" PRIx64, sample->data_address);
 }
@@ -166,13 +161,13 @@ static void append_symbol(GString *out, const CxxprobeStackFrame *frame, unsigne
         /* stackcollapse-perf.pl and Firefox Profiler drop a frame that begins with "(", as "(anonymous namespace)"
          * does. */
         g_string_append(out, frame->function && frame->function[0] == '(' ? " ::" : " ");
-        append_text(out, frame->function ? frame->function : "[unknown]");
+        cli_append_string(out, frame->function ? frame->function : "[unknown]");
         if ((fields & FIELD_SYMOFF) && frame->function)
             g_string_append_printf(out, "+0x%" PRIx64, frame->symbol_offset);
     }
     if ((fields & FIELD_DSO) && frame->kind != CXXPROBE_CODE_INLINED) {
         g_string_append(out, " (");
-        append_text(out, frame->module ? frame->module : "[unknown]");
+        cli_append_string(out, frame->module ? frame->module : "[unknown]");
         g_string_append_c(out, ')');
     }
 }
@@ -182,7 +177,7 @@ static void append_source_line(const Script *self, GString *out, const CxxprobeS
     const char *file = frame->file ? frame->file : "??";
     const char *slash = self->options.full_paths ? NULL : strrchr(file, '/');
     g_string_append(out, "\n  ");
-    append_text(out, slash ? slash + 1 : file);
+    cli_append_string(out, slash ? slash + 1 : file);
     g_string_append_printf(out, ":%" PRIu32, frame->line);
 }
 

@@ -43,7 +43,7 @@ static GPtrArray *rows_of(const CxxprobeTraceSummary *summary)
 
 static void end_with_label(GString *out, const CxxprobeTraced *traced)
 {
-    cli_append_text(out, traced->label, strlen(traced->label));
+    cli_append_string(out, traced->label);
     g_string_append_c(out, '\n');
 }
 

@@ -16,11 +16,6 @@ G_GNUC_PRINTF(2, 3) static void append_numbers(GString *out, const char *format,
     va_end(arguments);
 }
 
-static void append_text(GString *out, const char *text)
-{
-    cli_append_text(out, text, strlen(text));
-}
-
 static void append_quoted(GString *out, char quote, const char *text, size_t length)
 {
     static const char specials[] = "\n\t\r\\", letters[] = "ntr\\";
@@ -103,13 +98,13 @@ static void append_frame(GString *out, const CxxprobeStackFrame *frame)
 {
     const char *name = frame->function ? frame->function : "[unknown]";
     g_autofree char *brief = strlen(name) > MAX_FRAME_NAME ? cli_without_template_arguments(name) : NULL;
-    append_text(g_string_append(out, "        "), brief ? brief : name);
+    cli_append_string(g_string_append(out, "        "), brief ? brief : name);
     if (frame->file) {
         const char *slash = strrchr(frame->file, '/');
-        append_text(g_string_append(out, " at "), slash ? slash + 1 : frame->file);
+        cli_append_string(g_string_append(out, " at "), slash ? slash + 1 : frame->file);
         append_numbers(out, ":%" PRIu32, frame->line);
     } else if (frame->module_name) {
-        append_text(g_string_append(out, " in "), frame->module_name);
+        cli_append_string(g_string_append(out, " in "), frame->module_name);
         append_numbers(out, "+0x%" PRIx64, frame->address);
     }
     g_string_append(out, frame->kind == CXXPROBE_CODE_INLINED ? " (inlined)\n" : "\n");
@@ -119,12 +114,12 @@ void cli_append_hit_text(GString *out, const CxxprobeHit *hit, uint64_t start_ns
 {
     uint64_t time = hit->time_ns - MIN(start_ns, hit->time_ns);
     append_numbers(out, "%3" PRIu64 ".%06" PRIu64 " ", time / CLI_NANOSECONDS, time % CLI_NANOSECONDS / 1000);
-    append_text(out, hit->thread_name);
+    cli_append_string(out, hit->thread_name);
     append_numbers(out, "/%d ", hit->tid);
-    append_text(out, hit->traced->label);
+    cli_append_string(out, hit->traced->label);
     for (size_t i = 0; i < hit->value_count; i++) {
         g_string_append_c(out, ' ');
-        append_text(out, hit->values[i].name);
+        cli_append_string(out, hit->values[i].name);
         g_string_append_c(out, '=');
         append_datum(out, &hit->values[i]);
     }

@@ -96,3 +96,8 @@ assert_unusable() {
     assert_refused truncated cxxprobe -x queue -a "$GROUP:first=note" -x short -a "$GROUP:second=note"
     assert_equal "$(kernel_definitions)" ""
 }
+
+@test "a closed standard output is an error, and no file gets what was meant for it" {
+    # shellcheck disable=SC2016 # for the inner shell
+    assert_refused "cannot write the output" bash -c 'cxxprobe -x "$1" -D is_open >&-' - "$LIBSTDCXX"
+}
