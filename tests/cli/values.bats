@@ -219,7 +219,6 @@ END
     assert_hits 1 n=-5 id=1 total=11 t=11 stock=13
     record "$PWD/bare" 'negate%return r=$retval:s8'
     assert_hits 1 r=-5
-    assert_contains "$(cxxprobe trace -q -x ./tally 'tally::greet name' -- ./tally)" 'tally::greet name="ann"'
     assert_refused '$arg1' cxxprobe -x bare -D 'handle n'
     assert_refused 'needs debug info' cxxprobe -x bare -D 'handle $params'
 }
@@ -243,6 +242,7 @@ END
     assert_hits 1 word_len=5 words=7 step=2
     record "$PWD/tally" 'tally::count%return r=$retval'
     assert_hits 1 r=-5
+    assert_contains "$(cxxprobe trace -q -x ./tally 'tally::greet name' -- ./tally)" 'tally::greet name="ann"'
 }
 
 @test "debug info without types is no reason to refuse a result" {
