@@ -3,6 +3,11 @@
 #include "probe/host_lines.h"
 #include <dwarf.h>
 
+/* Larger functions are seldom of this kind, and nearly all have a loop, which costs a pass over their unit's lines. */
+enum {
+    MAX_BODY_BYTES = 2048
+};
+
 typedef struct Body {
     const CxpInstance *instance;
     bool jumps_back;
@@ -100,13 +105,19 @@ static bool examine(const Body *body, GHashTable *looped, GError **error)
     return true;
 }
 
+static bool is_small_body(const CxpInstance *instance)
+{
+    return instance->has_die && instance->kind != CXP_INSTANCE_INLINED &&
+           !cxp_ranges_hold(instance->ranges, instance->entry + MAX_BODY_BYTES);
+}
+
 static GArray *list_bodies(const GArray *sites)
 {
     GArray *bodies = g_array_new(false, false, sizeof(Body));
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < sites->len; i++) {
         const CxpInstance *instance = g_array_index(sites, CxpSite, i).instance;
-        if (instance->has_die && instance->kind != CXP_INSTANCE_INLINED && g_hash_table_add(seen, (void *)instance))
+        if (is_small_body(instance) && g_hash_table_add(seen, (void *)instance))
             g_array_append_vals(bodies, &(Body){.instance = instance}, 1);
     }
     return bodies;
