@@ -90,13 +90,20 @@ static void print_note(void *data G_GNUC_UNUSED, CxxprobeNoteLevel level, const 
     cli_message("%s%s", level == CXXPROBE_NOTE_WARNING ? "Warning: " : "", text);
 }
 
+static void append_bar(GString *out, double share)
+{
+    static const char full[] = "####################";
+    int width = sizeof full - 1;
+    g_string_append_printf(out, ": %3.0f%% [%-*.*s]\r", 100 * share, width, (int)(share * width), full);
+}
+
 static void print_progress(void *data G_GNUC_UNUSED, const char *what, uint64_t done, uint64_t total)
 {
     g_autoptr(GString) out = g_string_new(ERASE_LINE);
     if (done != total) {
         cli_append_string(out, what);
         if (total)
-            g_string_append_printf(out, ": %.0f%%\r", 100.0 * (double)done / (double)total);
+            append_bar(out, (double)MIN(done, total) / (double)total);
         else
             g_string_append_printf(out, ": %" PRIu64 "\r", done);
     }

@@ -52,7 +52,7 @@ setup() {
 @test "a terminal sees the download's progress" {
     run -0 in_network script -qec "cxxprobe -x queue -D count" /dev/null
     assert_contains "$output" "Downloading debug info"
-    assert_contains "$output" "%"
+    assert_contains "$output" "% ["
 }
 
 @test "a build that the server does not know is answered from its symbols" {
