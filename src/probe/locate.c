@@ -412,10 +412,11 @@ static bool is_really_passed(const CxpScene *scene, const CxpLocation *passed)
             cxp_scene_registers_read(scene, scene->site->meant_addr, registers) == registers);
 }
 
-/* Under ms_abi, which GCC does not record, the prologue stores the registers in room that the caller has left. */
+/* Under ms_abi, which GCC does not record, the prologue stores four registers in room that the caller has left. */
 static bool is_stored_for_caller(CxpScene *scene, const CxpVariable *parameter, const CxpLocation *said)
 {
-    if (scene->is_optimised || !uses_register(cxp_location_piece(said, 0), MARKED))
+    Slot slot;
+    if (scene->is_optimised || !find_any_slot(cxp_location_piece(said, 0), 0, &slot) || slot.cfa_offset >= 4 * WORD)
         return false;
     const CxpLocation *passed = as_passed(scene, parameter);
     return passed && !(cxp_location_registers(passed) & CXP_REGISTER_BIT(scene->arch->stack_pointer));
@@ -427,8 +428,8 @@ static CxpLocation *locate_at_entry(CxpScene *scene, const CxpVariable *paramete
     uint64_t size = size_of(scene, parameter);
     bool pending = is_pending(scene, said);
     if (!pending && is_stored_for_caller(scene, parameter, said->location)) {
-        CxpLocation *traced = trace_back(scene, said->location, size);
-        return traced ? traced : cxp_location_lost(not_in_place);
+        g_autoptr(CxpLocation) traced = trace_back(scene, said->location, size);
+        return traced && starts_in_register(scene, traced) ? g_steal_pointer(&traced) : cxp_location_lost(not_in_place);
     }
     if (!pending && is_complete(said->location, size))
         return said->has_views || said->is_for_whole_scope ? g_array_ref(said->location)

@@ -348,4 +348,6 @@ END
         record "$PROGRAMS/frames-$compiler" 'narrow $params'
         assert_hits 1 a=21 b=-22
     done
+    build frames-profiled g++ -O0 -g -pg values/frames.cpp
+    assert_refused "has yet to be put in its place" cxxprobe -x "$PROGRAMS/frames-profiled" -D 'foreign a'
 }
