@@ -23,42 +23,16 @@ static CxpFormula *cfa_of(Dwarf_Frame *frame)
     return NULL;
 }
 
-static void *open_eh_frame(CxpProgram *program)
+CxpFormula *cxp_stack_frame_address(const CxpScene *scene)
 {
-    return dwarf_getcfi_elf(cxp_elf_file_elf(cxp_binary_file(cxp_program_binary(program))));
-}
-
-static void close_eh_frame(void *table)
-{
-    dwarf_cfi_end(table);
-}
-
-static CxpFormula *cfa_at(CxpProgram *program, const CxpSite *site, uint64_t addr)
-{
-    const CxpArch *arch = cxp_arch_for(cxp_binary_machine(cxp_program_binary(program)), NULL);
-    if (!arch)
-        return NULL;
+    const CxpSite *site = scene->site;
+    const CxpArch *arch = scene->arch;
     if (site->kind == CXP_SITE_URETPROBE)
         return register_plus(arch->stack_pointer, 0);
     if (site->kind == CXP_SITE_RETURN || site->kind == CXP_SITE_TAIL_CALL || site->at_entry)
-        if (addr == site->meant_addr || !(site->changed_registers & CXP_REGISTER_BIT(arch->stack_pointer)))
-            return register_plus(arch->stack_pointer, arch->entry_cfa_offset);
-    CxpDwarf *dwarf = NULL;
-    g_autofree Dwarf_Frame *frame = NULL;
-    if (dwarf_cfi_addrframe(cxp_program_attachment(program, open_eh_frame, close_eh_frame), addr, &frame) != 0 &&
-        cxp_program_dwarf(program, &dwarf, NULL) && dwarf)
-        frame = cxp_dwarf_frame_at(dwarf, addr);
+        return register_plus(arch->stack_pointer, arch->entry_cfa_offset);
+    g_autofree Dwarf_Frame *frame = cxp_dwarf_frame_at(scene->dwarf, site->meant_addr);
     return cfa_of(frame);
-}
-
-CxpFormula *cxp_site_frame_address(CxpProgram *program, const CxpSite *site)
-{
-    return cfa_at(program, site, site->addr);
-}
-
-CxpFormula *cxp_stack_frame_address(const CxpScene *scene)
-{
-    return cfa_at(scene->program, scene->site, scene->site->meant_addr);
 }
 
 static bool saves_registers(const CxpArch *arch, Dwarf_Frame *frame)

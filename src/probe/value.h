@@ -89,6 +89,3 @@ typedef enum CxpValueMode {
  * more values within reach. */
 GPtrArray *cxp_values_resolve(CxpProgram *program, const CxpSpec *spec, CxpSites *sites, CxpValueMode mode,
                               GError **error);
-
-/* The canonical frame address at @site: the stack pointer before the call. NULL if nothing tells of it. */
-CxpFormula *cxp_site_frame_address(CxpProgram *program, const CxpSite *site);
