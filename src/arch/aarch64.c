@@ -258,7 +258,7 @@ static CxpMove data_move(uint32_t word, uint64_t addr, uint8_t reg)
         return (CxpMove){CXP_MOVE_COPY, reg, second, CXP_NO_REGISTER, size, 0};
     if (is(word, 0x7f000000, 0x0b000000) && source != CXP_NO_REGISTER && second != CXP_NO_REGISTER)
         return (CxpMove){CXP_MOVE_SUM, reg, source, second, size, 0};
-    return (CxpMove){CXP_MOVE_NONE};
+    return (CxpMove){.kind = CXP_MOVE_NONE};
 }
 
 static CxpEffects changes(CxpBytes code, uint64_t addr)

@@ -211,7 +211,7 @@ static CxpMove memory_move(CxpMoveKind kind, uint8_t reg, const ZydisDecodedOper
 {
     const ZydisDecodedOperandMem *mem = &memory->mem;
     if (mem->segment == ZYDIS_REGISTER_FS || mem->segment == ZYDIS_REGISTER_GS)
-        return (CxpMove){CXP_MOVE_NONE};
+        return (CxpMove){.kind = CXP_MOVE_NONE};
     uint64_t offset = (uint64_t)mem->disp.value + (mem->base == ZYDIS_REGISTER_RIP ? next : 0);
     return (CxpMove){kind,           reg, number_of(mem->base), number_of(mem->index), (uint8_t)(memory->size / 8),
                      (int64_t)offset};
@@ -223,13 +223,13 @@ static CxpMove describe_mov(const ZydisDecodedOperand *to, const ZydisDecodedOpe
     if (to->type == ZYDIS_OPERAND_TYPE_MEMORY)
         return memory_move(CXP_MOVE_STORE, source, to, next);
     if (target == CXP_NO_REGISTER)
-        return (CxpMove){CXP_MOVE_NONE};
+        return (CxpMove){.kind = CXP_MOVE_NONE};
     if (from->type == ZYDIS_OPERAND_TYPE_MEMORY)
         return memory_move(CXP_MOVE_LOAD, target, from, next);
     if (from->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && to->size >= 32)
         return (CxpMove){CXP_MOVE_CONSTANT, target, CXP_NO_REGISTER, CXP_NO_REGISTER, 8, from->imm.value.s};
     if (source == CXP_NO_REGISTER)
-        return (CxpMove){CXP_MOVE_NONE};
+        return (CxpMove){.kind = CXP_MOVE_NONE};
     return (CxpMove){CXP_MOVE_COPY, target, source, CXP_NO_REGISTER, (uint8_t)(from->size / 8), 0};
 }
 
@@ -249,7 +249,7 @@ static CxpMove describe_arithmetic(ZydisMnemonic mnemonic, const ZydisDecodedOpe
 {
     uint8_t reg = register_in(to), size = (uint8_t)(to->size / 8);
     if (reg == CXP_NO_REGISTER)
-        return (CxpMove){CXP_MOVE_NONE};
+        return (CxpMove){.kind = CXP_MOVE_NONE};
     if (from->type != ZYDIS_OPERAND_TYPE_IMMEDIATE) {
         bool is_sum = mnemonic == ZYDIS_MNEMONIC_ADD && register_in(from) != CXP_NO_REGISTER;
         return (CxpMove){is_sum ? CXP_MOVE_SUM : CXP_MOVE_NONE, reg, reg, register_in(from), size, 0};

@@ -55,7 +55,8 @@ static bool check_definitions(const CxxprobeEvents *events, CxxprobeError **erro
     for (size_t i = 0; i < cxxprobe_events_count(events); i++) {
         const CxxprobeEvent *event = cxxprobe_events_at(events, i);
         for (const CxxprobeSite *site = event->sites; site < event->sites + event->site_count; checked = site++->file) {
-            g_autofree char *line = site->file == checked ? NULL : cxxprobe_site_definition(event, site, error);
+            if (site->file != checked)
+                free(cxxprobe_site_definition(event, site, error));
             if (*error)
                 return false;
         }

@@ -79,9 +79,9 @@ static CxpMove last_setting(CxpScene *scene, uint8_t reg)
     for (unsigned count = 0; index != CXP_NO_INSTRUCTION && index > 0 && count < 8 * MAX_INSTRUCTIONS; count++) {
         CxpEffects effects = cxp_flow_effects(flow, --index);
         if (effects.changed_registers & CXP_REGISTER_BIT(reg))
-            return effects.moves[0].reg == reg ? effects.moves[0] : (CxpMove){CXP_MOVE_NONE};
+            return effects.moves[0].reg == reg ? effects.moves[0] : (CxpMove){.kind = CXP_MOVE_NONE};
     }
-    return (CxpMove){CXP_MOVE_NONE};
+    return (CxpMove){.kind = CXP_MOVE_NONE};
 }
 
 static bool overlaps(const CxpMove *store, int64_t offset, unsigned size)

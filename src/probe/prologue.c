@@ -39,7 +39,7 @@ static bool overlaps(const Store *store, int64_t cfa_offset, int64_t size)
 
 static Content content_of(const Machine *self, uint8_t reg, uint8_t size)
 {
-    Content content = reg == CXP_NO_REGISTER ? (Content){UNKNOWN} : self->registers[reg];
+    Content content = reg == CXP_NO_REGISTER ? (Content){.kind = UNKNOWN} : self->registers[reg];
     content.size = MIN(content.size, size);
     return content;
 }
@@ -61,7 +61,7 @@ static Content first_content(const Machine *self, int64_t cfa_offset, unsigned s
     Content content = store->content;
     int64_t skipped = cfa_offset - store->cfa_offset;
     if (skipped < 0 || skipped + size > content.size || (skipped && content.kind != ENTRY_STACK))
-        return (Content){UNKNOWN};
+        return (Content){.kind = UNKNOWN};
     return (Content){content.kind, (uint8_t)size, content.where + skipped};
 }
 
@@ -88,17 +88,18 @@ static Content apply(Machine *self, const CxpMove *move)
     if (move->kind == CXP_MOVE_STORE && on_stack && self->store_count < MAX_STORES)
         self->stores[self->store_count++] =
             (Store){cfa_offset, move->size, content_of(self, move->reg, move->size), self->addr};
-    return (Content){UNKNOWN};
+    return (Content){.kind = UNKNOWN};
 }
 
 static void step(Machine *self, const CxpEffects *effects)
 {
     Content results[G_N_ELEMENTS(effects->moves)];
     for (size_t i = 0; i < G_N_ELEMENTS(results); i++)
-        results[i] = effects->moves[i].kind == CXP_MOVE_NONE ? (Content){UNKNOWN} : apply(self, &effects->moves[i]);
+        results[i] =
+            effects->moves[i].kind == CXP_MOVE_NONE ? (Content){.kind = UNKNOWN} : apply(self, &effects->moves[i]);
     for (size_t reg = 0; reg < G_N_ELEMENTS(self->registers); reg++)
         if (effects->changed_registers & CXP_REGISTER_BIT(reg))
-            self->registers[reg] = (Content){UNKNOWN};
+            self->registers[reg] = (Content){.kind = UNKNOWN};
     for (size_t i = 0; i < G_N_ELEMENTS(results); i++)
         if (results[i].kind != UNKNOWN && effects->moves[i].reg != CXP_NO_REGISTER)
             self->registers[effects->moves[i].reg] = results[i];

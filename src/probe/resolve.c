@@ -84,7 +84,7 @@ static bool add_answer(GPtrArray *answers, CxpProgram *program, const CxpSpec *s
 static void explain_absence(const CxpQuestion *question, const CxpResolveOptions *options, GError **error)
 {
     g_autoptr(GError) reason = NULL;
-    g_autoptr(CxpSites) none = cxp_sites_find(question->programs[0], question->spec, &options->sites, &reason);
+    cxp_sites_free(cxp_sites_find(question->programs[0], question->spec, &options->sites, &reason));
     cxp_error_set(error, CXXPROBE_ERROR_ABSENT, "%s\nNone of the other %zu files has it either.",
                   reason ? reason->message : "Not found.", question->program_count - 1);
 }

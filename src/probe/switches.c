@@ -41,7 +41,7 @@ static CxpMove target_source(const CxpFlow *flow, uint32_t jump)
         if (effects.changed_registers & CXP_REGISTER_BIT(move.base))
             return effects.moves[0];
     }
-    return (CxpMove){CXP_MOVE_NONE};
+    return (CxpMove){.kind = CXP_MOVE_NONE};
 }
 
 /* Looks back for the load of the table's address into a register that @use reads. */

@@ -212,7 +212,7 @@ static uint8_t *load(const File *file, Section section, CxpReader *reader)
 static bool read_events(CxpHeader *self, const File *file, Section section, uint64_t entry_size)
 {
     CxpReader entries;
-    g_autofree uint8_t *owner = load(file, section, &entries);
+    G_GNUC_UNUSED g_autofree uint8_t *owner = load(file, section, &entries);
     /* Each id is stored once, so that together they cannot be larger than the file. */
     uint64_t room_for_ids = file->size;
     do {
@@ -223,7 +223,7 @@ static bool read_events(CxpHeader *self, const File *file, Section section, uint
             return false;
         room_for_ids -= ids_section.size;
         CxpReader ids;
-        g_autofree uint8_t *ids_owner = load(file, ids_section, &ids);
+        G_GNUC_UNUSED g_autofree uint8_t *ids_owner = load(file, ids_section, &ids);
         cxp_recorded_events_add_ids(self->events, event, ids);
     } while (cxp_reader_left(&entries));
     return true;
@@ -234,12 +234,13 @@ static bool read_events(CxpHeader *self, const File *file, Section section, uint
 static void read_features(CxpHeader *self, const File *file, uint64_t table_offset, uint32_t bits)
 {
     CxpReader table;
-    g_autofree uint8_t *owner = load(file, (Section){table_offset, __builtin_popcount(bits) * sizeof(Section)}, &table);
+    G_GNUC_UNUSED g_autofree uint8_t *owner =
+        load(file, (Section){table_offset, __builtin_popcount(bits) * sizeof(Section)}, &table);
     for (unsigned feature = 0; feature <= FEATURE_SAMPLE_TIMES; feature++) {
         if (!(bits >> feature & 1))
             continue;
         CxpReader reader;
-        g_autofree uint8_t *feature_owner = load(file, read_section(&table), &reader);
+        G_GNUC_UNUSED g_autofree uint8_t *feature_owner = load(file, read_section(&table), &reader);
         if (table.failed || reader.failed)
             self->is_damaged = true;
         else
@@ -256,7 +257,7 @@ static bool read_file_header(CxpHeader *self, int fd, GError **error)
                         "with -o -.");
     File file = {fd, (uint64_t)status.st_size};
     CxpReader reader;
-    g_autofree uint8_t *owner =
+    G_GNUC_UNUSED g_autofree uint8_t *owner =
         load(&file, (Section){PIPE_HEADER_BYTES, FILE_HEADER_BYTES - PIPE_HEADER_BYTES}, &reader);
     uint64_t entry_size = cxp_reader_u64(&reader);
     Section events = read_section(&reader), data = read_section(&reader);
