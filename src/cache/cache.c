@@ -85,7 +85,7 @@ CxpCache *cxp_cache_open(CxpBinary *binary, CxpUnits *units, CxpSplits *splits)
         self->folder = cxp_cache_folder_open(&self->why_no_folder);
     if (self->folder && !self->folder->limit)
         g_clear_pointer(&self->folder, cxp_cache_folder_free);
-    if (g_error_matches(self->why_no_folder, CXP_ERROR, CXXPROBE_ERROR_INVALID))
+    if (self->why_no_folder && self->why_no_folder->code == CXXPROBE_ERROR_INVALID)
         cxp_note(listener_of(self), CXXPROBE_NOTE_WARNING, "%s", self->why_no_folder->message);
     if (self->folder) {
         self->name = index_name(units);

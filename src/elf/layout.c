@@ -25,8 +25,8 @@ static bool read_header(CxpLayout *self, const CxpElfFile *file, GError **error)
     GElf_Ehdr header = {0};
     gelf_getehdr(cxp_elf_file_elf(file), &header);
     /* x32 and aarch64's ILP32 share the number of a 64-bit machine, but not its pointers. */
-    bool is_ilp32 = header.e_ident[EI_CLASS] == ELFCLASS32 &&
-                    (header.e_machine == EM_X86_64 || header.e_machine == EM_AARCH64);
+    bool is_ilp32 =
+        header.e_ident[EI_CLASS] == ELFCLASS32 && (header.e_machine == EM_X86_64 || header.e_machine == EM_AARCH64);
     self->machine = is_ilp32 ? EM_NONE : header.e_machine;
     if (header.e_type == ET_EXEC || header.e_type == ET_DYN)
         return true;

@@ -68,7 +68,8 @@ static CxpOverhead measure(const CxxprobeTraceOptions *options, int file, void *
     if (options->uretprobe)
         points[1].file_offset = points[0].file_offset;
 
-    CxpAttachment attachment = {points, G_N_ELEMENTS(points), {CXP_SCOPE_PROCESS, getpid()}, .buffer_size = BUFFER_SIZE};
+    CxpAttachment attachment = {
+        points, G_N_ELEMENTS(points), {CXP_SCOPE_PROCESS, getpid()}, .buffer_size = BUFFER_SIZE};
     CxpSource *source = cxp_hit_source_new(options->mechanism, &attachment, NULL);
     CxpOverhead overhead = {0};
     if (source) {

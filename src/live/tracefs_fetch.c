@@ -183,7 +183,8 @@ static bool plan_read(CxpFetch *self, Plan *plan, const CxpRead *read)
 CxpFetch *cxp_fetch_new(const CxpPoint *point, uint32_t index)
 {
     CxpFetch *self = g_new(CxpFetch, 1);
-    *self = (CxpFetch){point, .nodes = g_ptr_array_new_with_free_func(g_free), .plans = g_new0(Plan, point->reads->len)};
+    *self =
+        (CxpFetch){point, .nodes = g_ptr_array_new_with_free_func(g_free), .plans = g_new0(Plan, point->reads->len)};
     for (int type = 0; type < CXP_FIELD_TYPES; type++)
         self->fetches[type] = g_ptr_array_new_with_free_func(g_free);
     add_text(self, CXP_FIELD_64, g_strdup_printf("\\%u", index));

@@ -270,7 +270,7 @@ static bool find_libcxx_parts(const CxpObject *string, CxpScene *scene, CxpStrin
     if (!size || !parts->data || !parts->length || !parts->short_data)
         return cxp_fail(error, CXXPROBE_ERROR_UNSUPPORTED,
                         "'%s' is a string that the debug info describes only in part (Clang needs -fstandalone-debug), "
-"or one of a library other than libstdc++ and libc++ (name its members)",
+                        "or one of a library other than libstdc++ and libc++ (name its members)",
                         string->expression);
     return split_libcxx_size(parts, size, scene, error);
 }
