@@ -7,7 +7,9 @@
 CxpKernel cxp_kernel_running(void)
 {
     struct utsname system;
-    return (CxpKernel){.has_multi_site_events = uname(&system) != 0 || strverscmp(system.release, "5.4") >= 0};
+    bool is_unknown = uname(&system) != 0;
+    return (CxpKernel){.has_multi_site_events = is_unknown || strverscmp(system.release, "5.4") >= 0,
+                       .reads_file_offsets = !is_unknown && strverscmp(system.release, "7.2") >= 0};
 }
 
 bool cxp_definition_takes_path(const char *path)

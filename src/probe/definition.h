@@ -9,6 +9,7 @@
 
 typedef struct CxpKernel {
     bool has_multi_site_events; /* Linux 5.4. Before it, a second definition replaced the first */
+    bool reads_file_offsets;    /* Linux 7.2. Before it, the fetch @+N added N twice, unless a fix was backported */
 } CxpKernel;
 
 /* Goes by the release, since -D has no access to tracefs. */

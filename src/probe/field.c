@@ -1,5 +1,6 @@
 #include "probe/field.h"
 #include "base/error.h"
+#include "probe/definition.h"
 #include <elf.h>
 #include <inttypes.h>
 
@@ -87,10 +88,24 @@ static const char *write_start(Writer *self, CxpStep step)
     return NULL;
 }
 
+/* Most kernels read the wrong place for @+N, so a variable is reached from the probe's own address. Only at a return
+ * probe is that in no register. */
+static void rebase_on_probe(Writer *self)
+{
+    g_string_printf(self->text, "%%%s", cxp_field_register_name(self->arch, CXP_REGISTER_PC));
+    self->offset -= self->site->addr;
+    self->at_address = false;
+}
+
 static const char *write_load(Writer *self)
 {
+    if (self->at_address && self->site->kind != CXP_SITE_URETPROBE)
+        rebase_on_probe(self);
     int64_t offset = (int64_t)self->offset;
     if (self->at_address) {
+        if (!cxp_kernel_running().reads_file_offsets)
+            return "is at a fixed address, which the kernel's return probe reads wrongly before Linux 7.2. Probe the "
+                   "function's last line instead";
         /* The kernel adds this to where the probe is, less the probe's file offset. */
         g_string_printf(self->text, "@+%" PRId64, (int64_t)(self->offset - self->site->addr + self->site->file_offset));
     } else if (offset == (int32_t)offset) {

@@ -1,5 +1,6 @@
 #include "probe/self_calls.h"
 #include "base/workers.h"
+#include "dwarf/die.h"
 #include "probe/host_lines.h"
 #include <dwarf.h>
 
@@ -75,20 +76,17 @@ static bool repeats_first_statement(const GArray *rows, uint32_t name_line)
 }
 
 /* A goto can lead back to the first statement. */
-static bool has_label_by(const CxpInstance *instance, uint32_t line)
+static bool has_label_by(CxpDwarf *dwarf, const CxpInstance *instance, uint32_t line)
 {
     Dwarf_Die die = instance->die, child;
-    for (int status = dwarf_child(&die, &child); status == 0; status = dwarf_siblingof(&child, &child)) {
-        int label_line;
-        if (dwarf_tag(&child) == DW_TAG_label && dwarf_decl_line(&child, &label_line) == 0 &&
-            (uint32_t)label_line <= line)
+    for (int status = dwarf_child(&die, &child); status == 0; status = dwarf_siblingof(&child, &child))
+        if (dwarf_tag(&child) == DW_TAG_label && cxp_die_number(dwarf, &child, DW_AT_decl_line, UINT64_MAX) <= line)
             return true;
-    }
     return false;
 }
 
 /* Adds the body's instance to @looped if it is one of them. */
-static bool examine(const Body *body, GHashTable *looped, GError **error)
+static bool examine(CxpDwarf *dwarf, const Body *body, GHashTable *looped, GError **error)
 {
     const CxpInstance *instance = body->instance;
     for (guint i = 0; body->table && i < instance->ranges->len; i++) {
@@ -99,7 +97,7 @@ static bool examine(const Body *body, GHashTable *looped, GError **error)
         if (!rows)
             return false;
         if (repeats_first_statement(rows, instance->function->declared.line) &&
-            !has_label_by(instance, g_array_index(rows, CxpRow, 1).line))
+            !has_label_by(dwarf, instance, g_array_index(rows, CxpRow, 1).line))
             g_hash_table_add(looped, (void *)instance);
     }
     return true;
@@ -136,11 +134,12 @@ bool cxp_self_calls_mark(CxpFindings *findings, GError **error)
             return false;
         g_ptr_array_add(tables, body->table);
     }
-    if (!cxp_line_tables_index(tables, error))
+    CxpDwarf *dwarf = NULL;
+    if (!cxp_line_tables_index(tables, error) || (tables->len && !cxp_program_dwarf(findings->program, &dwarf, error)))
         return false;
     g_autoptr(GHashTable) looped = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < bodies->len; i++)
-        if (!examine(&g_array_index(bodies, Body, i), looped, error))
+        if (!examine(dwarf, &g_array_index(bodies, Body, i), looped, error))
             return false;
     for (guint i = 0; i < findings->sites->len; i++) {
         CxpSite *site = &g_array_index(findings->sites, CxpSite, i);

@@ -322,19 +322,33 @@ static bool give_up(Addition *self, const GError *cause, GError **error)
     return cxp_fail(error, cause->code, "%s%s", cause->message, report->len ? report->str : "\nNothing was changed.");
 }
 
-static bool check_size(const CxpEvents *wanted, GError **error)
+static bool fetches_file_offset(const CxxprobeEvent *event)
+{
+    for (size_t i = 0; i < event->site_count; i++)
+        if (strstr(event->sites[i].arguments, "@+"))
+            return true;
+    return false;
+}
+
+/* Imported events were made without regard to this kernel. */
+static bool check_kernel(const CxpEvents *wanted, GError **error)
 {
     if (wanted->events->len > MAX_EVENTS)
         return cxp_fail(error, CXXPROBE_ERROR_LIMIT,
                         "%u events are more than the kernel can hold (%d). EVENT=SPEC puts all sites under one.",
                         wanted->events->len, MAX_EVENTS);
-    bool can_share = cxp_kernel_running().has_multi_site_events;
+    CxpKernel kernel = cxp_kernel_running();
     for (guint i = 0; i < wanted->events->len; i++) {
         const CxxprobeEvent *event = wanted->events->pdata[i];
-        if (event->site_count > 1 && !can_share)
+        if (event->site_count > 1 && !kernel.has_multi_site_events)
             return cxp_fail(error, CXXPROBE_ERROR_UNSUPPORTED,
                             "%s:%s has %zu sites, and a kernel before 5.4 takes one. Export it with --split-sites.",
                             event->group, event->name, event->site_count);
+        if (!kernel.reads_file_offsets && fetches_file_offset(event))
+            return cxp_fail(error, CXXPROBE_ERROR_UNSUPPORTED,
+                            "%s:%s reads a global at a return probe, which a kernel before 7.2 does wrongly. Export it "
+                            "without that argument.",
+                            event->group, event->name);
     }
     return true;
 }
@@ -349,7 +363,7 @@ bool cxp_change_add(CxpEvents *wanted, const CxxprobeChangeOptions *options, GEr
         .written = g_ptr_array_new(),
         .line = g_string_new(NULL),
     };
-    if (!check_size(wanted, error) || !cxp_change_begin(&self.change, wanted, options, NULL, error))
+    if (!check_kernel(wanted, error) || !cxp_change_begin(&self.change, wanted, options, NULL, error))
         return false;
     g_autoptr(GError) cause = NULL;
     if (!(options->ensure ? compare_with_list : claim_names)(&self, &cause) || !write_all(&self, &cause))

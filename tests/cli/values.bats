@@ -106,6 +106,22 @@ END
     refused 'restock twin' 'left::twin or right::twin'
 }
 
+@test "a global is fetched in a way that older kernels get right, or refused" {
+    local old=(setarch --uname-2.6 cxxprobe -x "$PROGRAMS/gcc")
+    "${old[@]:0:2}" true || skip "the kernel's release cannot be disguised"
+    [[ $("${old[@]}" -D 'restock total') =~ \ total=\+[0-9]+\(%ip\):s32$ ]]
+    [[ $("${old[@]}" -D 'negate%return total') =~ \ total=\+[0-9]+\(%ip\):s32$ ]]
+    assert_refused 'before Linux 7.2' "${old[@]}" --uretprobe -D 'negate%return total'
+    printf '%s\n' 7.2 "$(uname -r)" | sort -CV || return 0
+
+    live
+    cxxprobe -x "$PROGRAMS/gcc" --uretprobe -D 'negate%return total' | install_definitions
+    record_group "$GROUP" "$PROGRAMS/gcc"
+    assert_hits 1 total=11
+    cxxprobe -x "$PROGRAMS/gcc" --uretprobe --export plan "$GROUP:imported=negate%return total"
+    assert_refused 'a kernel before 7.2' "${old[@]}" --import plan
+}
+
 @test "a library's global is read where the executable has copied it" {
     live
     g++ -O2 -g -fPIC -shared "$FIXTURES/values/library.cpp" -o libserve.so
