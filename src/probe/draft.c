@@ -79,6 +79,15 @@ static bool unify(const CxpDraft *draft, GError **error)
     return cxp_fields_unify(lists, error);
 }
 
+static bool repeats_an_offset(const CxpDraft *draft)
+{
+    g_autoptr(GHashTable) offsets = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < draft->sites->len; i++)
+        if (!g_hash_table_add(offsets, GSIZE_TO_POINTER(site_at(draft, i)->site->file_offset)))
+            return true;
+    return false;
+}
+
 /* Two inlined copies can start at one instruction, which then makes two calls. The kernel takes a site twice only if
  * its fetches differ, so such an event gets a field that numbers the copies at each address. */
 static void tell_copies_apart(const CxpDraft *draft)
@@ -119,7 +128,8 @@ GPtrArray *cxp_drafts_new(const GPtrArray *answers, bool split_sites, GError **e
             continue;
         if (is_named && !unify(draft, error))
             return NULL;
-        tell_copies_apart(draft);
+        if (repeats_an_offset(draft))
+            tell_copies_apart(draft);
     }
     return g_steal_pointer(&drafts);
 }

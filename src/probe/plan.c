@@ -16,6 +16,7 @@ typedef struct Plan {
     CxpEvents *events;
     GHashTable *files;  /* CxpProgram -> CxpEventFile */
     GHashTable *claims; /* see claim_of() -> the CxpSpec that made it */
+    GHashTable *kept;   /* for a string that a program owns, the events' copy */
 } Plan;
 
 static const CxxprobeFile *file_of(Plan *self, CxpProgram *program)
@@ -27,6 +28,15 @@ static const CxxprobeFile *file_of(Plan *self, CxpProgram *program)
         g_hash_table_insert(self->files, program, file);
     }
     return &file->shown;
+}
+
+/* Sites share their long names, and hashing each one again would be a tenth of a large glob's time. */
+static const char *keep_name(Plan *self, const char *text)
+{
+    const char *kept = g_hash_table_lookup(self->kept, text);
+    if (!kept && (kept = cxp_events_keep(self->events, text)))
+        g_hash_table_insert(self->kept, (gpointer)text, (gpointer)kept);
+    return kept;
 }
 
 static char *place_of(const CxpSite *site)
@@ -58,17 +68,17 @@ static CxxprobeSite describe(Plan *self, const CxpDraftSite *draft)
         .arguments = cxp_events_keep(self->events, g_strchug(arguments->str)),
         .address = site->addr,
         .place = cxp_events_keep(self->events, place),
-        .source = cxp_events_keep(self->events, site->position.file),
+        .source = keep_name(self, site->position.file),
         .line = site->position.line,
     };
     const CxpInstance *instance = site->instance;
     if (instance) {
-        shown.function = cxp_events_keep(self->events, instance->function->name);
-        shown.signature = cxp_events_keep(self->events, instance->function->signature);
+        shown.function = keep_name(self, instance->function->name);
+        shown.signature = keep_name(self, instance->function->signature);
     }
     if (instance && instance->kind == CXP_INSTANCE_INLINED && instance->host) {
-        shown.host = cxp_events_keep(self->events, instance->host->signature);
-        shown.call_source = cxp_events_keep(self->events, instance->called_at.file);
+        shown.host = keep_name(self, instance->host->signature);
+        shown.call_source = keep_name(self, instance->called_at.file);
         shown.call_line = instance->called_at.line;
     }
     return shown;
@@ -218,8 +228,9 @@ CxpEvents *cxp_plan(const CxxprobeRequest *requests, size_t count, const Cxxprob
 
     g_autoptr(GHashTable) files = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) claims = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) kept = g_hash_table_new(NULL, NULL);
     bool must_split = !options->portable && !cxp_kernel_running().has_multi_site_events;
-    Plan plan = {options, options->split_sites || must_split, cxp_events_new(), files, claims};
+    Plan plan = {options, options->split_sites || must_split, cxp_events_new(), files, claims, kept};
     for (size_t i = 0; i < count; i++)
         if (questions[i].program_count)
             add_question(&plan, &requests[i], &questions[i], &failures[i]);

@@ -46,20 +46,33 @@ static char *subject_key(const CxpSite *site)
     return g_strdup(site->instance ? site->instance->function->source_id : "");
 }
 
+static CxpSubject *subject_of(const CxpSite *site, GHashTable *by_key, GPtrArray *subjects)
+{
+    g_autofree char *key = subject_key(site);
+    CxpSubject *subject = g_hash_table_lookup(by_key, key);
+    if (!subject) {
+        subject = g_new(CxpSubject, 1);
+        subject->function = site->instance ? site->instance->function : NULL;
+        subject->probes = g_array_new(false, false, sizeof(CxpProbe));
+        g_hash_table_insert(by_key, g_steal_pointer(&key), subject);
+        g_ptr_array_add(subjects, subject);
+    }
+    return subject;
+}
+
 static GPtrArray *group_by_subject(const CxpSites *sites, const GPtrArray *values)
 {
     GPtrArray *subjects = g_ptr_array_new_with_free_func(subject_free);
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) by_function = g_hash_table_new(NULL, NULL); /* spares most sites their long key */
     for (guint i = 0; i < sites->sites->len; i++) {
         CxpProbe probe = {&g_array_index(sites->sites, CxpSite, i), values->pdata[i]};
-        g_autofree char *key = subject_key(probe.site);
-        CxpSubject *subject = g_hash_table_lookup(by_key, key);
+        const CxpFunction *function =
+            probe.site->instance && !probe.site->marker ? probe.site->instance->function : NULL;
+        CxpSubject *subject = function ? g_hash_table_lookup(by_function, function) : NULL;
         if (!subject) {
-            subject = g_new(CxpSubject, 1);
-            subject->function = probe.site->instance ? probe.site->instance->function : NULL;
-            subject->probes = g_array_new(false, false, sizeof probe);
-            g_hash_table_insert(by_key, g_steal_pointer(&key), subject);
-            g_ptr_array_add(subjects, subject);
+            subject = subject_of(probe.site, by_key, subjects);
+            g_hash_table_insert(by_function, (gpointer)function, subject);
         }
         g_array_append_val(subject->probes, probe);
     }

@@ -38,6 +38,8 @@ typedef struct CxpValue {
     CxpValueKind kind;
     bool is_signed; /* extend it with its sign */
     bool is_cast;   /* its kind is the one that the user asked for, not its type's */
+    bool is_guard; /* nobody asked for it: it is a pointer on the way to another value, which is garbage if this is null
+                    */
 
     /* A number is @size bytes (1, 2, 4 or 8): those at the address that @formula gives if @in_memory, else the low
      * ones of what it gives, whose other bits are garbage. If @bit_size is not 0, it is just that many bits of those
@@ -54,8 +56,6 @@ typedef struct CxpValue {
 
     /* The value does not exist at this site, and this says why. Only @name and @expression are set besides. */
     char *absence;
-    /* Nobody asked for it: it is a pointer on the way to another value, which is garbage if this is null. */
-    bool is_guard;
 } CxpValue;
 
 /* Whether the kernel takes @name for a field. */

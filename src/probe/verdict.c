@@ -111,7 +111,7 @@ static void keep_sites(GArray *sites, GHashTable *left_out)
     for (guint i = 0; i < sites->len; i++) {
         const char *id = subject_id(all[i].instance, all[i].marker);
         CxpSite *last = kept ? &all[kept - 1] : NULL;
-        if (g_hash_table_contains(left_out, id))
+        if (g_hash_table_size(left_out) && g_hash_table_contains(left_out, id))
             continue;
         if (!all[i].caveat && all[i].instance)
             all[i].caveat = all[i].instance->caveat;

@@ -72,7 +72,7 @@ bool cxp_bodies_collect(CxpUnit *unit, GArray *bodies, GArray *definitions, GErr
             leave_at = nest.open[nest.top].depth;
         }
         depth += abbrev->depth_change;
-        if (G_UNLIKELY(depth == leave_at))
+        if (G_UNLIKELY(depth == leave_at && nest.top))
             leave_at = nest.open[--nest.top].depth;
         if (G_UNLIKELY(depth < -MAX_PADDING || depth > CXP_MAX_DIE_DEPTH))
             return cxp_unit_fail(unit, cxp_walk_offset(&walk),
