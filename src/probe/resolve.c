@@ -67,12 +67,12 @@ static GPtrArray *group_by_subject(const CxpSites *sites, const GPtrArray *value
     g_autoptr(GHashTable) by_function = g_hash_table_new(NULL, NULL); /* spares most sites their long key */
     for (guint i = 0; i < sites->sites->len; i++) {
         CxpProbe probe = {&g_array_index(sites->sites, CxpSite, i), values->pdata[i]};
-        const CxpFunction *function =
-            probe.site->instance && !probe.site->marker ? probe.site->instance->function : NULL;
-        CxpSubject *subject = function ? g_hash_table_lookup(by_function, function) : NULL;
+        const CxpInstance *instance = probe.site->marker ? NULL : probe.site->instance;
+        CxpSubject *subject = instance ? g_hash_table_lookup(by_function, instance->function) : NULL;
         if (!subject) {
             subject = subject_of(probe.site, by_key, subjects);
-            g_hash_table_insert(by_function, (gpointer)function, subject);
+            if (instance)
+                g_hash_table_insert(by_function, (gpointer)instance->function, subject);
         }
         g_array_append_val(subject->probes, probe);
     }
