@@ -228,7 +228,7 @@ index_identity() {
     large_queue
     local wanted
     wanted=$(ask --no-index)
-    assert_equal "$(ulimit -f 100 && ask >/dev/null && ask)" "$wanted"
+    assert_equal "$(ulimit -f 4000 && ask >/dev/null && ask)" "$wanted"
     assert_equal "$(indexes)" 0
 }
 
