@@ -2,6 +2,8 @@
 #include "cli/shrinking.h"
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
+#include <stdio_ext.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -52,9 +54,20 @@ static void hold_closed_streams(void)
             open("/dev/null", O_RDONLY | O_CLOEXEC);
 }
 
+/* Only this thread prints, and a listing can run to millions of lines. */
+static void speed_up_output(void)
+{
+    static char buffer[64 << 10];
+    __fsetlocking(stdout, FSETLOCKING_BYCALLER);
+    setvbuf(stdout, buffer, isatty(STDOUT_FILENO) ? _IOLBF : _IOFBF, sizeof buffer);
+}
+
 int main(int argc, char **argv)
 {
     hold_closed_streams();
+    speed_up_output();
+    /* Growing the heap in small steps is a twentieth of a large answer's time. */
+    mallopt(M_TOP_PAD, 4 << 20);
     cli_catch_shrinking_files(false);
     int status = run(argc, argv);
     errno = 0;
