@@ -127,6 +127,7 @@ struct CxpCopyStarts {
     uint32_t *marks;     /* by copy: its statement, or UINT32_MAX */
     bool *is_claimed;    /* by statement: it is such a mark */
     GArray **duplicates; /* by copy: CxpLineStart for its other marks; NULL until they have been looked for */
+    bool *is_merged, *stands_for_others; /* by copy, and known with its duplicates */
 };
 
 static const CxpStatement *statement_at(const CxpCopyStarts *self, uint32_t index)
@@ -152,8 +153,13 @@ static uint32_t find_mark(const CxpCopyStarts *self, const CxpCopy *copy)
 CxpCopyStarts *cxp_copy_starts_new(const CxpHostLines *host)
 {
     CxpCopyStarts *self = g_new(CxpCopyStarts, 1);
-    *self = (CxpCopyStarts){host, g_hash_table_new(NULL, NULL), g_new(uint32_t, host->copies->len),
-                            g_new0(bool, host->statements->len + 1), g_new0(GArray *, host->copies->len)};
+    *self = (CxpCopyStarts){host,
+                            g_hash_table_new(NULL, NULL),
+                            g_new(uint32_t, host->copies->len),
+                            g_new0(bool, host->statements->len + 1),
+                            g_new0(GArray *, host->copies->len),
+                            g_new0(bool, host->copies->len),
+                            g_new0(bool, host->copies->len)};
     for (uint32_t i = 0; i < host->copies->len; i++) {
         const CxpCopy *copy = cxp_host_lines_copy(host, i);
         g_hash_table_insert(self->copies, copy->die.addr, GUINT_TO_POINTER(i + 1));
@@ -171,6 +177,8 @@ void cxp_copy_starts_free(CxpCopyStarts *self)
     for (uint32_t i = 0; i < self->host->copies->len; i++)
         g_clear_pointer(&self->duplicates[i], g_array_unref);
     g_free(self->duplicates);
+    g_free(self->is_merged);
+    g_free(self->stands_for_others);
     g_free(self->is_claimed);
     g_free(self->marks);
     g_hash_table_unref(self->copies);
@@ -231,6 +239,33 @@ static bool opens_host(const CxpCopyStarts *self, const CxpStatement *statement)
     return statement->view == 0 && !cxp_ranges_hold(ranges, addr - 1);
 }
 
+static bool is_merged_into(const CxpCopyStarts *self, uint32_t copy, uint32_t other)
+{
+    return copy != other && self->marks[copy] != UINT32_MAX && self->marks[other] != UINT32_MAX &&
+           cxp_copy_is_merged_into(self->host, (CxpMarkedCopy){copy, self->marks[copy]},
+                                   (CxpMarkedCopy){other, self->marks[other]});
+}
+
+/* @owners have their marks at one position. Few of them start at a label, and few are idle. */
+static void find_merges(const CxpCopyStarts *self, const GArray *owners)
+{
+    const uint32_t *all = (const uint32_t *)owners->data;
+    g_autoptr(GArray) at_labels = g_array_new(false, false, sizeof(uint32_t));
+    for (guint i = 0; i < owners->len && owners->len > 1; i++)
+        if (cxp_flow_neighbours(self->host->flow, statement_at(self, self->marks[all[i]])->instruction, CXP_BACKWARD)
+                .count > 1)
+            g_array_append_val(at_labels, all[i]);
+    for (guint i = 0; i < owners->len && at_labels->len; i++) {
+        if (!cxp_copy_is_idle(self->host, all[i]))
+            continue;
+        for (guint k = 0; k < at_labels->len; k++) {
+            uint32_t other = g_array_index(at_labels, uint32_t, k);
+            if (is_merged_into(self, all[i], other))
+                self->is_merged[all[i]] = self->stands_for_others[other] = true;
+        }
+    }
+}
+
 /* Shares the marks at @position that no DIE names among the copies that have their own mark there. */
 static void find_duplicates(const CxpCopyStarts *self, CxpPosition position)
 {
@@ -246,6 +281,7 @@ static void find_duplicates(const CxpCopyStarts *self, CxpPosition position)
     for (uint32_t i = 0; i < self->host->statements->len && has_spares; i++)
         if (is_unclaimed_at(self, i, position) && !opens_host(self, statement_at(self, i)))
             give_spare_mark(self, owners, i);
+    find_merges(self, owners);
 }
 
 typedef struct Inside {
@@ -326,13 +362,6 @@ static GArray *without_loop_tests(const CxpHostLines *host, const CxpCopy *copy,
     return kept;
 }
 
-static bool is_merged_into(const CxpCopyStarts *self, uint32_t copy, uint32_t other)
-{
-    return copy != other && self->marks[copy] != UINT32_MAX && self->marks[other] != UINT32_MAX &&
-           cxp_copy_is_merged_into(self->host, (CxpMarkedCopy){copy, self->marks[copy]},
-                                   (CxpMarkedCopy){other, self->marks[other]});
-}
-
 bool cxp_copy_starts_is_leftover(const CxpCopyStarts *self, uint32_t statement)
 {
     const CxpHostLines *host = self->host;
@@ -357,14 +386,11 @@ static GArray *find_by_marks(const CxpCopyStarts *self, uint32_t copy)
     if (!self->duplicates[copy])
         find_duplicates(self, mark->position);
     GArray *starts = g_array_copy(self->duplicates[copy]);
+    if (self->is_merged[copy])
+        return starts;
     /* Where one start counts the calls of several copies, the variables are described for only one of them. */
-    bool stands_for_others = false;
-    for (uint32_t other = 0; other < self->host->copies->len; other++) {
-        if (is_merged_into(self, copy, other))
-            return starts;
-        stands_for_others |= is_merged_into(self, other, copy);
-    }
-    CxpLineStart own = cxp_line_start_at(self->host, stands_for_others ? CXP_NO_COPY : copy, self->marks[copy]);
+    CxpLineStart own =
+        cxp_line_start_at(self->host, self->stands_for_others[copy] ? CXP_NO_COPY : copy, self->marks[copy]);
     if (!own.is_before_label &&
         is_in_own_loop(self->host->flow, cxp_host_lines_copy(self->host, copy), own.instruction))
         own.caveat = CXP_CAVEAT_OWN_LOOP;

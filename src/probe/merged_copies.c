@@ -134,13 +134,17 @@ static bool is_merged_by_jump(const CxpHostLines *host, uint32_t entry, uint32_t
            has_any(host->flow, cxp_host_lines_copy(host, other.copy)->ranges, is_effect);
 }
 
+bool cxp_copy_is_idle(const CxpHostLines *host, uint32_t copy)
+{
+    return !has_any(host->flow, cxp_host_lines_copy(host, copy)->ranges, is_work);
+}
+
 bool cxp_copy_is_merged_into(const CxpHostLines *host, CxpMarkedCopy copy, CxpMarkedCopy other)
 {
     uint32_t entry = cxp_host_lines_statement(host, copy.mark)->instruction;
     uint32_t label = cxp_host_lines_statement(host, other.mark)->instruction;
     if (!cxp_position_equal(position_of(host, copy.mark), position_of(host, other.mark)) ||
-        cxp_flow_neighbours(host->flow, label, CXP_BACKWARD).count < 2 ||
-        has_any(host->flow, cxp_host_lines_copy(host, copy.copy)->ranges, is_work))
+        cxp_flow_neighbours(host->flow, label, CXP_BACKWARD).count < 2 || !cxp_copy_is_idle(host, copy.copy))
         return false;
     return entry == label ? is_merged_at_label(host, label, copy, other) : is_merged_by_jump(host, entry, label, other);
 }

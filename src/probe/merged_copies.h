@@ -17,3 +17,5 @@ bool cxp_copy_is_merged_into(const CxpHostLines *host, CxpMarkedCopy copy, CxpMa
 /* The same for duplicates of one copy: whether @start jumps to another of @starts with no code of @copy and no further
  * statement on the way. */
 bool cxp_start_only_jumps_on(const CxpHostLines *host, uint32_t copy, const GArray *starts, const CxpLineStart *start);
+/* Whether the copy has no real work of its own left, as one that was merged has not. */
+bool cxp_copy_is_idle(const CxpHostLines *host, uint32_t copy);
