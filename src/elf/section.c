@@ -24,7 +24,7 @@ struct CxpSection {
     size_t size;
     atomic_size_t ready;
     atomic_bool has_holes;
-    bool is_file_backed;
+    bool is_file_backed, is_expected;
 
     /* One thread at a time inflates a step, outside the lock; the others wait for @stepped. */
     pthread_mutex_t lock;
@@ -133,9 +133,25 @@ bool cxp_section_is_mapped(const CxpSection *self)
     return !self || self->is_file_backed;
 }
 
+void cxp_section_expect(CxpSection *self)
+{
+    if (self)
+        self->is_expected = true;
+}
+
+bool cxp_section_step_if_expected(CxpSection *self)
+{
+    return !cxp_section_is_ready(self) && self->is_expected && cxp_section_fill(self, self->ready + 1, NULL);
+}
+
+bool cxp_section_has_ready(const CxpSection *self, uint64_t end)
+{
+    return !self || self->ready >= MIN(end, self->size);
+}
+
 bool cxp_section_is_ready(const CxpSection *self)
 {
-    return !self || self->ready == self->size;
+    return cxp_section_has_ready(self, UINT64_MAX);
 }
 
 CxpBytes cxp_section_bytes(const CxpSection *self)

@@ -32,6 +32,12 @@ bool cxp_section_read_strings(CxpSection *self, CxpBytes *bytes, GError **error)
 CxpBytes cxp_section_bytes(const CxpSection *self);
 bool cxp_section_fill(CxpSection *self, uint64_t end, GError **error);
 bool cxp_section_is_ready(const CxpSection *self);
+bool cxp_section_has_ready(const CxpSection *self, uint64_t end);
+
+/* Tells that it will be read. No other thread may be using the section. */
+void cxp_section_expect(CxpSection *self);
+/* For a thread with nothing better to do: inflates a little more of an expected section. False if there is no more. */
+bool cxp_section_step_if_expected(CxpSection *self);
 
 /* Gives back the memory of a part that has been read. Pages of a file come back by themselves, but inflated ones leave
  * a hole, which must not be read again. True if there is one now. */

@@ -19,10 +19,23 @@ typedef struct Run {
     } failures[CXP_MAX_WORKERS];
 } Run;
 
+/* The scan is faster than the inflating that it follows, and would only wait. */
+static void use_spare_time(const CxpUnit *unit)
+{
+    CxpSection *const *sections = cxp_units_source(unit->owner)->sections;
+    for (CxpDebugSection which = 0; which < CXP_DEBUG_SECTION_COUNT; which++)
+        while (!cxp_section_has_ready(sections[CXP_DEBUG_INFO], unit->offset + unit->size) &&
+               cxp_section_step_if_expected(sections[which]))
+            ;
+}
+
 static bool visit_unit(const CxpPass *pass, size_t number, unsigned worker, GError **error)
 {
     CxpUnit *unit = NULL;
-    if (!cxp_units_get(pass->units, number, &unit, error) || !unit || !cxp_unit_load(unit, error))
+    if (!cxp_units_get(pass->units, number, &unit, error) || !unit)
+        return false;
+    use_spare_time(unit);
+    if (!cxp_unit_load(unit, error))
         return false;
     g_autoptr(GError) cause = NULL;
     CxpUnit *full = cxp_splits_full_unit(pass->splits, unit, &cause);
