@@ -1,8 +1,22 @@
 #include "base/error.h"
 
 #include <errno.h>
+#include <pthread.h>
 
-G_DEFINE_QUARK(cxxprobe, cxp_error)
+static GQuark quark;
+
+static void name_quark(void)
+{
+    quark = g_quark_from_static_string("cxxprobe-error");
+}
+
+/* Not G_DEFINE_QUARK(), on whose variable workers that fail at once would race. */
+GQuark cxp_error_quark(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, name_quark);
+    return quark;
+}
 
 void cxp_error_set(GError **error, CxxprobeErrorCode code, const char *format, ...)
 {
