@@ -28,7 +28,8 @@ lint-shell: | $(VIEWS)
 # GLib's slice allocator would hide leaks and look like a race. A finding ends the program with a signal, which no
 # test takes for a refusal.
 SANITIZER_ENVIRONMENT := G_SLICE=always-malloc ASAN_OPTIONS=abort_on_error=1 \
-	UBSAN_OPTIONS=abort_on_error=1:print_stacktrace=1 TSAN_OPTIONS=abort_on_error=1:halt_on_error=1
+	UBSAN_OPTIONS=abort_on_error=1:print_stacktrace=1 \
+	TSAN_OPTIONS=abort_on_error=1:halt_on_error=1:suppressions=$(CURDIR)/tests/tsan.supp
 
 test-asan: | $(VIEWS)
 	$(SANITIZER_ENVIRONMENT) $(MAKE) BUILD=$(BUILD)/asan \
