@@ -49,10 +49,23 @@ static void read_parameters(CxpLineHeader *self, CxpReader *reader)
     self->line_base = (int8_t)cxp_reader_u8(reader);
     self->line_range = cxp_reader_u8(reader);
     self->opcode_base = cxp_reader_u8(reader);
-    if (!self->line_range || !self->opcode_base)
+    if (!self->line_range || !self->opcode_base) {
         cxp_reader_fail(reader);
-    else
-        self->operand_counts = cxp_reader_take(reader, self->opcode_base - 1U);
+        return;
+    }
+    self->range_reciprocal = UINT16_MAX / self->line_range + 1;
+    self->operand_counts = cxp_reader_take(reader, self->opcode_base - 1U);
+}
+
+CxpLineFile cxp_line_file_read(CxpReader *reader)
+{
+    CxpLineFile file = {.name = cxp_reader_string(reader)};
+    if (*file.name) {
+        file.folder = cxp_reader_uleb(reader);
+        cxp_reader_uleb(reader); /* time */
+        cxp_reader_uleb(reader); /* size */
+    }
+    return file;
 }
 
 static void read_old_names(CxpLineHeader *self, CxpReader *reader)
@@ -62,12 +75,8 @@ static void read_old_names(CxpLineHeader *self, CxpReader *reader)
         g_ptr_array_add(self->folders, (void *)name);
 
     g_array_set_size(self->files, 1);
-    for (CxpLineFile file = {0}; *(file.name = cxp_reader_string(reader));) {
-        file.folder = cxp_reader_uleb(reader);
-        cxp_reader_uleb(reader); /* time */
-        cxp_reader_uleb(reader); /* size */
+    for (CxpLineFile file; *(file = cxp_line_file_read(reader)).name;)
         g_array_append_val(self->files, file);
-    }
 }
 
 /* What the entries of a version 5 header are read with. */
@@ -164,14 +173,6 @@ void cxp_line_header_clear(CxpLineHeader *self)
 {
     g_clear_pointer(&self->folders, g_ptr_array_unref);
     g_clear_pointer(&self->files, g_array_unref);
-}
-
-CxpLineFile *cxp_line_header_file(const CxpLineHeader *self, uint64_t number)
-{
-    if (!self->files || number >= self->files->len)
-        return NULL;
-    CxpLineFile *file = &g_array_index(self->files, CxpLineFile, number);
-    return file->name ? file : NULL;
 }
 
 static const char *folder_at(const CxpLineHeader *self, uint64_t index)

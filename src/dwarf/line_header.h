@@ -16,6 +16,7 @@ typedef struct CxpLineHeader {
     uint8_t offset_size;
 
     uint8_t instruction_size, line_range, opcode_base;
+    uint32_t range_reciprocal; /* 65536 / line_range, rounded up: it divides a byte exactly */
     int8_t line_base;
     bool default_is_stmt;
     const uint8_t *operand_counts; /* of the opcodes from 1 up to @opcode_base */
@@ -30,8 +31,14 @@ typedef struct CxpLineHeader {
 bool cxp_line_header_read(CxpLineHeader *self, const CxpUnit *unit, uint64_t offset, GError **error);
 void cxp_line_header_clear(CxpLineHeader *self);
 
-/* NULL if there is no such file. */
-CxpLineFile *cxp_line_header_file(const CxpLineHeader *self, uint64_t number);
+/* By how many instructions a special opcode advances the address (DWARF 5, section 6.2.5.1). */
+static inline unsigned cxp_line_header_advance(const CxpLineHeader *self, unsigned opcode)
+{
+    return (opcode - self->opcode_base) * self->range_reciprocal >> 16;
+}
+
+/* A file as it is written before version 5, in the header or by DW_LNE_define_file. An empty name has no more to it. */
+CxpLineFile cxp_line_file_read(CxpReader *reader);
 /* The file's name behind its folders, spelled as the compiler wrote them. */
 char *cxp_line_header_path(const CxpLineHeader *self, const CxpLineFile *file);
 

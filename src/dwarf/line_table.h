@@ -1,6 +1,6 @@
 /* The rows of one unit's line table, DWARF 2 to 5. They are decoded when asked for, from an index of places where the
  * line program can be resumed. Sequences of code that the linker dropped, or that repeat another, are left out.
- * Threads may share a table once it has been indexed. */
+ * Threads may share a table. */
 #pragma once
 #include "dwarf/line_header.h"
 #include "elf/binary.h"
@@ -21,7 +21,13 @@ CxpLineTable *cxp_line_table_new(const CxpLineHeader *header, const CxpBinary *b
 void cxp_line_table_free(CxpLineTable *self);
 const CxpLineHeader *cxp_line_table_header(const CxpLineTable *self);
 
-/* Runs the line program once, which the calls below otherwise do on first use. */
+/* NULL if there is no such file. Only a number past the header's files makes it read the program. */
+CxpLineFile *cxp_line_table_file(CxpLineTable *self, uint64_t number);
+/* Every file whose name ends in @name has a number below this one. */
+guint cxp_line_table_files_to_search(CxpLineTable *self, const char *name);
+
+/* Finds the sequences, which the calls below otherwise do on first use. Each of those then decodes one sequence as far
+ * as its address, unless an earlier call has. */
 bool cxp_line_table_index(CxpLineTable *self, GError **error);
 
 /* The row that covers @addr, which is the last of those at its address. All zero if there is none. */

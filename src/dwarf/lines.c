@@ -66,10 +66,9 @@ CxpLineTable *cxp_lines_table(CxpLines *self, CxpUnit *unit, GError **error)
 
 const char *cxp_lines_file(CxpLines *self, CxpLineTable *table, uint64_t number)
 {
-    const CxpLineHeader *header = cxp_line_table_header(table);
-    CxpLineFile *file = cxp_line_header_file(header, number);
+    CxpLineFile *file = cxp_line_table_file(table, number);
     if (file && !file->path) {
-        g_autofree char *path = cxp_line_header_path(header, file);
+        g_autofree char *path = cxp_line_header_path(cxp_line_table_header(table), file);
         file->path = g_string_chunk_insert_const(self->paths, path);
     }
     return file ? file->path : NULL;
@@ -142,10 +141,10 @@ bool cxp_source_matches(const char *path, const char *suffix)
 
 static void add_uses(CxpLines *self, CxpSourceUse use, const char *suffix, GArray *uses)
 {
-    const CxpLineHeader *header = cxp_line_table_header(use.table);
     const char *wanted = base_name(suffix);
-    for (use.number = 0; header->files && use.number < header->files->len; use.number++) {
-        const CxpLineFile *file = cxp_line_header_file(header, use.number);
+    guint count = cxp_line_table_files_to_search(use.table, wanted);
+    for (use.number = 0; use.number < count; use.number++) {
+        const CxpLineFile *file = cxp_line_table_file(use.table, use.number);
         if (!file || strcmp(base_name(file->name), wanted) != 0)
             continue;
         use.path = cxp_lines_file(self, use.table, use.number);

@@ -32,7 +32,7 @@ typedef struct CxpSourceUse {
     const char *path;
 } CxpSourceUse;
 
-/* Every use of a file for which cxp_source_matches(), as CxpSourceUse, in the units' order. Reads only headers. */
+/* Every use of a file for which cxp_source_matches(), as CxpSourceUse, in the units' order. Decodes no rows. */
 GArray *cxp_lines_find_source(CxpLines *self, const char *suffix, GError **error);
 /* Whether @path ends in the whole components of @suffix, once "." and ".." are resolved in both. */
 bool cxp_source_matches(const char *path, const char *suffix);

@@ -140,6 +140,15 @@ same_answers() {
     done
 }
 
+@test "rare opcodes move the address as the standard says, and a line program may define a file" {
+    gcc -shared -nostdlib "$FIXTURES/frames/rare_opcodes.s" -o rare.so
+    run --separate-stderr cxxprobe addr2line -e rare.so code+{0,2,35,36,435,436,440,446,448,452,453,460,462,40462,40464}
+    assert_equal "$stderr${output//$'\n'/, }" "$(printf '%s, ' /listed.c:1 '/listed.c:2 (discriminator 300)' \
+        '/listed.c:2 (discriminator 300)' /listed.c:3 /listed.c:3 /listed.c:4 '??:?' /listed.c:10 /defined.c:11 \
+        /defined.c:11 /defined.c:12 /listed.c:20 /listed.c:20 /listed.c:21)??:?"
+    assert_equal "$(cxxprobe -x rare.so -D defined.c:11 | sed 's/.*:0x/0x/')" "$(printf 0x%x $((0x$(PROGRAM=rare.so address_of code) + 448)))"
+}
+
 @test "an inlined function is one symbol in all units, with its qualified name, apart from its namesakes" {
     for compiler in gcc:g++ clang:clang++; do
         program "${compiler%:*}" "${compiler#*:}"
