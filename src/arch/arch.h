@@ -61,6 +61,11 @@ typedef struct CxpEffects {
     bool changes_memory;
     bool only_computes; /* it is known to use no memory, and cannot fault */
     CxpMove moves[3];   /* in order, as far as they can be described; then CXP_MOVE_NONE */
+
+    /* x86-64 only. */
+    bool reads_flags, changes_flags;
+    uint8_t result_size; /* a move extends what it takes to this many bytes, and clears the rest; 0 if it keeps some */
+    bool extends_sign;
 } CxpEffects;
 
 /* A general register: one that a probe can read. */

@@ -307,7 +307,7 @@ static bool only_computes(const ZydisDecodedInstruction *decoded, const ZydisDec
             return false;
     ZydisInstructionCategory category = decoded->meta.category;
     return decoded->mnemonic == ZYDIS_MNEMONIC_LEA || category == ZYDIS_CATEGORY_DATAXFER ||
-           category == ZYDIS_CATEGORY_LOGICAL || category == ZYDIS_CATEGORY_SHIFT ||
+           category == ZYDIS_CATEGORY_LOGICAL || category == ZYDIS_CATEGORY_SHIFT || category == ZYDIS_CATEGORY_SETCC ||
            (category == ZYDIS_CATEGORY_BINARY && decoded->mnemonic != ZYDIS_MNEMONIC_DIV &&
             decoded->mnemonic != ZYDIS_MNEMONIC_IDIV);
 }
@@ -347,12 +347,18 @@ static CxpEffects effects(CxpBytes code, uint64_t addr)
     if (decoded.mnemonic == ZYDIS_MNEMONIC_CALL || decoded.mnemonic == ZYDIS_MNEMONIC_SYSCALL)
         return (CxpEffects){.changed_registers = CHANGED_BY_A_CALL, .changes_memory = true};
 
-    CxpEffects result = {.read_registers = registers_read(&decoded, operands),
-                         .only_computes = only_computes(&decoded, operands)};
+    CxpEffects result = {
+        .read_registers = registers_read(&decoded, operands),
+        .only_computes = only_computes(&decoded, operands),
+        .result_size = (uint8_t)(decoded.operand_count && operands[0].size >= 32 ? operands[0].size / 8 : 0),
+        .extends_sign = decoded.mnemonic == ZYDIS_MNEMONIC_MOVSX || decoded.mnemonic == ZYDIS_MNEMONIC_MOVSXD};
     for (unsigned i = 0; i < decoded.operand_count; i++) {
         const ZydisDecodedOperand *operand = &operands[i];
+        bool is_flags = operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->reg.value == ZYDIS_REGISTER_RFLAGS;
+        result.reads_flags |= is_flags && (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ);
         if (!(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
             continue;
+        result.changes_flags |= is_flags;
         if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
             result.changes_memory = true;
         else if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)

@@ -156,7 +156,9 @@ static int command_status(const Tracer *self)
 static int failure_status(const Tracer *self, int otherwise)
 {
     int status;
-    return cxxprobe_trace_wait(self->trace, 0, &status) && WIFEXITED(status) ? WEXITSTATUS(status) : otherwise;
+    return cxxprobe_trace_wait(self->trace, 0, &status) && WIFEXITED(status) && WEXITSTATUS(status)
+               ? WEXITSTATUS(status)
+               : otherwise;
 }
 
 static int run(Tracer *self)

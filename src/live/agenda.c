@@ -85,6 +85,8 @@ CxpWatch *cxp_agenda_add(CxpAgenda *self, CxpWatch watch, CxpPoint **added_to)
     CxpPoint *point = &g_array_index(self->points, CxpPoint, index);
     if (watch.site->semaphore_offset)
         point->semaphore_offset = watch.site->semaphore_offset;
+    if (watch.site->semaphore_to_raise)
+        point->semaphore_site = watch.site;
     if (watch.site->kind == CXP_SITE_TAIL_CALL && watch.site->condition != CXP_NO_CONDITION)
         watch.flags = cxp_point_add_register(point, CXP_REGISTER_FLAGS);
     if (watch.body != CXP_UNTIMED)

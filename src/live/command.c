@@ -1,7 +1,10 @@
 #include "live/command.h"
 #include "base/error.h"
+#include "elf/mappings.h"
 #include <errno.h>
+#include <sys/ptrace.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -76,10 +79,55 @@ int cxp_command_pid(const CxpCommand *self)
     return self->pid;
 }
 
-bool cxp_command_release(CxpCommand *self, GError **error)
+/* Its next stop, as waitid() has it in si_status; 0 if it has ended, which is left for reap(). */
+static int wait_for_stop(const CxpCommand *self)
 {
+    siginfo_t event;
+    long result = TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)self->pid, &event, WEXITED | WSTOPPED | WNOWAIT));
+    return result == 0 && event.si_code == CLD_TRAPPED ? event.si_status : 0;
+}
+
+/* The code of the dynamic loader, where a program starts at @addr. Empty if it is linked statically. */
+static CxpRange loader_at(const CxpCommand *self, uint64_t addr)
+{
+    g_autofree char *link = g_strdup_printf("/proc/%d/exe", self->pid), *program = g_file_read_link(link, NULL);
+    g_autoptr(GArray) mappings = cxp_mappings_read(self->pid, NULL);
+    for (guint i = 0; mappings && i < mappings->len; i++) {
+        const CxpMapping *mapping = &g_array_index(mappings, CxpMapping, i);
+        if (cxp_range_holds(mapping->range, addr) && g_strcmp0(mapping->path, program) != 0)
+            return mapping->range;
+    }
+    return (CxpRange){0};
+}
+
+/* The loader closes each library once it is mapped. A system call from other code shows that it has finished. */
+static void watch_loading(const CxpCommand *self, const CxpLoadWatcher *watcher)
+{
+    CxpRange loader = {0};
+    for (int stop; (stop = wait_for_stop(self));) {
+        struct __ptrace_syscall_info call = {0};
+        ptrace(PTRACE_GET_SYSCALL_INFO, self->pid, sizeof call, &call);
+        bool is_exec = stop == (SIGTRAP | PTRACE_EVENT_EXEC << 8), is_call = call.op == PTRACE_SYSCALL_INFO_ENTRY;
+        if (is_exec)
+            loader = loader_at(self, call.instruction_pointer);
+        bool is_done = (is_exec || is_call) && !cxp_range_holds(loader, call.instruction_pointer);
+        if (is_exec || (is_call && call.entry.nr == SYS_close))
+            is_done |= watcher->look(watcher->data);
+        long signal = stop < NSIG ? stop : 0;
+        ptrace(is_done ? PTRACE_DETACH : loader.end ? PTRACE_SYSCALL : PTRACE_CONT, self->pid, 0L, signal);
+        if (is_done)
+            return;
+    }
+}
+
+bool cxp_command_release(CxpCommand *self, const CxpLoadWatcher *watcher, GError **error)
+{
+    if (watcher && ptrace(PTRACE_SEIZE, self->pid, 0L, (long)(PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD)) < 0)
+        return cxp_fail_errno(error, "cannot hold %s while it is loaded", self->name);
     if (send(self->channel, "", 1, MSG_NOSIGNAL) != 1)
         return cxp_fail_errno(error, "cannot start %s", self->name);
+    if (watcher)
+        watch_loading(self, watcher);
     int cause;
     if (TEMP_FAILURE_RETRY(recv(self->channel, &cause, sizeof cause, MSG_WAITALL)) == sizeof cause) {
         reap(self, 0);

@@ -12,7 +12,15 @@ void cxp_command_free(CxpCommand *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpCommand, cxp_command_free)
 
 int cxp_command_pid(const CxpCommand *self);
-/* Lets it run. False if exec failed. */
-bool cxp_command_release(CxpCommand *self, GError **error);
+
+/* Is called while the command stands still: after its exec, and after each library that it starts with has been
+ * loaded. True once it has seen enough. */
+typedef struct CxpLoadWatcher {
+    bool (*look)(void *data);
+    void *data;
+} CxpLoadWatcher;
+
+/* Lets it run. False if exec failed. @watcher may be NULL. */
+bool cxp_command_release(CxpCommand *self, const CxpLoadWatcher *watcher, GError **error);
 /* False while it runs. Else it is reaped, and @wait_status is as waitpid() gives it. */
 bool cxp_command_has_ended(CxpCommand *self, int *wait_status);

@@ -69,6 +69,7 @@ static GPtrArray *ask(const CxxprobeTraceOptions *options, const CxpQuestion *li
     CxpResolveOptions how = {.sites = {.no_inlines = options->no_inlines,
                                        .uretprobe = options->uretprobe,
                                        .tests_flags = true,
+                                       .raises_semaphores = options->pid || options->command,
                                        .prefer_cheap = true,
                                        .source_dir = options->source_dir},
                              .values = CXP_VALUES_FOR_TRACE};

@@ -21,7 +21,8 @@ typedef struct CxpRead {
 typedef struct CxpPoint {
     const char *path;
     uint64_t file_offset, semaphore_offset;
-    bool on_return; /* use the kernel's return probe */
+    const CxpSite *semaphore_site; /* a marker here whose semaphore is ours to raise, or NULL */
+    bool on_return;                /* use the kernel's return probe */
     bool is_emulated;
 
     /* Needed only by reads. */

@@ -8,6 +8,7 @@
 #include "live/dispatch.h"
 #include "live/inquiry.h"
 #include "live/overhead.h"
+#include "live/semaphores.h"
 #include "live/shortcut.h"
 #include "tracefs/tracefs.h"
 #include <errno.h>
@@ -161,8 +162,20 @@ void cxp_session_free(CxpSession *self)
     g_free(self);
 }
 
+static bool raise_semaphores(void *semaphores)
+{
+    return cxp_semaphores_raise(semaphores);
+}
+
+static bool start_command(CxpSession *self, CxpSemaphores *semaphores, GError **error)
+{
+    CxpLoadWatcher watcher = {raise_semaphores, semaphores};
+    return cxp_command_release(self->command, cxp_semaphores_are_up(semaphores) ? NULL : &watcher, error) &&
+           cxp_semaphores_check(semaphores, error);
+}
+
 /* Returns once the probes are out. */
-static bool collect(CxpSession *self, CxpSource *hits, CxpSource *tasks, GError **error)
+static bool collect(CxpSession *self, CxpSource *hits, CxpSource *tasks, CxpSemaphores *semaphores, GError **error)
 {
     uint64_t duration = self->options.duration_ns, start = self->summary.start_ns;
     CxpCollection collection = {hits, tasks, self->stop, self->process,
@@ -173,7 +186,7 @@ static bool collect(CxpSession *self, CxpSource *hits, CxpSource *tasks, GError 
     const CxxprobeHitHandler *handler = &self->dispatch.handler;
     if (handler->start)
         handler->start(handler->data);
-    bool has_started = !self->command || cxp_command_release(self->command, error), wants_more = has_started;
+    bool has_started = !self->command || start_command(self, semaphores, error), wants_more = has_started;
     if (!has_started)
         cxp_session_stop(self);
     for (CxpBatch *batch; (batch = cxp_collector_next(collector)); cxp_batch_free(batch))
@@ -234,7 +247,10 @@ bool cxp_session_run(CxpSession *self, const CxxprobeHitHandler *handler, GError
     if (!hits)
         return false;
     self->summary.start_ns = hits->start_time;
-    if (!collect(self, hits, tasks, error))
+    g_autoptr(CxpSemaphores) semaphores = cxp_semaphores_new(&attachment);
+    if (!self->command && !cxp_semaphores_raise(semaphores))
+        return cxp_semaphores_check(semaphores, error);
+    if (!collect(self, hits, tasks, semaphores, error))
         return false;
     summarise(self, hits);
     return true;

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "probe/field.h"
 #include "probe/globals.h"
+#include "probe/guarded_values.h"
 #include "probe/kept_result.h"
 #include "probe/marker_operand.h"
 
@@ -199,6 +200,8 @@ CxpValue *cxp_raw_fetch_value(const CxpScene *scene, const CxpArgument *argument
     if (!parse_fetch(&parser, 0, error) || (*parser.at && !fail_syntax(&parser, error)))
         return NULL;
     apply_cast(value, &argument->cast, parser.is_address);
+    if (!cxp_guarded_value_rewind(scene, value, error))
+        return NULL;
     cxp_value_simplify(value);
     return g_steal_pointer(&value);
 }

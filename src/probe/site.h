@@ -45,7 +45,9 @@ typedef struct CxpSite {
     /* Markers only. */
     const char *provider, *marker;
     const char *marker_arguments; /* as the note has them: "-4@%edi 8@-16(%rbp)" */
-    uint64_t semaphore_offset;    /* in the file; 0 if there is none */
+    uint64_t semaphore_offset;    /* in the file; 0 if there is none, or the kernel cannot raise it. Then: */
+    uint64_t semaphore_to_raise;  /* its address, if it is for the caller to raise */
+    CxpRange guarded;             /* if the site is at its test instead: from where the test leads, to the marker */
 } CxpSite;
 
 typedef struct CxpSiteOptions {
@@ -53,6 +55,7 @@ typedef struct CxpSiteOptions {
     bool uretprobe;         /* %return gives CXP_SITE_URETPROBE, whatever the language */
     bool exits_only;        /* %return never does: what would need it is refused */
     bool tests_flags;       /* the caller can tell from a site's condition whether a conditional tail call is taken */
+    bool raises_semaphores; /* the caller can raise those that the kernel cannot */
     bool prefer_cheap;      /* move on to an instruction that the kernel emulates, where nothing changes on the way */
     bool is_terse;          /* do not work out why a name has no match, which can take seconds */
     const char *source_dir; /* where ;PATTERN looks for sources, or NULL */

@@ -167,18 +167,33 @@ line_of() {
 
 @test "markers and their semaphores, from each linker" {
     live
-    for linker in bfd gold {lld,mold}' -Wl,-z,separate-loadable-segments'; do
+    for linker in bfd gold lld mold {lld,mold}' -Wl,-z,separate-loadable-segments'; do
         # shellcheck disable=SC2086 # a linker and its flag
-        build "${linker%% *}" g++ -O2 -fuse-ld=$linker cases/usdt/{main,guarded}.cpp
-        record "$PROGRAMS/${linker%% *}" '%sdt_shop:*'
+        build "${linker//[ ,]/}" g++ -O2 -fuse-ld=$linker cases/usdt/{main,guarded}.cpp
+        record "$PROGRAMS/${linker//[ ,]/}" '%sdt_shop:*'
         assert_hits 6 arg1=5,6,7,-4,1,2
     done
 }
 
-@test "a semaphore that the kernel cannot raise, and a missing marker, are refused" {
-    build shadowed clang++ -O2 -fuse-ld=lld cases/usdt/{main,guarded}.cpp
-    assert_refused "-z separate-loadable-segments" cxxprobe -x "$PROGRAMS/shadowed" -D %audit
-    assert_refused "%sdt_shop:refund" cxxprobe -x "$PROGRAMS/shadowed" -D %theft
+@test "a marker whose semaphore the kernel cannot raise is probed at the test of it" {
+    [[ $(uname -m) == x86_64 ]] || skip "the test is recognised on x86-64"
+    live
+    for flags in {g++,clang++}' '{-O0,-O2,'-O2 -fno-pie -no-pie'}; do
+        program=$PROGRAMS/shadowed${flags// /}
+        # shellcheck disable=SC2086 # a compiler and its flags
+        build "${program##*/}" $flags -fuse-ld=lld sites/semaphores.cpp
+        record "$program" %untested
+        assert_hits 2 arg1=1,2
+        record "$program" '%copied name=+0($arg3):string'
+        assert_hits 2 arg1=-3,4 arg2=700,-800 name=tea,scone
+        run -0 --separate-stderr cxxprobe -x "$program" -D %computed
+        assert_contains "$stderr" "'arg1' is computed only while the marker's semaphore is up"
+        assert_lacks "$output" arg1
+        assert_counts "$program" %computed=2
+        assert_refused 'Use `cxxprobe trace`' cxxprobe -x "$program" -D %in_caller
+    done
+    assert_refused "-z separate-loadable-segments" cxxprobe -x "$PROGRAMS/shadowedclang++-O2" -D %in_part
+    assert_refused "%sdt_shop:copied" cxxprobe -x "$program" -D %theft
 }
 
 @test "aarch64: duplicated copies and exits are on the right instructions" {

@@ -144,3 +144,36 @@ trace_values() {
     refuses "name one of its elements" audit 'account->history == 1'
     refuses "has '= 1' where" pay 'amount = 1'
 }
+
+SHADOWED_HITS=(shop:{'untested arg1=1','computed arg1=10','in_caller arg1=1','untested arg1=2','computed arg1=20','in_caller arg1=2','in_part arg1=2'})
+
+@test "a semaphore that the kernel cannot raise is raised in a command, and in its libraries" {
+    build shadowed clang++ -O2 -fuse-ld=lld sites/semaphores.cpp
+    build static g++ -O2 -fuse-ld=lld -static sites/semaphores.cpp
+    build libshadowed.so g++ -O2 -fuse-ld=mold -shared -fPIC sites/semaphores.cpp
+    build by_library g++ "$PROGRAMS/libshadowed.so"
+    for MECHANISM in $MECHANISMS; do
+        for program in shadowed static by_library; do
+            run -0 cxxprobe trace --mechanism "$MECHANISM" -o out %untested %computed '%in_*' -- "$PROGRAMS/$program"
+            assert_lines "${SHADOWED_HITS[@]}"
+        done
+    done
+    assert_refused "has not loaded" cxxprobe trace -x "$PROGRAMS/shadowed" %in_caller -- true
+}
+
+@test "such a semaphore is raised in a running process, and lowered again" {
+    build shadowed clang++ -O2 -fuse-ld=lld sites/semaphores.cpp
+    for MECHANISM in $MECHANISMS; do
+        rm -f requests && mkfifo requests && exec 7<>requests
+        : >served
+        start sh -c 'exec "$0" again <requests >served' "$PROGRAMS/shadowed"
+        wait_until grep -q semaphore served
+        start_trace -n 7 -p "$PID" %untested %computed '%in_*'
+        echo >&7
+        wait "$TRACER"
+        assert_lines "${SHADOWED_HITS[@]}"
+        echo >&7
+        wait_until awk 'END { exit NR < 3 }' served
+        assert_equal "$(xargs <served)" "semaphore 0 semaphore 1 semaphore 0"
+    done
+}
