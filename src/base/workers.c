@@ -11,6 +11,7 @@ typedef struct Queue {
     CxpJob job;
     void *data;
     size_t count;
+    cpu_set_t cores;
     atomic_size_t next;
     atomic_uint workers;
     atomic_bool stopped;
@@ -30,6 +31,7 @@ static void drain(Queue *queue, unsigned worker)
 static void *drain_on_thread(void *data)
 {
     Queue *queue = data;
+    sched_setaffinity(0, sizeof queue->cores, &queue->cores);
     drain(queue, ++queue->workers);
     return NULL;
 }
@@ -42,16 +44,30 @@ size_t cxp_workers_count(void)
     return (size_t)MIN(cores, CXP_MAX_WORKERS);
 }
 
+/* A scheduler may start a thread on its parent's core, and take longer to move it than most runs last. */
+static size_t start_on_other_cores(Queue *queue, pthread_t *threads, size_t count)
+{
+    sched_getaffinity(0, sizeof queue->cores, &queue->cores);
+    cpu_set_t others = queue->cores;
+    CPU_CLR((size_t)sched_getcpu(), &others);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    if (CPU_COUNT(&others))
+        pthread_attr_setaffinity_np(&attributes, sizeof others, &others);
+    size_t started = 0;
+    while (started < count && pthread_create(&threads[started], &attributes, drain_on_thread, queue) == 0)
+        started++;
+    pthread_attr_destroy(&attributes);
+    return started;
+}
+
 /* POSIX threads and locks, here and in all threaded code: ThreadSanitizer cannot see GLib's futexes. */
 void cxp_workers_run(size_t count, CxpJob job, void *data)
 {
     Queue queue = {.job = job, .data = data, .count = count};
-    size_t cores = cxp_workers_count();
-    size_t wanted = MIN(count, cores);
+    size_t wanted = count > 1 ? MIN(count, cxp_workers_count()) : 1;
     pthread_t threads[CXP_MAX_WORKERS];
-    size_t started = 0;
-    while (started + 1 < wanted && pthread_create(&threads[started], NULL, drain_on_thread, &queue) == 0)
-        started++;
+    size_t started = wanted > 1 ? start_on_other_cores(&queue, threads, wanted - 1) : 0;
     drain(&queue, 0);
     for (size_t i = 0; i < started; i++)
         pthread_join(threads[i], NULL);

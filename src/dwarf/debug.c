@@ -110,7 +110,7 @@ CxpUnit *cxp_dwarf_unit_of(CxpDwarf *self, const Dwarf_Die *die)
 static bool fill_shared_section(void *data, size_t index, unsigned worker G_GNUC_UNUSED)
 {
     const CxpUnitSource *source = data;
-    return cxp_section_fill(source->sections[SHARED[index]], UINT64_MAX, NULL);
+    return cxp_section_fill(source->sections[SHARED[index]], 0, UINT64_MAX, NULL);
 }
 
 static CxpHandle *open_file(const CxpUnits *units, GError **error)
@@ -119,7 +119,7 @@ static CxpHandle *open_file(const CxpUnits *units, GError **error)
     if (!cxp_section_is_ready(source.sections[CXP_DEBUG_STR]))
         cxp_workers_run(G_N_ELEMENTS(SHARED), fill_shared_section, &source);
     for (size_t i = 0; i < G_N_ELEMENTS(SHARED); i++)
-        if (!cxp_section_fill(source.sections[SHARED[i]], UINT64_MAX, error))
+        if (!cxp_section_fill(source.sections[SHARED[i]], 0, UINT64_MAX, error))
             return NULL;
     /* libdw 0.188 trusts each string to end. */
     CxpTexts texts;
@@ -171,7 +171,7 @@ static bool die_at(CxpDwarf *self, CxpUnit *unit, uint64_t die_offset, Dwarf_Die
 
 bool cxp_dwarf_unit_head(CxpDwarf *self, CxpUnit *unit, Dwarf_Die *die, GError **error)
 {
-    return (unit->is_hole || cxp_unit_load(unit, error)) && die_at(self, unit, unit->first_die, die, error);
+    return cxp_unit_load_head(unit, error) && die_at(self, unit, unit->first_die, die, error);
 }
 
 bool cxp_dwarf_die(CxpDwarf *self, CxpUnit *unit, uint64_t die_offset, Dwarf_Die *die, GError **error)
@@ -197,7 +197,7 @@ Dwarf_Frame *cxp_dwarf_frame_at(CxpDwarf *self, uint64_t addr)
     if (dwarf_cfi_addrframe(self->eh_frame, addr, &frame) == 0)
         return frame;
     CxpSection *section = cxp_elf_file_section(self->file, ".debug_frame");
-    if (section && cxp_section_fill(section, UINT64_MAX, NULL) && open_handles(self, NULL) &&
+    if (section && cxp_section_fill(section, 0, UINT64_MAX, NULL) && open_handles(self, NULL) &&
         dwarf_cfi_addrframe(dwarf_getcfi(self->main_handle->dwarf), addr, &frame) == 0)
         return frame;
     return NULL;

@@ -97,7 +97,7 @@ static GByteArray *make_image(const CxpUnit *unit, GError **error)
     g_array_set_size(headers, 1);
     for (size_t i = 0; i < G_N_ELEMENTS(copied); i++) {
         CxpBytes bytes;
-        if (!cxp_unit_section(unit, copied[i], UINT64_MAX, &bytes, error))
+        if (!cxp_unit_section(unit, copied[i], &bytes, error))
             return NULL;
         if (bytes.size > (G_MAXINT - image->len) / 2) {
             cxp_unit_fail(unit, 0, "a split unit is larger than the limit of 1 GiB", error);

@@ -18,7 +18,8 @@ bool cxp_line_header_fail(const CxpLineHeader *self, const char *what, GError **
 static bool read_prefix(CxpLineHeader *self, CxpReader *rest, GError **error)
 {
     CxpBytes section;
-    if (!cxp_unit_section(self->unit, CXP_DEBUG_LINE, self->offset + MAX_PREFIX_BYTES, &section, error))
+    if (!cxp_units_section(self->unit->owner, CXP_DEBUG_LINE, self->offset, self->offset + MAX_PREFIX_BYTES, &section,
+                           error))
         return false;
     CxpReader reader = cxp_reader_at(section, self->offset);
     uint64_t length = cxp_reader_u32(&reader);
@@ -37,7 +38,7 @@ static bool read_prefix(CxpLineHeader *self, CxpReader *rest, GError **error)
         return cxp_line_header_fail(self, "has an unknown version", error);
     self->program_offset = (uint64_t)(table.at - section.data);
     self->end_offset = (uint64_t)(table.end - section.data);
-    return cxp_unit_section(self->unit, CXP_DEBUG_LINE, self->program_offset, &section, error);
+    return cxp_units_section(self->unit->owner, CXP_DEBUG_LINE, self->offset, self->program_offset, &section, error);
 }
 
 static void read_parameters(CxpLineHeader *self, CxpReader *reader)
@@ -140,7 +141,7 @@ static bool read_new_names(CxpLineHeader *self, CxpReader *reader, GError **erro
 {
     EntryReader entries = {
         .unit = self->unit, .sizes = {5, self->offset_size, self->unit->address_size}, .reader = reader};
-    if (!cxp_unit_section(self->unit, CXP_DEBUG_LINE_STR, UINT64_MAX, &entries.line_strings, error))
+    if (!cxp_unit_section(self->unit, CXP_DEBUG_LINE_STR, &entries.line_strings, error))
         return false;
     g_autoptr(GArray) folders = g_array_new(false, false, sizeof(CxpLineFile));
     read_entries(&entries, folders);

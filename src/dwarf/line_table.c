@@ -240,7 +240,8 @@ static GArray *without_overlaps(GArray *found)
 static bool read_program(const CxpLineHeader *header, CxpReader *program, GError **error)
 {
     CxpBytes section = {0};
-    if (header->unit && !cxp_unit_section(header->unit, CXP_DEBUG_LINE, header->end_offset, &section, error))
+    if (header->unit &&
+        !cxp_units_section(header->unit->owner, CXP_DEBUG_LINE, header->offset, header->end_offset, &section, error))
         return false;
     section.size = header->end_offset;
     *program = cxp_reader_at(section, header->program_offset);

@@ -54,7 +54,7 @@ CxpBytes cxp_unit_addresses(CxpDwarf *dwarf, CxpUnit *unit)
     CxpBytes section;
     uint64_t base = 0;
     if (!root_number(dwarf, home, home->version < 5 ? DW_AT_GNU_addr_base : DW_AT_addr_base, &base) ||
-        !cxp_unit_section(home, CXP_DEBUG_ADDR, UINT64_MAX, &section, NULL) || base >= section.size)
+        !cxp_unit_section(home, CXP_DEBUG_ADDR, &section, NULL) || base >= section.size)
         return (CxpBytes){0};
     return (CxpBytes){section.data + base, section.size - base};
 }
@@ -146,7 +146,8 @@ static bool open_section(const CxpUnit *unit, uint64_t offset, uint64_t count, C
 {
     CxpBytes section;
     uint64_t end = offset + MIN(count, UINT64_MAX - offset);
-    if (!cxp_unit_section(unit, unit->version < 5 ? CXP_DEBUG_LOC : CXP_DEBUG_LOCLISTS, end, &section, error))
+    if (!cxp_units_section(unit->owner, unit->version < 5 ? CXP_DEBUG_LOC : CXP_DEBUG_LOCLISTS, offset, end, &section,
+                           error))
         return false;
     *reader = cxp_reader_at((CxpBytes){section.data, MIN(section.size, end)}, offset);
     return true;

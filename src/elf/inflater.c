@@ -7,6 +7,7 @@
 
 /* The input goes in large pieces, since each drop interrupts the other threads. */
 #define DROP_BYTES ((size_t)2 * CXP_HUGE_PAGE_BYTES)
+#define SKIP_BYTES ((size_t)256 << 10)
 
 struct CxpInflater {
     CxpBytes packed;
@@ -27,6 +28,13 @@ CxpInflater *cxp_inflater_new(CxpBytes packed, uint32_t compression)
     isal_inflate_init(self->zlib);
     self->zlib->crc_flag = ISAL_ZLIB;
     return self;
+}
+
+CxpInflater *cxp_inflater_copy(const CxpInflater *self)
+{
+    CxpInflater *copy = g_memdup2(self, sizeof *self);
+    copy->zlib = g_memdup2(self->zlib, sizeof *self->zlib);
+    return copy;
 }
 
 void cxp_inflater_free(CxpInflater *self)
@@ -81,5 +89,14 @@ bool cxp_inflater_read(CxpInflater *self, uint8_t *out, size_t count, bool is_la
         return false;
     if (is_last || self->consumed - behind >= DROP_BYTES)
         cxp_drop_pages(self->packed.data + behind, self->packed.data + self->consumed);
+    return true;
+}
+
+bool cxp_inflater_skip(CxpInflater *self, size_t count, bool is_last)
+{
+    g_autofree uint8_t *waste = g_malloc(MIN(count, SKIP_BYTES));
+    for (size_t piece; (piece = MIN(count, SKIP_BYTES)); count -= piece)
+        if (!cxp_inflater_read(self, waste, piece, is_last && piece == count))
+            return false;
     return true;
 }

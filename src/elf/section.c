@@ -1,15 +1,9 @@
 #include "elf/section.h"
 
 #include "base/error.h"
-#include "elf/inflater.h"
 #include <inttypes.h>
-#include <pthread.h>
-#include <stdatomic.h>
 #include <sys/mman.h>
 
-#define STEP_BYTES (512u << 10)
-/* About what it takes to fault in as many small pages. */
-#define MICROSECONDS_PER_HUGE_PAGE 1000
 #define MIN_RELEASE_BYTES (32u << 10)
 /* The most that each format can expand. A header that claims more is refused before memory is spent on it. */
 #define MAX_ZLIB_RATIO 1032
@@ -22,17 +16,7 @@ struct CxpSection {
     CxpBytes packed;
     uint8_t *data; /* the file's own bytes, or else a mapping that we fill */
     size_t size;
-    atomic_size_t ready;
-    atomic_bool has_holes;
-    bool is_file_backed, is_expected;
-
-    /* One thread at a time inflates a step, outside the lock; the others wait for @stepped. */
-    pthread_mutex_t lock;
-    pthread_cond_t stepped;
-    bool busy, damaged;
-    CxpInflater *inflater;
-    bool has_huge_pages;
-    int64_t huge_page_credit; /* in microseconds */
+    CxpInflation *inflation; /* NULL if the bytes are pages of a file */
 };
 
 static bool read_compression_header(CxpSection *self, Elf *elf, CxpBytes stored)
@@ -74,8 +58,8 @@ static bool reserve(CxpSection *self, GError **error)
     void *room = mmap(NULL, self->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (room == MAP_FAILED)
         return cxp_fail_errno(error, "%s: no room for the %zu bytes of %s", self->path, self->size, self->name);
-    self->has_huge_pages = self->size >= CXP_HUGE_PAGE_BYTES && madvise(room, self->size, MADV_HUGEPAGE) == 0;
     self->data = room;
+    self->inflation = cxp_inflation_new(self->packed, self->compression, room, self->size);
     return true;
 }
 
@@ -83,16 +67,11 @@ CxpSection *cxp_section_new(Elf *elf, Elf_Scn *header, const char *name, const c
                             GError **error)
 {
     CxpSection *self = g_new(CxpSection, 1);
-    *self = (CxpSection){.name = name,
-                         .path = path,
-                         .header = header,
-                         .lock = PTHREAD_MUTEX_INITIALIZER,
-                         .stepped = PTHREAD_COND_INITIALIZER};
+    *self = (CxpSection){.name = name, .path = path, .header = header};
     GElf_Shdr fields;
     if (!(gelf_getshdr(header, &fields) && (fields.sh_flags & SHF_COMPRESSED)) && !g_str_has_prefix(name, ".zdebug")) {
         self->data = (uint8_t *)stored.data;
-        self->ready = self->size = stored.size;
-        self->is_file_backed = true;
+        self->size = stored.size;
         return self;
     }
     bool ok = read_compression_header(self, elf, stored)
@@ -107,7 +86,7 @@ void cxp_section_free(CxpSection *self)
 {
     if (!self)
         return;
-    g_clear_pointer(&self->inflater, cxp_inflater_free);
+    cxp_inflation_free(self->inflation);
     if (self->compression && self->data)
         munmap(self->data, self->size);
     g_free(self);
@@ -130,28 +109,23 @@ bool cxp_section_is_compressed(const CxpSection *self)
 
 bool cxp_section_is_mapped(const CxpSection *self)
 {
-    return !self || self->is_file_backed;
+    return !cxp_section_inflation(self);
 }
 
-void cxp_section_expect(CxpSection *self)
+CxpInflation *cxp_section_inflation(const CxpSection *self)
 {
-    if (self)
-        self->is_expected = true;
+    return self ? self->inflation : NULL;
 }
 
-bool cxp_section_step_if_expected(CxpSection *self)
+void cxp_section_retain(CxpSection *self, CxpRetention retention)
 {
-    return !cxp_section_is_ready(self) && self->is_expected && cxp_section_fill(self, self->ready + 1, NULL);
-}
-
-bool cxp_section_has_ready(const CxpSection *self, uint64_t end)
-{
-    return !self || self->ready >= MIN(end, self->size);
+    if (!cxp_section_is_mapped(self))
+        cxp_inflation_retain(self->inflation, retention);
 }
 
 bool cxp_section_is_ready(const CxpSection *self)
 {
-    return cxp_section_has_ready(self, UINT64_MAX);
+    return cxp_section_is_mapped(self) || cxp_inflation_is_whole(self->inflation);
 }
 
 CxpBytes cxp_section_bytes(const CxpSection *self)
@@ -165,59 +139,17 @@ static bool fail_to_inflate(const CxpSection *self, GError **error)
                     self->name);
 }
 
-/* Huge pages save a fifth of the time of inflating. But a virtual machine that has given its free ones back to the host
- * pays five times as much for them as for small ones, which it still has. */
-static void fault_in_huge_page(CxpSection *self, size_t offset)
+bool cxp_section_fill(CxpSection *self, uint64_t start, uint64_t end, GError **error)
 {
-    int64_t started = g_get_monotonic_time();
-    *(volatile uint8_t *)&self->data[offset] = 0;
-    self->huge_page_credit += MICROSECONDS_PER_HUGE_PAGE - (g_get_monotonic_time() - started);
-    if (self->huge_page_credit < -MICROSECONDS_PER_HUGE_PAGE)
-        self->has_huge_pages = madvise(self->data, self->size, MADV_NOHUGEPAGE) != 0;
-}
-
-static bool inflate_step(CxpSection *self)
-{
-    size_t start = self->ready, count = MIN(self->size - start, STEP_BYTES);
-    bool is_last = start + count == self->size;
-    if (self->has_huge_pages && start % CXP_HUGE_PAGE_BYTES == 0)
-        fault_in_huge_page(self, start);
-    if (!self->inflater)
-        self->inflater = cxp_inflater_new(self->packed, self->compression);
-    if (!cxp_inflater_read(self->inflater, self->data + start, count, is_last))
-        return false;
-    if (is_last)
-        g_clear_pointer(&self->inflater, cxp_inflater_free);
-    self->ready = start + count;
-    return true;
-}
-
-bool cxp_section_fill(CxpSection *self, uint64_t end, GError **error)
-{
-    if (!self || self->ready >= (end = MIN(end, self->size)))
-        return true;
-    pthread_mutex_lock(&self->lock);
-    while (self->ready < end && !self->damaged) {
-        if (self->busy) {
-            pthread_cond_wait(&self->stepped, &self->lock);
-            continue;
-        }
-        self->busy = true;
-        pthread_mutex_unlock(&self->lock);
-        bool ok = inflate_step(self);
-        pthread_mutex_lock(&self->lock);
-        self->busy = false;
-        self->damaged = !ok;
-        pthread_cond_broadcast(&self->stepped);
-    }
-    pthread_mutex_unlock(&self->lock);
-    return self->ready >= end || fail_to_inflate(self, error);
+    return cxp_section_is_mapped(self) ||
+           cxp_inflation_fill(self->inflation, MIN(start, self->size), MIN(end, self->size)) ||
+           fail_to_inflate(self, error);
 }
 
 bool cxp_section_read(CxpSection *self, CxpBytes *bytes, GError **error)
 {
     *bytes = cxp_section_bytes(self);
-    return cxp_section_fill(self, UINT64_MAX, error);
+    return cxp_section_fill(self, 0, UINT64_MAX, error);
 }
 
 bool cxp_section_read_strings(CxpSection *self, CxpBytes *bytes, GError **error)
@@ -237,23 +169,14 @@ bool cxp_section_read_strings(CxpSection *self, CxpBytes *bytes, GError **error)
     return true;
 }
 
-bool cxp_section_release(CxpSection *self, uint64_t start, uint64_t end, bool may_leave_hole)
+bool cxp_section_release(CxpSection *self, uint64_t start, uint64_t end)
 {
-    if (!self || end - start < MIN_RELEASE_BYTES || (!self->is_file_backed && !may_leave_hole))
+    if (!self || end - start < MIN_RELEASE_BYTES)
         return false;
+    if (self->inflation)
+        return cxp_inflation_drop(self->inflation, start, end);
     cxp_drop_pages(self->data + start, self->data + end);
-    if (!self->is_file_backed)
-        self->has_holes = true;
-    return !self->is_file_backed;
-}
-
-void cxp_section_rewind(CxpSection *self)
-{
-    if (!self || !self->has_holes)
-        return;
-    g_clear_pointer(&self->inflater, cxp_inflater_free);
-    self->ready = 0;
-    self->has_holes = false;
+    return false;
 }
 
 bool cxp_section_stream(const CxpSection *self, CxpSectionSink sink, void *data, GError **error)
@@ -275,9 +198,6 @@ bool cxp_section_map_copy(CxpSection *self, int fd, uint64_t offset)
     if (!self->compression || !self->data ||
         mmap(self->data, self->size, PROT_READ, MAP_PRIVATE | MAP_FIXED, fd, (off_t)offset) == MAP_FAILED)
         return false;
-    g_clear_pointer(&self->inflater, cxp_inflater_free);
-    self->ready = self->size;
-    self->has_holes = false;
-    self->is_file_backed = true;
+    g_clear_pointer(&self->inflation, cxp_inflation_free);
     return true;
 }

@@ -1,7 +1,6 @@
-/* The bytes of one section. A compressed one is inflated only as far as someone has asked, at an address that never
- * changes, so that readers can follow close behind. Threads may share a section. */
+/* The bytes of one section. A compressed one is inflated only where someone has asked. Threads may share a section. */
 #pragma once
-#include "base/reader.h"
+#include "elf/inflation.h"
 #include <gelf.h>
 
 /* No inflated section may be larger, and no large one may shrink by more than the ratio. Real DWARF reaches 10. */
@@ -22,28 +21,24 @@ Elf_Scn *cxp_section_header(const CxpSection *self);
 bool cxp_section_is_compressed(const CxpSection *self);
 /* Whether its bytes are pages of a file, its own or a copy, which cost nothing to give back. */
 bool cxp_section_is_mapped(const CxpSection *self);
+/* NULL if it is mapped. */
+CxpInflation *cxp_section_inflation(const CxpSection *self);
+/* As cxp_inflation_retain(). */
+void cxp_section_retain(CxpSection *self, CxpRetention retention);
 
 /* All of its bytes. A NULL section has none, and is no error. */
 bool cxp_section_read(CxpSection *self, CxpBytes *bytes, GError **error);
 /* The same for a table of strings, in which every offset then starts a whole string within the limit. */
 bool cxp_section_read_strings(CxpSection *self, CxpBytes *bytes, GError **error);
 
-/* Where its bytes will be. Read only as far as cxp_section_fill() has made ready. */
+/* Where its bytes will be. Read only what cxp_section_fill() has made ready. */
 CxpBytes cxp_section_bytes(const CxpSection *self);
-bool cxp_section_fill(CxpSection *self, uint64_t end, GError **error);
+bool cxp_section_fill(CxpSection *self, uint64_t start, uint64_t end, GError **error);
 bool cxp_section_is_ready(const CxpSection *self);
-bool cxp_section_has_ready(const CxpSection *self, uint64_t end);
-
-/* Tells that it will be read. No other thread may be using the section. */
-void cxp_section_expect(CxpSection *self);
-/* For a thread with nothing better to do: inflates a little more of an expected section. False if there is no more. */
-bool cxp_section_step_if_expected(CxpSection *self);
 
 /* Gives back the memory of a part that has been read. Pages of a file come back by themselves, but inflated ones leave
- * a hole, which must not be read again. True if there is one now. */
-bool cxp_section_release(CxpSection *self, uint64_t start, uint64_t end, bool may_leave_hole);
-/* Makes the next fill start over, and so close the holes. No other thread may be using the section. */
-void cxp_section_rewind(CxpSection *self);
+ * a hole, which needs another fill. True if there is one now. */
+bool cxp_section_release(CxpSection *self, uint64_t start, uint64_t end);
 
 typedef bool (*CxpSectionSink)(void *data, CxpBytes piece, GError **error);
 

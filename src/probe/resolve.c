@@ -14,8 +14,6 @@ void cxp_resolve_prepare(const CxpQuestion *questions, size_t count)
                 g_ptr_array_add(programs, question->programs[i]);
             }
             g_ptr_array_add(patterns, question->spec->function);
-            if (question->spec->argument_count)
-                cxp_program_expect_variables(question->programs[i]);
         }
     }
     for (guint i = 0; i < programs->len; i++) {

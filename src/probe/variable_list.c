@@ -183,7 +183,6 @@ static CxpSites *find_sites(CxpProgram *program, const char *point, const Cxxpro
         return NULL;
     }
     CxpSiteOptions site_options = {.no_inlines = options->no_inlines, .source_dir = options->source_dir};
-    cxp_program_expect_variables(program);
     return cxp_sites_find(program, spec, &site_options, error);
 }
 

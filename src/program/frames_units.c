@@ -85,7 +85,7 @@ static bool read_listed(Units *self, CxpBinary *binary, GError **error)
 
 static bool read_head(CxpRangeReader *reader, CxpUnit *unit, GArray *ranges, GError **error)
 {
-    return (unit->is_hole || cxp_unit_load(unit, error)) && cxp_range_reader_enter(reader, unit, error) &&
+    return cxp_unit_load_head(unit, error) && cxp_range_reader_enter(reader, unit, error) &&
            cxp_range_reader_read(reader, unit->first_die, ranges, error);
 }
 
@@ -157,7 +157,8 @@ static bool inflate_section(void *data, size_t index, unsigned worker G_GNUC_UNU
     const Inflation *self = data;
     CxpDebugSection which = inflated_ahead[index];
     CxpBytes bytes;
-    return cxp_units_section(self->units, which, which == CXP_DEBUG_INFO ? self->info_end : UINT64_MAX, &bytes, NULL);
+    return cxp_units_section(self->units, which, 0, which == CXP_DEBUG_INFO ? self->info_end : UINT64_MAX, &bytes,
+                             NULL);
 }
 
 void cxp_frames_inflate_for(CxpProgram *program, const uint64_t *addrs, size_t count)

@@ -12,7 +12,6 @@ struct CxxprobeProgram {
     CxpLines *lines;
     CxpCache *cache;
     GArray *attachments;
-    bool expects_variables;
 };
 
 CxpProgram *cxp_program_open(const char *path, const CxxprobeProgramOptions *options, GError **error)
@@ -65,21 +64,11 @@ bool cxp_program_dwarf(CxpProgram *self, CxpDwarf **dwarf, GError **error)
     *dwarf = self->dwarf = cxp_dwarf_new(self->binary, error);
     if (!self->dwarf)
         return false;
-    if (self->expects_variables) {
-        const CxpUnitSource *source = cxp_units_source(cxp_dwarf_unit_table(self->dwarf));
-        cxp_section_expect(source->sections[CXP_DEBUG_LOCLISTS]);
-        cxp_section_expect(source->sections[CXP_DEBUG_LOC]);
-    }
     self->lines = cxp_lines_new(self->dwarf);
     self->cache = cxp_cache_open(self->binary, cxp_dwarf_unit_table(self->dwarf), cxp_dwarf_splits(self->dwarf));
     if (cxp_cache_has_sections_to_copy(self->cache))
         cxp_cache_use(self->cache);
     return true;
-}
-
-void cxp_program_expect_variables(CxpProgram *self)
-{
-    self->expects_variables = true;
 }
 
 CxpLines *cxp_program_lines(const CxpProgram *self)

@@ -18,9 +18,6 @@ bool cxp_program_dwarf(CxpProgram *self, CxpDwarf **dwarf, GError **error);
 CxpLines *cxp_program_lines(const CxpProgram *self);
 CxpCache *cxp_program_cache(const CxpProgram *self);
 
-/* Before the first question: variables will be looked up, so the scan may get their locations ready on the side. */
-void cxp_program_expect_variables(CxpProgram *self);
-
 /* What other modules remember about a program, such as its frames by address. @create names the slot: it is called
  * on first use, and @destroy when the program is freed, before its other parts are. */
 void *cxp_program_attachment(CxpProgram *self, void *(*create)(CxpProgram *), GDestroyNotify destroy);

@@ -122,7 +122,6 @@ static const char *compile_attributes(Compiler *self, CxpAbbrev *abbrev)
         has_address |= name == DW_AT_low_pc || name == DW_AT_ranges || name == DW_AT_entry_pc;
         is_declaration |= name == DW_AT_declaration;
         ends_with_sibling = name == DW_AT_sibling && form == DW_FORM_ref4;
-        self->table->refers_to_other_units |= form == DW_FORM_ref_addr || form == DW_FORM_indirect;
     }
     if (abbrev->first_step)
         g_array_set_size(self->steps, self->steps->len + 1);

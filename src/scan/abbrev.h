@@ -50,7 +50,6 @@ typedef struct CxpAbbrevs {
     CxpSkipStep *steps;
     CxpBytes bytes;
     CxpFormSizes sizes;
-    bool refers_to_other_units;
 } CxpAbbrevs;
 
 /* The tables of one section, which units may share. Threads may share it too. */

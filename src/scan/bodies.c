@@ -50,8 +50,6 @@ static void add_body(Nest *nest, Sink *bodies, CxpBody body, const CxpAbbrev *ab
 
 bool cxp_bodies_collect(CxpUnit *unit, GArray *bodies, GArray *definitions, GError **error)
 {
-    if (!cxp_unit_load(unit, error))
-        return false;
     Nest nest;
     nest.top = 0;
     nest.open[0].depth = INT64_MIN;
@@ -89,5 +87,6 @@ GArray *cxp_bodies_scan(CxpUnit *unit, GError **error)
 {
     g_autoptr(GArray) bodies = g_array_new(false, false, sizeof(CxpBody));
     g_autoptr(GArray) definitions = g_array_new(false, false, sizeof(CxpBody));
-    return cxp_bodies_collect(unit, bodies, definitions, error) ? g_steal_pointer(&bodies) : NULL;
+    return cxp_unit_load(unit, error) && cxp_bodies_collect(unit, bodies, definitions, error) ? g_steal_pointer(&bodies)
+                                                                                              : NULL;
 }

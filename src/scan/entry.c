@@ -84,7 +84,7 @@ static CxpText text_at(unsigned kind, uint64_t offset)
 static CxpText indexed_text(const CxpUnit *unit, uint64_t index)
 {
     CxpBytes offsets;
-    bool ready = cxp_unit_section(unit, CXP_DEBUG_STR_OFFSETS, UINT64_MAX, &offsets, NULL);
+    bool ready = cxp_unit_section(unit, CXP_DEBUG_STR_OFFSETS, &offsets, NULL);
     CxpReader reader = cxp_reader_at(offsets, unit->str_offsets_base);
     cxp_reader_take(&reader, MIN(index, offsets.size) * unit->offset_size);
     uint64_t offset = cxp_reader_uint(&reader, unit->offset_size);
@@ -128,7 +128,7 @@ bool cxp_texts_init(CxpTexts *self, const CxpUnits *units, GError **error)
         const CxpUnitSource *source = cxp_units_source(units);
         if (!cxp_section_read_strings(source->sections[CXP_DEBUG_STR], &sections[IN_STR], error) ||
             !cxp_section_read_strings(source->sections[CXP_DEBUG_LINE_STR], &sections[IN_LINE_STR], error) ||
-            !cxp_units_section(units, CXP_DEBUG_INFO, 0, &sections[IN_INFO], error))
+            !cxp_units_section(units, CXP_DEBUG_INFO, 0, 0, &sections[IN_INFO], error))
             return false;
         units = cxp_units_supplement(units);
     }

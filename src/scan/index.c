@@ -27,7 +27,6 @@ typedef struct Scratch {
 typedef struct Scan {
     CxpIndexFilter filter;
     const void *filter_data;
-    CxpOriginRules rules;
     Scratch scratch[CXP_MAX_WORKERS];
     pthread_mutex_t lock;
     CxpIndex *index;
@@ -118,11 +117,11 @@ static bool function_of(Scratch *scratch, CxpOriginReader *reader, const CxpBody
     return true;
 }
 
-static bool gather_functions(Scan *scan, Scratch *scratch, CxpUnit *unit, GError **error)
+static bool gather_functions(Scratch *scratch, CxpUnit *unit, GError **error)
 {
     resize_slots(scratch->slots, scratch->definitions->len);
     g_array_set_size(scratch->function_of, scratch->found->len);
-    CxpOriginReader reader = {.rules = &scan->rules, .unit = unit};
+    CxpOriginReader reader = {.unit = unit};
     const uint8_t *start = cxp_unit_bytes(unit).data;
     const CxpBody *definitions = (const CxpBody *)scratch->definitions->data;
     for (guint i = 0, unused = 0; i < scratch->definitions->len; i++) {
@@ -218,38 +217,25 @@ static bool index_unit(void *data, CxpUnit *unit, CxpUnit *full, unsigned worker
     scratch_reset(scratch);
     if (full && !full->type_offset) {
         if (!cxp_bodies_collect(full, scratch->found, scratch->definitions, error) ||
-            !gather_functions(scan, scratch, full, error) || !name_functions(scan, scratch->functions, full, error))
+            !gather_functions(scratch, full, error) || !name_functions(scan, scratch->functions, full, error))
             return false;
         link_bodies(scratch);
         remove_dropped(scratch->functions);
-        bool is_mapped = cxp_section_is_mapped(cxp_units_source(full->owner)->sections[CXP_DEBUG_INFO]);
-        if (is_mapped || (!scratch->functions->len && cxp_origin_may_release(&scan->rules, full)))
-            cxp_unit_release(full);
+        /* The names may be in it. */
+        if (scratch->functions->len && !cxp_unit_load(full, error))
+            return false;
     }
     store_unit(scan, scratch, unit->number, !full);
     return true;
 }
 
-static CxpIndex *scan_once(Scan *scan, CxpUnits *units, CxpSplits *splits, GError **error)
-{
-    g_autoptr(CxpIndex) index = scan->index = cxp_index_new();
-    CxpPass pass = {.units = units, .splits = splits, .visit = index_unit, .data = scan, .prefetch = true};
-    return cxp_pass_run(&pass, error) ? g_steal_pointer(&index) : NULL;
-}
-
 CxpIndex *cxp_index_scan(CxpUnits *units, CxpSplits *splits, CxpIndexFilter filter, const void *data, GError **error)
 {
-    Scan scan = {.filter = filter, .filter_data = data, .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (!cxp_origin_rules_init(&scan.rules, units, filter != NULL, error))
-        return NULL;
-    CxpIndex *index = scan_once(&scan, units, splits, error);
-    if (scan.rules.were_broken) {
-        cxp_index_free(index);
-        g_clear_error(error);
-        scan.rules.releases = false;
-        index = scan_once(&scan, units, splits, error);
-    }
+    g_autoptr(CxpIndex) index = cxp_index_new();
+    Scan scan = {.filter = filter, .filter_data = data, .lock = PTHREAD_MUTEX_INITIALIZER, .index = index};
+    CxpPass pass = {.units = units, .splits = splits, .visit = index_unit, .data = &scan, .keeps_few = filter != NULL};
+    bool ok = cxp_pass_run(&pass, error);
     for (size_t i = 0; i < CXP_MAX_WORKERS; i++)
         scratch_clear(&scan.scratch[i]);
-    return index;
+    return ok ? g_steal_pointer(&index) : NULL;
 }

@@ -31,7 +31,8 @@ static const char *name_of(const CxpUnit *unit, uint32_t die_offset, const CxpTe
     return NULL;
 }
 
-static bool search_unit(void *data, CxpUnit *unit, CxpUnit *full, unsigned worker G_GNUC_UNUSED, GError **error)
+static bool search_unit(void *data, CxpUnit *unit G_GNUC_UNUSED, CxpUnit *full, unsigned worker G_GNUC_UNUSED,
+                        GError **error)
 {
     Search *search = data;
     CxpTexts texts;
@@ -44,12 +45,12 @@ static bool search_unit(void *data, CxpUnit *unit, CxpUnit *full, unsigned worke
         CxpDieAddress die = {full, cxp_walk_offset(&walk)};
         if (!has_tag(search->tags, abbrev->tag) || g_strcmp0(name_of(full, die.die_offset, &texts), search->name) != 0)
             continue;
+        if (!cxp_unit_load(full, error))
+            return false;
         pthread_mutex_lock(&search->lock);
         g_array_append_val(search->found, die);
         pthread_mutex_unlock(&search->lock);
     }
-    if (cxp_section_is_mapped(cxp_units_source(unit->owner)->sections[CXP_DEBUG_INFO]))
-        cxp_unit_release(full);
     return cxp_walk_finish(&walk, full, error);
 }
 
@@ -66,7 +67,7 @@ bool cxp_named_find(CxpUnits *units, CxpSplits *splits, const unsigned *tags, co
 {
     g_autoptr(GArray) unordered = g_array_new(false, false, sizeof(CxpDieAddress));
     Search search = {tags, name, PTHREAD_MUTEX_INITIALIZER, unordered};
-    CxpPass pass = {.units = units, .splits = splits, .visit = search_unit, .data = &search};
+    CxpPass pass = {.units = units, .splits = splits, .visit = search_unit, .data = &search, .keeps_few = true};
     if (!cxp_pass_run(&pass, error))
         return false;
     g_array_sort(unordered, compare_dies);

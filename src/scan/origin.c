@@ -4,23 +4,6 @@
 
 #define MAX_CHAIN 16
 
-bool cxp_origin_rules_init(CxpOriginRules *self, CxpUnits *units, bool wants_to_release, GError **error)
-{
-    CxpUnit *first = NULL;
-    if (!cxp_units_get(units, 0, &first, error) || (first && !cxp_unit_load(first, error)))
-        return false;
-    self->releases = wants_to_release && !cxp_section_is_mapped(cxp_units_source(units)->sections[CXP_DEBUG_INFO]);
-    /* dwz puts its partial units first. */
-    self->has_partial_units = first && first->is_partial;
-    return true;
-}
-
-/* GCC's LTO and dwz refer to units without code. Clang's LTO refers to any, but then all have such references. */
-bool cxp_origin_may_release(const CxpOriginRules *rules, const CxpUnit *unit)
-{
-    return rules->releases && unit->has_code && (rules->has_partial_units || !unit->abbrevs->refers_to_other_units);
-}
-
 static CxpOrigin origin_at(uint64_t info_offset, bool is_in_supplement)
 {
     return MIN(info_offset, UINT64_MAX >> 1) << 1 | is_in_supplement;
@@ -80,12 +63,8 @@ static CxpUnit *unit_of(CxpOriginReader *self, CxpOrigin origin, GError **error)
         return NULL;
     }
     CxpUnit *unit = cxp_units_holding(table, origin >> 1, error);
-    if (!unit || (!unit->is_loaded && !cxp_unit_load(unit, error)))
+    if (!unit || !cxp_unit_load(unit, error))
         return NULL;
-    if (cxp_origin_may_release(self->rules, unit)) {
-        self->rules->were_broken = true;
-        return NULL;
-    }
     return self->last_other = unit;
 }
 

@@ -1,5 +1,4 @@
-/* From a body to its function's names, through abstract origins and specifications in any unit, while other threads
- * are still scanning those units and giving their memory back. */
+/* From a body to its function's names, through abstract origins and specifications in any unit. */
 #pragma once
 #include "scan/bodies.h"
 #include "scan/entry.h"
@@ -7,21 +6,10 @@
 /* A DIE's offset in .debug_info, doubled, plus 1 if that is the supplement's. Never 0. */
 typedef uint64_t CxpOrigin;
 
-/* Which units no other refers to, so that their memory can go. */
-typedef struct CxpOriginRules {
-    bool releases;
-    bool has_partial_units;
-    atomic_bool were_broken; /* a unit did refer to one of them: scan again without releasing */
-} CxpOriginRules;
-
 typedef struct CxpOriginReader {
-    CxpOriginRules *rules;
     CxpUnit *unit;       /* the one being scanned */
     CxpUnit *last_other; /* start with NULL */
 } CxpOriginReader;
-
-bool cxp_origin_rules_init(CxpOriginRules *self, CxpUnits *units, bool wants_to_release, GError **error);
-bool cxp_origin_may_release(const CxpOriginRules *rules, const CxpUnit *unit);
 
 /* The DIE's abstract origin, or itself: what all bodies of one function in a unit share. */
 bool cxp_origin_of(CxpOriginReader *self, const CxpBody *body, CxpOrigin *origin, GError **error);

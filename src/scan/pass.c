@@ -3,66 +3,112 @@
 #include "base/error.h"
 #include "base/workers.h"
 
-/* Each is a job, before those of the units. The first keeps one core on .debug_info, which bounds the whole pass. */
-static const CxpDebugSection AHEAD[] = {CXP_DEBUG_INFO, CXP_DEBUG_STR,      CXP_DEBUG_ABBREV,
-                                        CXP_DEBUG_LINE, CXP_DEBUG_RNGLISTS, CXP_DEBUG_RANGES};
+/* How far the inflating of .debug_info may lead the scan. More would only take fresh memory. */
+#define LEAD_BYTES_PER_WORKER (UINT64_C(12) << 20)
+
+/* Each is a job, after one that starts on .debug_info and before those of the units. */
+static const CxpDebugSection NEEDED[] = {CXP_DEBUG_STR, CXP_DEBUG_ABBREV};
+/* These describe a match. */
+static const CxpDebugSection FOR_SPARE_TIME[] = {CXP_DEBUG_RNGLISTS, CXP_DEBUG_RANGES, CXP_DEBUG_LINE,
+                                                 CXP_DEBUG_LOCLISTS, CXP_DEBUG_LOC};
+static const CxpDebugSection READ_IN_PARTS[] = {CXP_DEBUG_LINE, CXP_DEBUG_LOCLISTS, CXP_DEBUG_LOC};
 enum {
-    NEEDED_AHEAD = 3
+    FIRST_UNIT_JOB = 1 + G_N_ELEMENTS(NEEDED)
 };
 
 typedef struct Run {
     const CxpPass *pass;
-    size_t jobs_ahead;
+    CxpSection *const *sections;
+    CxpInflation *info; /* NULL if it needs no inflating */
+    atomic_uint_fast64_t allowed_reach;
     struct {
         GError *error;
         size_t number;
     } failures[CXP_MAX_WORKERS];
 } Run;
 
-/* The scan is faster than the inflating that it follows, and would only wait. */
-static void use_spare_time(const CxpUnit *unit)
+/* Inflating .debug_info bounds the whole pass, so a worker that finds nobody doing it takes it up. */
+static void lead_the_scan(Run *run)
 {
-    CxpSection *const *sections = cxp_units_source(unit->owner)->sections;
-    for (CxpDebugSection which = 0; which < CXP_DEBUG_SECTION_COUNT; which++)
-        while (!cxp_section_has_ready(sections[CXP_DEBUG_INFO], unit->offset + unit->size) &&
-               cxp_section_step_if_expected(sections[which]))
-            ;
+    while (run->info && cxp_inflation_reach(run->info) < run->allowed_reach && cxp_inflation_advance(run->info))
+        ;
 }
 
-static bool visit_unit(const CxpPass *pass, size_t number, unsigned worker, GError **error)
+static bool do_a_chore(const Run *run)
 {
+    if (cxp_inflation_pave(run->info))
+        return true;
+    for (size_t i = 0; i < G_N_ELEMENTS(FOR_SPARE_TIME); i++) {
+        CxpInflation *other = cxp_section_inflation(run->sections[FOR_SPARE_TIME[i]]);
+        if (other && cxp_inflation_advance(other))
+            return true;
+    }
+    return false;
+}
+
+/* The scan is faster than the inflating that it follows, and would only wait. */
+static void work_until_reached(const Run *run, const CxpUnit *unit)
+{
+    while (run->info && cxp_inflation_reach(run->info) < unit->offset + unit->size &&
+           (cxp_inflation_advance(run->info) || do_a_chore(run)))
+        ;
+}
+
+static bool visit_unit(Run *run, size_t number, unsigned worker, GError **error)
+{
+    const CxpPass *pass = run->pass;
     CxpUnit *unit = NULL;
     if (!cxp_units_get(pass->units, number, &unit, error) || !unit)
         return false;
-    use_spare_time(unit);
-    if (!cxp_unit_load(unit, error))
+    work_until_reached(run, unit);
+    if (!cxp_unit_borrow(unit, error))
         return false;
     g_autoptr(GError) cause = NULL;
     CxpUnit *full = cxp_splits_full_unit(pass->splits, unit, &cause);
-    if (full || g_error_matches(cause, CXP_ERROR, CXXPROBE_ERROR_ABSENT))
-        return pass->visit(pass->data, unit, full, worker, error);
-    g_propagate_error(error, g_steal_pointer(&cause));
-    return false;
+    if (!full && !g_error_matches(cause, CXP_ERROR, CXXPROBE_ERROR_ABSENT)) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return false;
+    }
+    if (!pass->visit(pass->data, unit, full, worker, error))
+        return false;
+    /* GCC's LTO and dwz refer to the units without code, which would have to be inflated again. */
+    if (full && (full != unit || !run->info || unit->has_code))
+        cxp_unit_release(full);
+    run->allowed_reach += unit->size;
+    lead_the_scan(run);
+    return true;
 }
 
 static bool run_job(void *data, size_t index, unsigned worker)
 {
     Run *run = data;
-    if (index >= run->jobs_ahead) {
+    if (index >= FIRST_UNIT_JOB) {
         run->failures[worker].number = index;
-        return visit_unit(run->pass, index - run->jobs_ahead, worker, &run->failures[worker].error);
+        return visit_unit(run, index - FIRST_UNIT_JOB, worker, &run->failures[worker].error);
     }
-    /* Alone, a thread must not run ahead of the units that give their memory back. Whoever reads a damaged section
-     * reports it. */
-    if (AHEAD[index] != CXP_DEBUG_INFO || cxp_workers_count() > 1)
-        cxp_section_fill(cxp_units_source(run->pass->units)->sections[AHEAD[index]], UINT64_MAX, NULL);
+    /* Whoever reads a damaged section reports it. */
+    if (index == 0)
+        lead_the_scan(run);
+    else
+        cxp_section_fill(run->sections[NEEDED[index - 1]], 0, UINT64_MAX, NULL);
     return true;
+}
+
+static void plan_memory(Run *run)
+{
+    run->allowed_reach = run->pass->keeps_few ? cxp_workers_count() * LEAD_BYTES_PER_WORKER : CXP_MAX_SECTION_BYTES;
+    if (!run->pass->keeps_few)
+        return;
+    cxp_section_retain(run->sections[CXP_DEBUG_INFO], CXP_KEEP_UNTIL_DROPPED);
+    for (size_t i = 0; i < G_N_ELEMENTS(READ_IN_PARTS); i++)
+        cxp_section_retain(run->sections[READ_IN_PARTS[i]], CXP_KEEP_WHAT_IS_ASKED);
 }
 
 bool cxp_pass_run(const CxpPass *pass, GError **error)
 {
-    cxp_units_restore(pass->units);
-    Run run = {.pass = pass, .jobs_ahead = pass->prefetch ? G_N_ELEMENTS(AHEAD) : NEEDED_AHEAD};
+    CxpSection *const *sections = cxp_units_source(pass->units)->sections;
+    Run run = {.pass = pass, .sections = sections, .info = cxp_section_inflation(sections[CXP_DEBUG_INFO])};
+    plan_memory(&run);
     cxp_workers_run(SIZE_MAX, run_job, &run);
 
     g_autoptr(GError) first = NULL;

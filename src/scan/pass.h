@@ -5,10 +5,11 @@
 typedef struct CxpPass {
     CxpUnits *units;
     CxpSplits *splits;
-    /* Gets each loaded unit once; for a skeleton, @full is its split unit, or NULL if that is missing. */
+    /* Gets each unit once, borrowed: it must load those that it keeps. For a skeleton, @full is its split unit, or NULL
+     * if that is missing. */
     bool (*visit)(void *data, CxpUnit *unit, CxpUnit *full, unsigned worker, GError **error);
     void *data;
-    bool prefetch; /* also inflate the sections that describe a match, while a core is free */
+    bool keeps_few; /* so the memory of the others is worth giving back */
 } CxpPass;
 
 /* The error is that of the first damaged unit, whichever thread met it. */

@@ -180,9 +180,8 @@ bool cxp_range_reader_enter(CxpRangeReader *self, const CxpUnit *unit, GError **
     bool is_old = unit->version < 5;
     Extent root;
     if (!read_extent(linked, linked->first_die, &root, error) ||
-        !cxp_unit_section(linked, CXP_DEBUG_ADDR, UINT64_MAX, &self->addresses, error) ||
-        !cxp_unit_section(is_old ? linked : unit, is_old ? CXP_DEBUG_RANGES : CXP_DEBUG_RNGLISTS, UINT64_MAX,
-                          &self->lists, error))
+        !cxp_unit_section(linked, CXP_DEBUG_ADDR, &self->addresses, error) ||
+        !cxp_unit_section(is_old ? linked : unit, is_old ? CXP_DEBUG_RANGES : CXP_DEBUG_RNGLISTS, &self->lists, error))
         return false;
     if (self->lists.data != previous_lists)
         self->list_bytes += self->lists.size;

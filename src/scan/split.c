@@ -192,7 +192,7 @@ CxpUnit *cxp_splits_full_unit(CxpSplits *self, CxpUnit *unit, GError **error)
     /* DWARF 5 tells from the header alone. */
     if (unit->version >= 5 && unit->type != DW_UT_skeleton)
         return unit;
-    if (!unit->is_loaded && !cxp_unit_load(unit, error))
+    if (!cxp_unit_load_head(unit, error))
         return NULL;
     if (!unit->is_skeleton)
         return unit;

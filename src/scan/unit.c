@@ -12,8 +12,8 @@ struct CxpUnits {
     CxpUnitSource source;
     CxpUnits *supplement;
     CxpAbbrevCache *abbrevs;
-    GHashTable *types; /* by signature */
-    bool was_restored;
+    GHashTable *types;            /* by signature */
+    pthread_mutex_t release_lock; /* so that no unit is released once it is kept */
 
     pthread_mutex_t lock;
     GPtrArray *list;
@@ -54,6 +54,7 @@ CxpUnits *cxp_units_new(const CxpUnitSource *source, CxpUnits *supplement)
     *self = (CxpUnits){.source = *source,
                        .supplement = supplement,
                        .abbrevs = cxp_abbrev_cache_new(),
+                       .release_lock = PTHREAD_MUTEX_INITIALIZER,
                        .lock = PTHREAD_MUTEX_INITIALIZER,
                        .list = g_ptr_array_new_with_free_func(g_free)};
     return self;
@@ -79,17 +80,18 @@ CxpUnits *cxp_units_supplement(const CxpUnits *self)
     return self->supplement;
 }
 
-bool cxp_units_section(const CxpUnits *self, CxpDebugSection which, uint64_t end, CxpBytes *bytes, GError **error)
+bool cxp_units_section(const CxpUnits *self, CxpDebugSection which, uint64_t start, uint64_t end, CxpBytes *bytes,
+                       GError **error)
 {
     CxpSection *section = self->source.sections[which];
     uint64_t offset = self->source.windows[which].offset, size = self->source.windows[which].size;
     *bytes = size ? (CxpBytes){cxp_section_bytes(section).data + offset, size} : (CxpBytes){0};
-    return cxp_section_fill(section, offset + MIN(end, size), error);
+    return cxp_section_fill(section, offset + MIN(start, size), offset + MIN(end, size), error);
 }
 
-bool cxp_unit_section(const CxpUnit *unit, CxpDebugSection which, uint64_t end, CxpBytes *bytes, GError **error)
+bool cxp_unit_section(const CxpUnit *unit, CxpDebugSection which, CxpBytes *bytes, GError **error)
 {
-    return cxp_units_section(unit->owner, which, end, bytes, error);
+    return cxp_units_section(unit->owner, which, 0, UINT64_MAX, bytes, error);
 }
 
 bool cxp_unit_fail(const CxpUnit *self, uint64_t die_offset, const char *what, GError **error)
@@ -149,7 +151,7 @@ static bool list_next(CxpUnits *self, GError **error)
     CxpUnit unit = {.owner = self, .offset = self->next_offset, .number = self->list->len};
     pthread_mutex_unlock(&self->lock);
     CxpBytes info;
-    bool ready = cxp_units_section(self, CXP_DEBUG_INFO, unit.offset + MAX_HEADER_BYTES, &info, error);
+    bool ready = cxp_units_section(self, CXP_DEBUG_INFO, unit.offset, unit.offset + MAX_HEADER_BYTES, &info, error);
     pthread_mutex_lock(&self->lock);
     if (!ready || self->next_offset != unit.offset)
         return ready;
@@ -221,15 +223,6 @@ CxpUnit *cxp_units_find_type(CxpUnits *self, uint64_t signature)
     return g_hash_table_lookup(self->types, &signature);
 }
 
-void cxp_units_restore(CxpUnits *self)
-{
-    for (guint i = 0; i < self->list->len; i++) {
-        CxpUnit *unit = self->list->pdata[i];
-        self->was_restored |= atomic_exchange(&unit->is_hole, false);
-    }
-    cxp_section_rewind(self->source.sections[CXP_DEBUG_INFO]);
-}
-
 CxpBytes cxp_unit_bytes(const CxpUnit *self)
 {
     const CxpUnitSource *source = &self->owner->source;
@@ -264,17 +257,18 @@ static bool read_root(CxpUnit *self, GError **error)
     return cxp_attributes_finish(&attributes, error);
 }
 
-bool cxp_unit_load(CxpUnit *self, GError **error)
+bool cxp_unit_borrow(CxpUnit *self, GError **error)
 {
     CxpUnits *owner = self->owner;
-    if (self->is_hole)
-        cxp_units_restore(owner);
     CxpBytes info, abbrev;
-    if (!cxp_unit_section(self, CXP_DEBUG_INFO, self->offset + self->size, &info, error))
+    if ((self->is_hole || !self->is_loaded) &&
+        !cxp_units_section(owner, CXP_DEBUG_INFO, self->offset, self->offset + self->size, &info, error))
         return false;
+    if (self->is_hole)
+        self->is_hole = false;
     if (self->is_loaded)
         return true;
-    if (!cxp_unit_section(self, CXP_DEBUG_ABBREV, UINT64_MAX, &abbrev, error))
+    if (!cxp_unit_section(self, CXP_DEBUG_ABBREV, &abbrev, error))
         return false;
     const char *problem = NULL;
     CxpFormSizes sizes = {self->version, self->offset_size, self->address_size};
@@ -291,14 +285,38 @@ bool cxp_unit_load(CxpUnit *self, GError **error)
     return ok;
 }
 
-void cxp_unit_release(CxpUnit *self)
+bool cxp_unit_load(CxpUnit *self, GError **error)
+{
+    if (!self->is_kept) {
+        pthread_mutex_lock(&self->owner->release_lock);
+        self->is_kept = true;
+        pthread_mutex_unlock(&self->owner->release_lock);
+    }
+    return cxp_unit_borrow(self, error);
+}
+
+bool cxp_unit_load_head(CxpUnit *self, GError **error)
+{
+    return self->is_loaded || cxp_unit_borrow(self, error);
+}
+
+/* The head stays: to reach any unit, libdw reads the header and the root DIE of each one before it. */
+static bool release_body(const CxpUnit *self)
 {
     const CxpUnitSource *source = &self->owner->source;
     uint64_t start = source->windows[CXP_DEBUG_INFO].offset + self->offset;
-    /* Units of a .dwp share their section without knowing of each other's holes. */
-    bool may_leave_hole = !self->owner->was_restored && !source->is_split;
-    /* The head stays: to reach any unit, libdw reads the header and the root DIE of each one before it. */
-    if (self->is_loaded && cxp_section_release(source->sections[CXP_DEBUG_INFO], start + self->head_size,
-                                               start + self->size, may_leave_hole))
+    return self->is_loaded &&
+           cxp_section_release(source->sections[CXP_DEBUG_INFO], start + self->head_size, start + self->size);
+}
+
+void cxp_unit_release(CxpUnit *self)
+{
+    if (cxp_section_is_mapped(self->owner->source.sections[CXP_DEBUG_INFO])) {
+        release_body(self);
+        return;
+    }
+    pthread_mutex_lock(&self->owner->release_lock);
+    if (!self->is_kept && release_body(self))
         self->is_hole = true;
+    pthread_mutex_unlock(&self->owner->release_lock);
 }

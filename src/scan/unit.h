@@ -51,7 +51,7 @@ struct CxpUnit {
     uint64_t str_offsets_base;
     uint32_t head_size; /* the header and the root DIE */
     bool has_code, is_skeleton, is_partial;
-    atomic_bool is_loaded, is_hole;
+    atomic_bool is_loaded, is_hole, is_kept;
 
     CxpUnit *split; /* of a skeleton, once it is found */
 };
@@ -69,8 +69,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpUnits, cxp_units_free)
 
 const CxpUnitSource *cxp_units_source(const CxpUnits *self);
 CxpUnits *cxp_units_supplement(const CxpUnits *self);
-/* As cxp_unit_section(). */
-bool cxp_units_section(const CxpUnits *self, CxpDebugSection which, uint64_t end, CxpBytes *bytes, GError **error);
+/* A section of the units' file, of which only the part from @start to @end is made ready. Empty if there is none. */
+bool cxp_units_section(const CxpUnits *self, CxpDebugSection which, uint64_t start, uint64_t end, CxpBytes *bytes,
+                       GError **error);
 
 /* True with *@unit NULL past the last one. */
 bool cxp_units_get(CxpUnits *self, size_t number, CxpUnit **unit, GError **error);
@@ -79,18 +80,19 @@ CxpUnit *cxp_units_holding(CxpUnits *self, uint64_t info_offset, GError **error)
 const GPtrArray *cxp_units_all(CxpUnits *self, GError **error);
 /* The type unit with this signature, or NULL. For one thread at a time. */
 CxpUnit *cxp_units_find_type(CxpUnits *self, uint64_t signature);
-/* Undoes every cxp_unit_release(). No other thread may be using the units. */
-void cxp_units_restore(CxpUnits *self);
 
-/* A section of the file that @unit is in, ready as far as @end (UINT64_MAX for all). Empty if there is none. */
-bool cxp_unit_section(const CxpUnit *unit, CxpDebugSection which, uint64_t end, CxpBytes *bytes, GError **error);
+/* The whole of a section of the file that @unit is in. */
+bool cxp_unit_section(const CxpUnit *unit, CxpDebugSection which, CxpBytes *bytes, GError **error);
 
-/* Makes the unit's bytes ready, and reads its root DIE. On a released unit this is cxp_units_restore() too. */
+/* Makes the unit's bytes ready for good, and reads its root DIE. */
 bool cxp_unit_load(CxpUnit *self, GError **error);
+/* The same, but only until cxp_unit_release(). */
+bool cxp_unit_borrow(CxpUnit *self, GError **error);
+/* The same for only its header and root DIE, which are never released. */
+bool cxp_unit_load_head(CxpUnit *self, GError **error);
 /* Those of a loaded unit. */
 CxpBytes cxp_unit_bytes(const CxpUnit *self);
-/* Gives back the memory of a loaded unit, but for its head. If the section is compressed, the next load of that unit
- * inflates it all again; after that nothing more is given back. */
+/* Gives back the memory of a borrowed unit, or of any that is in a mapped file. */
 void cxp_unit_release(CxpUnit *self);
 
 /* Reports damage at @die_offset in the unit. Returns false. */
