@@ -6,6 +6,7 @@
 #include "scan/entry.h"
 #include "scan/named.h"
 #include <dwarf.h>
+#include <pthread.h>
 
 /* What libdw reads of any DIE's names and ranges. */
 static const CxpDebugSection SHARED[] = {CXP_DEBUG_STR,  CXP_DEBUG_RNGLISTS, CXP_DEBUG_RANGES,     CXP_DEBUG_ABBREV,
@@ -20,7 +21,8 @@ struct CxpDwarf {
     CxpHandle *main_handle, *supplement_handle;
     GHashTable *split_handles; /* by CxpUnits */
     GHashTable *units_by_cu;   /* for each unit that a DIE was handed out from */
-    GHashTable *children;
+    CxpNesting *nesting;
+    pthread_mutex_t types_lock;
     GHashTable *named; /* earlier answers of cxp_dwarf_find_named() */
     Dwarf_CFI *eh_frame;
 };
@@ -44,7 +46,8 @@ CxpDwarf *cxp_dwarf_new(CxpBinary *binary, GError **error)
     self->splits = cxp_splits_new(binary);
     self->split_handles = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)cxp_handle_free);
     self->units_by_cu = g_hash_table_new(NULL, NULL);
-    self->children = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    self->nesting = cxp_nesting_new();
+    pthread_mutex_init(&self->types_lock, NULL);
     self->named = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
     return self;
 }
@@ -55,7 +58,7 @@ void cxp_dwarf_free(CxpDwarf *self)
         return;
     g_clear_pointer(&self->eh_frame, dwarf_cfi_end);
     g_hash_table_unref(self->named);
-    g_hash_table_unref(self->children);
+    cxp_nesting_free(self->nesting);
     g_hash_table_unref(self->units_by_cu);
     g_hash_table_unref(self->split_handles);
     cxp_handle_free(self->main_handle);
@@ -82,9 +85,9 @@ CxpSplits *cxp_dwarf_splits(const CxpDwarf *self)
     return self->splits;
 }
 
-GHashTable *cxp_dwarf_children(const CxpDwarf *self)
+CxpNesting *cxp_dwarf_nesting(const CxpDwarf *self)
 {
-    return self->children;
+    return self->nesting;
 }
 
 const GPtrArray *cxp_dwarf_units(CxpDwarf *self, GError **error)
@@ -179,14 +182,16 @@ bool cxp_dwarf_die(CxpDwarf *self, CxpUnit *unit, uint64_t die_offset, Dwarf_Die
     return cxp_unit_load(unit, error) && die_at(self, unit, die_offset, die, error);
 }
 
-bool cxp_dwarf_type_of_signature(CxpDwarf *self, const CxpUnit *from, uint64_t signature, Dwarf_Die *type)
+CxpUnit *cxp_dwarf_type_unit(CxpDwarf *self, const CxpUnit *from, uint64_t signature)
 {
     CxpUnit *unit = NULL;
+    pthread_mutex_lock(&self->types_lock);
     if (cxp_units_source(from->owner)->is_split)
         unit = cxp_splits_find_type(self->splits, from, signature);
     else if (!(unit = cxp_units_find_type(self->types, signature)))
         unit = cxp_units_find_type(self->units, signature);
-    return unit && cxp_dwarf_die(self, unit, unit->type_offset, type, NULL);
+    pthread_mutex_unlock(&self->types_lock);
+    return unit;
 }
 
 Dwarf_Frame *cxp_dwarf_frame_at(CxpDwarf *self, uint64_t addr)

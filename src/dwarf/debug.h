@@ -2,6 +2,7 @@
  * It hands out libdw's DIEs, on bytes that are inflated as they are needed. For one thread at a time. */
 #pragma once
 #include "elf/binary.h"
+#include "scan/nesting.h"
 #include "scan/split.h"
 #include <elfutils/libdw.h>
 
@@ -16,8 +17,7 @@ CxpBinary *cxp_dwarf_binary(const CxpDwarf *self);
 /* What the raw scan works on. */
 CxpUnits *cxp_dwarf_unit_table(const CxpDwarf *self);
 CxpSplits *cxp_dwarf_splits(const CxpDwarf *self);
-/* For dwarf/scope.h: lists of children, by their parent's address. */
-GHashTable *cxp_dwarf_children(const CxpDwarf *self);
+CxpNesting *cxp_dwarf_nesting(const CxpDwarf *self);
 
 /* The debug file's own units, as CxpUnit, in order. This inflates all of .debug_info. */
 const GPtrArray *cxp_dwarf_units(CxpDwarf *self, GError **error);
@@ -34,8 +34,8 @@ bool cxp_dwarf_unit_head(CxpDwarf *self, CxpUnit *unit, Dwarf_Die *die, GError *
  * read names and ranges. Follow references with dwarf/die.h, never with libdw's own "integrate" calls. */
 bool cxp_dwarf_die(CxpDwarf *self, CxpUnit *unit, uint64_t die_offset, Dwarf_Die *die, GError **error);
 
-/* The type that @signature means in the unit @from. */
-bool cxp_dwarf_type_of_signature(CxpDwarf *self, const CxpUnit *from, uint64_t signature, Dwarf_Die *type);
+/* The type unit that @signature means in the unit @from, or NULL. Any thread may ask. */
+CxpUnit *cxp_dwarf_type_unit(CxpDwarf *self, const CxpUnit *from, uint64_t signature);
 
 /* Call frame information: the program's .eh_frame first, then .debug_frame. The caller frees the result. */
 Dwarf_Frame *cxp_dwarf_frame_at(CxpDwarf *self, uint64_t addr);

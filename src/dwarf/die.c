@@ -1,16 +1,14 @@
 #include "dwarf/die.h"
 
 #include "base/range.h"
+#include "dwarf/raw.h"
 #include <dwarf.h>
-
-/* No compiler chains more than four DIEs; a longer chain is a circle. */
-#define MAX_ORIGINS 16
 
 /* libdw would look for the target's unit in bytes that may not be inflated yet, and takes DW_FORM_ref_sup* for a
  * reference into the same file. */
 static bool follow_to_other_unit(CxpDwarf *dwarf, Dwarf_Attribute *reference, Dwarf_Die *target)
 {
-    const CxpUnit *from = cxp_dwarf_unit_of(dwarf, &(Dwarf_Die){.cu = reference->cu});
+    CxpUnit *from = cxp_dwarf_unit_of(dwarf, &(Dwarf_Die){.cu = reference->cu});
     if (!from)
         return false;
     /* In a split unit, this is libdw's own copy of the bytes. */
@@ -22,15 +20,9 @@ static bool follow_to_other_unit(CxpDwarf *dwarf, Dwarf_Attribute *reference, Dw
     unsigned form = reference->form;
     uint64_t value =
         cxp_form_read(&reader, &form, (CxpFormSizes){from->version, from->offset_size, from->address_size});
-    if (reader.failed)
-        return false;
-    if (form == DW_FORM_ref_sig8)
-        return cxp_dwarf_type_of_signature(dwarf, from, value, target);
-    CxpUnits *table = form != DW_FORM_ref_addr                  ? cxp_units_supplement(from->owner)
-                      : cxp_units_source(from->owner)->is_types ? cxp_dwarf_unit_table(dwarf)
-                                                                : from->owner;
-    CxpUnit *unit = table ? cxp_units_holding(table, value, NULL) : NULL;
-    return unit && cxp_dwarf_die(dwarf, unit, value - unit->offset, target, NULL);
+    CxpDieAddress found;
+    return !reader.failed && cxp_raw_target(dwarf, (CxpRawAttribute){from, {.form = form, .value = value}}, &found) &&
+           cxp_dwarf_die(dwarf, found.unit, found.die_offset, target, NULL);
 }
 
 static bool follow_once(CxpDwarf *dwarf, Dwarf_Attribute *reference, Dwarf_Die *target)
@@ -72,7 +64,7 @@ bool cxp_die_origin(CxpDwarf *dwarf, Dwarf_Die *die, Dwarf_Die *origin)
 Dwarf_Die cxp_die_declaration(CxpDwarf *dwarf, Dwarf_Die *die)
 {
     Dwarf_Die at = *die;
-    for (unsigned steps = 0; steps < MAX_ORIGINS && cxp_die_origin(dwarf, &at, &at); steps++)
+    for (unsigned steps = 0; steps < CXP_MAX_ORIGINS && cxp_die_origin(dwarf, &at, &at); steps++)
         ;
     return at;
 }
@@ -81,7 +73,7 @@ Dwarf_Attribute *cxp_die_attr(CxpDwarf *dwarf, Dwarf_Die *die, unsigned name, Dw
 {
     dwarf_tag(die); /* looks the abbreviation up once, in the caller's copy */
     Dwarf_Die at = *die;
-    for (unsigned steps = 0; steps < MAX_ORIGINS; steps++) {
+    for (unsigned steps = 0; steps < CXP_MAX_ORIGINS; steps++) {
         if (dwarf_hasattr(&at, name))
             return dwarf_attr(&at, name, attribute);
         if (!cxp_die_origin(dwarf, &at, &at))
@@ -112,19 +104,12 @@ bool cxp_die_flag(CxpDwarf *dwarf, Dwarf_Die *die, unsigned name)
 
 const char *cxp_die_name(CxpDwarf *dwarf, Dwarf_Die *die)
 {
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(cxp_die_attr(dwarf, die, DW_AT_name, &attribute));
+    return cxp_raw_name(dwarf, cxp_raw_from_libdw(dwarf, die));
 }
 
 const char *cxp_die_linkage_name(CxpDwarf *dwarf, Dwarf_Die *die)
 {
-    Dwarf_Attribute attribute;
-    const char *name = dwarf_formstring(cxp_die_attr(dwarf, die, DW_AT_linkage_name, &attribute));
-    const CxpUnit *unit = cxp_dwarf_unit_of(dwarf, die);
-    /* The vendor attribute gave way to the standard one with DWARF 4. */
-    if (!name && unit && unit->version < 4)
-        name = dwarf_formstring(cxp_die_attr(dwarf, die, DW_AT_MIPS_linkage_name, &attribute));
-    return name;
+    return cxp_raw_linkage_name(dwarf, cxp_raw_from_libdw(dwarf, die));
 }
 
 GArray *cxp_die_ranges(Dwarf_Die *die)

@@ -4,8 +4,8 @@
 
 typedef struct CxpLineFile {
     const char *name;
-    uint64_t folder;  /* an index of the header's folders */
-    const char *path; /* NULL until dwarf/lines.h has been asked for it */
+    uint64_t folder;            /* an index of the header's folders */
+    _Atomic(const char *) path; /* NULL until dwarf/lines.h has been asked for it */
 } CxpLineFile;
 
 /* Its pointers lead into the sections of the unit's file. */

@@ -89,18 +89,21 @@ static State run(const CxpLineSkimmer *self, CxpReader *program, uint64_t *instr
 bool cxp_line_skim(const CxpLineSkimmer *self, CxpReader *program, uint64_t *addr)
 {
     CxpReader rest = *program;
-    uint64_t instructions = 0;
-    unsigned extended = DW_LNE_set_discriminator;
-    while (extended == DW_LNE_set_discriminator) {
-        if (run(self, &rest, &instructions) != LENGTH)
+    for (uint64_t reached = *addr, instructions = 0; run(self, &rest, &instructions) == LENGTH; instructions = 0) {
+        if (__builtin_add_overflow(reached, instructions * self->instruction_size, &reached))
             return false;
         CxpReader operands = cxp_reader_slice(&rest, cxp_reader_uleb(&rest));
-        extended = cxp_reader_u8(&operands);
+        unsigned opcode = cxp_reader_u8(&operands);
+        if (opcode == DW_LNE_end_sequence) {
+            *program = rest;
+            *addr = reached;
+            return true;
+        }
+        /* The GNU assembler sets the same address again to restart the views. */
+        uint64_t set = opcode == DW_LNE_set_address ? cxp_reader_uint(&operands, cxp_reader_left(&operands)) : reached;
+        if (set < reached || opcode == DW_LNE_define_file)
+            return false;
+        reached = set;
     }
-    uint64_t end = *addr + instructions * self->instruction_size;
-    if (extended != DW_LNE_end_sequence || end < *addr)
-        return false;
-    *program = rest;
-    *addr = end;
-    return true;
+    return false;
 }

@@ -15,5 +15,5 @@ typedef struct CxpLineSkimmer {
 void cxp_line_skimmer_init(CxpLineSkimmer *self, const CxpLineHeader *header);
 
 /* Moves @program past the next DW_LNE_end_sequence, and *@addr to that row's address. False, with both unchanged, if
- * something on the way needs the real machine: an address that is set or leaps far, a file's definition, damage. */
+ * something on the way needs the real machine: an address that falls or leaps far, a file's definition, damage. */
 bool cxp_line_skim(const CxpLineSkimmer *self, CxpReader *program, uint64_t *addr);

@@ -1,10 +1,14 @@
 #include "dwarf/lines.h"
-#include "dwarf/die.h"
 #include "dwarf/scope.h"
 #include <dwarf.h>
+#include <pthread.h>
+
+#define RECENT_TABLES 256
 
 struct CxpLines {
     CxpDwarf *dwarf;
+    _Atomic(CxpLineTable *) recent[RECENT_TABLES]; /* by the unit's place; they spare threads the lock */
+    pthread_mutex_t lock;
     GHashTable *tables; /* CxpUnit to CxpLineTable */
     GStringChunk *paths;
 };
@@ -13,6 +17,7 @@ CxpLines *cxp_lines_new(CxpDwarf *dwarf)
 {
     CxpLines *self = g_new0(CxpLines, 1);
     self->dwarf = dwarf;
+    pthread_mutex_init(&self->lock, NULL);
     self->tables = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)cxp_line_table_free);
     self->paths = g_string_chunk_new(16 << 10);
     return self;
@@ -28,22 +33,47 @@ void cxp_lines_free(CxpLines *self)
 }
 
 /* Leaves @header all zero if the unit has no table. */
-static bool read_header(CxpLines *self, CxpUnit *unit, CxpLineHeader *header, GError **error)
+static bool read_header(CxpUnit *unit, CxpLineHeader *header, GError **error)
 {
-    Dwarf_Die head;
-    Dwarf_Attribute attribute;
-    Dwarf_Word offset;
-    if (!cxp_dwarf_unit_head(self->dwarf, unit, &head, error))
+    /* A released unit keeps its root. */
+    CxpAttributes check;
+    if ((!unit->is_hole && !cxp_unit_load(unit, error)) || !cxp_attributes_init(&check, unit, unit->first_die, error))
         return false;
-    if (!dwarf_attr(&head, DW_AT_stmt_list, &attribute))
+    CxpDieAddress root = {unit, unit->first_die};
+    CxpRawAttribute offset = cxp_raw_own(root, DW_AT_stmt_list);
+    if (!offset.unit)
         return true;
-    if (dwarf_formudata(&attribute, &offset) != 0)
+    if (offset.is.value >= cxp_units_source(unit->owner)->windows[CXP_DEBUG_LINE].size)
         return cxp_unit_fail(unit, unit->first_die, "a unit's line table is outside .debug_line", error);
-    if (!cxp_line_header_read(header, unit, offset, error))
+    if (!cxp_line_header_read(header, unit, offset.is.value, error))
         return false;
     if (header->version < 5) /* later ones repeat it, which spares us inflating .debug_str */
-        header->unit_folder = dwarf_formstring(dwarf_attr(&head, DW_AT_comp_dir, &attribute));
+        header->unit_folder = cxp_raw_string(cxp_raw_own(root, DW_AT_comp_dir));
     return true;
+}
+
+/* The table of @unit. If there is none yet, that is @fresh, which may be NULL and is taken over. */
+static CxpLineTable *settle_table(CxpLines *self, CxpUnit *unit, CxpLineTable *fresh)
+{
+    pthread_mutex_lock(&self->lock);
+    CxpLineTable *table = g_hash_table_lookup(self->tables, unit);
+    if (!table && fresh)
+        g_hash_table_insert(self->tables, unit, table = g_steal_pointer(&fresh));
+    pthread_mutex_unlock(&self->lock);
+    cxp_line_table_free(fresh);
+    return table;
+}
+
+static CxpLineTable *find_table(CxpLines *self, CxpUnit *unit, GError **error)
+{
+    CxpLineTable *table = settle_table(self, unit, NULL);
+    if (table)
+        return table;
+    CxpLineHeader header = {0};
+    if (read_header(unit, &header, error))
+        return settle_table(self, unit, cxp_line_table_new(&header, cxp_dwarf_binary(self->dwarf)));
+    cxp_line_header_clear(&header);
+    return NULL;
 }
 
 CxpLineTable *cxp_lines_table(CxpLines *self, CxpUnit *unit, GError **error)
@@ -51,16 +81,10 @@ CxpLineTable *cxp_lines_table(CxpLines *self, CxpUnit *unit, GError **error)
     /* A split type unit has a table of files to itself, in the .dwo. */
     if (unit->skeleton && unit->type != DW_UT_split_type)
         unit = unit->skeleton;
-    CxpLineTable *table = g_hash_table_lookup(self->tables, unit);
-    if (table)
-        return table;
-    CxpLineHeader header = {0};
-    if (!read_header(self, unit, &header, error)) {
-        cxp_line_header_clear(&header);
-        return NULL;
-    }
-    table = cxp_line_table_new(&header, cxp_dwarf_binary(self->dwarf));
-    g_hash_table_insert(self->tables, unit, table);
+    _Atomic(CxpLineTable *) *recent = &self->recent[unit->number % RECENT_TABLES];
+    CxpLineTable *table = *recent;
+    if (!table || cxp_line_table_header(table)->unit != unit)
+        *recent = table = find_table(self, unit, error);
     return table;
 }
 
@@ -69,7 +93,9 @@ const char *cxp_lines_file(CxpLines *self, CxpLineTable *table, uint64_t number)
     CxpLineFile *file = cxp_line_table_file(table, number);
     if (file && !file->path) {
         g_autofree char *path = cxp_line_header_path(cxp_line_table_header(table), file);
+        pthread_mutex_lock(&self->lock);
         file->path = g_string_chunk_insert_const(self->paths, path);
+        pthread_mutex_unlock(&self->lock);
     }
     return file ? file->path : NULL;
 }
@@ -81,46 +107,45 @@ CxpPosition cxp_lines_position(CxpLines *self, CxpLineTable *table, const CxpRow
     return (CxpPosition){cxp_lines_file(self, table, row->file), row->line, row->column};
 }
 
-/* The number counts in the table of the unit where the attribute stands, which need not be that of @die. */
-static const char *file_attribute(CxpLines *self, Dwarf_Die *die, unsigned name)
+/* @names are those of a file, a line and a column. The file's number counts in the table of the unit where the
+ * attribute stands, which need not be that of @die. */
+static CxpPosition position_of(CxpLines *self, CxpDieAddress die, const unsigned *names)
 {
-    Dwarf_Attribute attribute;
-    Dwarf_Word number;
-    if (!cxp_die_attr(self->dwarf, die, name, &attribute) || dwarf_formudata(&attribute, &number) != 0)
-        return NULL;
-    Dwarf_Die root;
-    if (!dwarf_cu_die(attribute.cu, &root, NULL, NULL, NULL, NULL, NULL, NULL))
-        return NULL;
-    CxpUnit *unit = cxp_dwarf_unit_of(self->dwarf, &root);
-    CxpLineTable *table = unit ? cxp_lines_table(self, unit, NULL) : NULL;
-    return table ? cxp_lines_file(self, table, number) : NULL;
+    CxpRawAttribute found[3];
+    cxp_raw_find(self->dwarf, die, names, found);
+    CxpLineTable *table = found[0].unit ? cxp_lines_table(self, found[0].unit, NULL) : NULL;
+    return (CxpPosition){table ? cxp_lines_file(self, table, found[0].is.value) : NULL, (uint32_t)found[1].is.value,
+                         (uint32_t)found[2].is.value};
 }
 
-static CxpPosition position_of(CxpLines *self, Dwarf_Die *die, unsigned file, unsigned line, unsigned column)
+CxpPosition cxp_lines_raw_declared_at(CxpLines *self, CxpDieAddress die)
 {
-    return (CxpPosition){
-        .file = file_attribute(self, die, file),
-        .line = (uint32_t)cxp_die_number(self->dwarf, die, line, 0),
-        .column = (uint32_t)cxp_die_number(self->dwarf, die, column, 0),
-    };
+    static const unsigned names[] = {DW_AT_decl_file, DW_AT_decl_line, DW_AT_decl_column, 0};
+    CxpPosition position = position_of(self, die, names);
+    const char *name = position.line ? NULL : cxp_raw_name(self->dwarf, die);
+    if (!name || !g_str_has_prefix(name, "operator()"))
+        return position;
+    /* GCC gives a lambda's position only to its class. */
+    CxpDieAddress scope;
+    return cxp_scope_raw_parent(self->dwarf, cxp_raw_declaration(self->dwarf, die), &scope)
+               ? position_of(self, scope, names)
+               : position;
+}
+
+CxpPosition cxp_lines_raw_called_at(CxpLines *self, CxpDieAddress die)
+{
+    static const unsigned names[] = {DW_AT_call_file, DW_AT_call_line, DW_AT_call_column, 0};
+    return position_of(self, die, names);
 }
 
 CxpPosition cxp_lines_declared_at(CxpLines *self, Dwarf_Die *die)
 {
-    CxpPosition position = position_of(self, die, DW_AT_decl_file, DW_AT_decl_line, DW_AT_decl_column);
-    const char *name = position.line ? NULL : cxp_die_name(self->dwarf, die);
-    if (!name || !g_str_has_prefix(name, "operator()"))
-        return position;
-    /* GCC gives a lambda's position only to its class. */
-    Dwarf_Die scope = cxp_die_declaration(self->dwarf, die);
-    return cxp_scope_parent(self->dwarf, &scope, &scope)
-               ? position_of(self, &scope, DW_AT_decl_file, DW_AT_decl_line, DW_AT_decl_column)
-               : position;
+    return cxp_lines_raw_declared_at(self, cxp_raw_from_libdw(self->dwarf, die));
 }
 
 CxpPosition cxp_lines_called_at(CxpLines *self, Dwarf_Die *die)
 {
-    return position_of(self, die, DW_AT_call_file, DW_AT_call_line, DW_AT_call_column);
+    return cxp_lines_raw_called_at(self, cxp_raw_from_libdw(self->dwarf, die));
 }
 
 static const char *base_name(const char *path)

@@ -1,7 +1,8 @@
-/* Line tables: source files by number, and rows by address. */
+/* Line tables: source files by number, and rows by address. Threads may share all but the calls that take a Dwarf_Die.
+ */
 #pragma once
-#include "dwarf/debug.h"
 #include "dwarf/line_table.h"
+#include "dwarf/raw.h"
 
 typedef struct CxpLines CxpLines;
 
@@ -17,6 +18,8 @@ void cxp_lines_free(CxpLines *self);
  * These read only the table's header. What is unknown is zero. */
 CxpPosition cxp_lines_declared_at(CxpLines *self, Dwarf_Die *die);
 CxpPosition cxp_lines_called_at(CxpLines *self, Dwarf_Die *die);
+CxpPosition cxp_lines_raw_declared_at(CxpLines *self, CxpDieAddress die);
+CxpPosition cxp_lines_raw_called_at(CxpLines *self, CxpDieAddress die);
 
 /* The table of @unit, which may be a split unit. An empty one if it has none. It belongs to @self. */
 CxpLineTable *cxp_lines_table(CxpLines *self, CxpUnit *unit, GError **error);

@@ -1,54 +1,33 @@
 #include "dwarf/scope.h"
 
-#include "dwarf/die.h"
+#include "scan/nesting.h"
 #include <dwarf.h>
 #include <inttypes.h>
 
 /* Local classes can name their function as a scope, and damage can make that a circle. */
 #define MAX_SCOPES 64
 
-/* DWARF links only downwards, so a parent is found from the root. Each list of children is walked once. */
-static const GPtrArray *children_of(CxpDwarf *dwarf, Dwarf_Die *parent)
+static bool parent_within(CxpDwarf *dwarf, uint32_t ancestor, CxpDieAddress die, CxpDieAddress *parent)
 {
-    GHashTable *lists = cxp_dwarf_children(dwarf);
-    GPtrArray *children = g_hash_table_lookup(lists, parent->addr);
-    if (children)
-        return children;
-    children = g_ptr_array_new();
-    Dwarf_Die child;
-    for (int status = dwarf_child(parent, &child); status == 0; status = dwarf_siblingof(&child, &child))
-        g_ptr_array_add(children, child.addr);
-    g_hash_table_insert(lists, parent->addr, children);
-    return children;
+    uint32_t found = cxp_nesting_parent(cxp_dwarf_nesting(dwarf), die.unit, ancestor, die.die_offset);
+    if (found)
+        *parent = (CxpDieAddress){die.unit, found};
+    return found;
 }
 
-static void *last_child_up_to(const GPtrArray *children, const void *addr)
+bool cxp_scope_raw_parent(CxpDwarf *dwarf, CxpDieAddress die, CxpDieAddress *parent)
 {
-    guint low = 0, high = children->len;
-    while (low < high) {
-        guint middle = low + (high - low) / 2;
-        if ((const char *)children->pdata[middle] <= (const char *)addr)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? children->pdata[low - 1] : NULL;
+    return die.unit && parent_within(dwarf, die.unit->first_die, die, parent);
 }
 
 bool cxp_scope_parent_within(CxpDwarf *dwarf, const Dwarf_Die *ancestor, const Dwarf_Die *die, Dwarf_Die *parent)
 {
-    Dwarf_Die at = *ancestor;
-    for (unsigned depth = 0; depth < CXP_MAX_DIE_DEPTH; depth++) {
-        void *child = last_child_up_to(children_of(dwarf, &at), die->addr);
-        if (!child)
-            return false;
-        if (child == die->addr) {
-            *parent = at;
-            return true;
-        }
-        at = (Dwarf_Die){.addr = child, .cu = at.cu};
-    }
-    return false;
+    CxpDieAddress child = cxp_raw_from_libdw(dwarf, die), found;
+    if (!child.unit || ancestor->cu != die->cu ||
+        !parent_within(dwarf, (uint32_t)dwarf_cuoffset((Dwarf_Die *)ancestor), child, &found))
+        return false;
+    *parent = (Dwarf_Die){.addr = (char *)die->addr - (child.die_offset - found.die_offset), .cu = die->cu};
+    return true;
 }
 
 bool cxp_scope_parent(CxpDwarf *dwarf, Dwarf_Die *die, Dwarf_Die *parent)
@@ -57,26 +36,35 @@ bool cxp_scope_parent(CxpDwarf *dwarf, Dwarf_Die *die, Dwarf_Die *parent)
     return dwarf_diecu(die, &root, NULL, NULL) && cxp_scope_parent_within(dwarf, &root, die, parent);
 }
 
-/* The next scope out that has a part in a name. A class that stands for a type unit's is named there. */
-static bool enclosing_scope(CxpDwarf *dwarf, Dwarf_Die *die, Dwarf_Die *scope)
+/* A class that stands for a type unit's is named there. */
+static CxpDieAddress real_scope(CxpDwarf *dwarf, CxpDieAddress scope)
 {
-    *scope = cxp_die_declaration(dwarf, die);
-    while (cxp_scope_parent(dwarf, scope, scope)) {
-        int tag = dwarf_tag(scope);
-        if (tag == DW_TAG_lexical_block)
-            continue;
-        Dwarf_Attribute signature;
-        cxp_die_follow(dwarf, dwarf_attr(scope, DW_AT_signature, &signature), scope);
-        return tag != DW_TAG_compile_unit && tag != DW_TAG_partial_unit && tag != DW_TAG_type_unit;
+    cxp_raw_target(dwarf, cxp_raw_own(scope, DW_AT_signature), &scope);
+    return scope;
+}
+
+/* Moves @scope out to the next one that has a part in a name. */
+static bool enclosing_scope(CxpDwarf *dwarf, CxpDieAddress *scope)
+{
+    *scope = cxp_raw_declaration(dwarf, *scope);
+    while (cxp_scope_raw_parent(dwarf, *scope, scope)) {
+        unsigned tag = cxp_raw_tag(*scope);
+        if (tag == DW_TAG_compile_unit || tag == DW_TAG_partial_unit || tag == DW_TAG_type_unit)
+            return false;
+        if (tag != DW_TAG_lexical_block) {
+            *scope = real_scope(dwarf, *scope);
+            return true;
+        }
     }
     return false;
 }
 
-static bool is_closure(CxpDwarf *dwarf, Dwarf_Die *type)
+static bool is_closure(CxpDwarf *dwarf, CxpDieAddress type)
 {
-    Dwarf_Die member;
-    for (int end = dwarf_child(type, &member); !end; end = dwarf_siblingof(&member, &member)) {
-        const char *name = dwarf_hasattr(&member, DW_AT_artificial) ? cxp_die_name(dwarf, &member) : NULL;
+    g_autoptr(GArray) members = cxp_nesting_children(type);
+    for (guint i = 0; i < members->len; i++) {
+        CxpDieAddress member = {type.unit, g_array_index(members, uint32_t, i)};
+        const char *name = cxp_raw_own(member, DW_AT_artificial).unit ? cxp_raw_name(dwarf, member) : NULL;
         if (name && (g_str_has_prefix(name, "operator()") || g_str_has_suffix(name, "<lambda>")))
             return true;
     }
@@ -84,36 +72,41 @@ static bool is_closure(CxpDwarf *dwarf, Dwarf_Die *type)
 }
 
 /* The DWARF lacks the number that an unnamed class has in mangled names, so its position tells it from the others. */
-static void prepend_name(CxpDwarf *dwarf, Dwarf_Die *die, GString *out)
+static void prepend_name(CxpDwarf *dwarf, CxpDieAddress die, GString *out)
 {
-    const char *name = cxp_die_name(dwarf, die);
-    if (name || dwarf_tag(die) == DW_TAG_namespace) {
+    const char *name = cxp_raw_name(dwarf, die);
+    if (name || cxp_raw_tag(die) == DW_TAG_namespace) {
         g_string_prepend(out, name ? name : "(anonymous namespace)");
         return;
     }
     g_autofree char *made_up = g_strdup_printf(
-        "{%s at %" PRIu64 ":%" PRIu64 "}", is_closure(dwarf, die) ? "lambda" : "unnamed type",
-        cxp_die_number(dwarf, die, DW_AT_decl_line, 0), cxp_die_number(dwarf, die, DW_AT_decl_column, 0));
+        "{%s at %" PRIu64 ":%" PRIu64 "}", die.unit && is_closure(dwarf, die) ? "lambda" : "unnamed type",
+        cxp_raw_number(dwarf, die, DW_AT_decl_line), cxp_raw_number(dwarf, die, DW_AT_decl_column));
     g_string_prepend(out, made_up);
+}
+
+char *cxp_scope_raw_name(CxpDwarf *dwarf, CxpDieAddress die)
+{
+    GString *name = g_string_new(NULL);
+    prepend_name(dwarf, die, name);
+    for (unsigned depth = 0; depth < MAX_SCOPES && enclosing_scope(dwarf, &die); depth++)
+        prepend_name(dwarf, die, g_string_prepend(name, "::"));
+    return g_string_free(name, false);
 }
 
 char *cxp_scope_qualified_name(CxpDwarf *dwarf, Dwarf_Die *die)
 {
-    GString *name = g_string_new(NULL);
-    prepend_name(dwarf, die, name);
-    Dwarf_Die scope = *die;
-    for (unsigned depth = 0; depth < MAX_SCOPES && enclosing_scope(dwarf, &scope, &scope); depth++)
-        prepend_name(dwarf, &scope, g_string_prepend(name, "::"));
-    return g_string_free(name, false);
+    return cxp_scope_raw_name(dwarf, cxp_raw_from_libdw(dwarf, die));
 }
 
 const char **cxp_scope_inline_namespaces(CxpDwarf *dwarf, Dwarf_Die *die)
 {
     GPtrArray *names = g_ptr_array_new();
-    Dwarf_Die scope = *die;
-    for (unsigned depth = 0; depth < MAX_SCOPES && enclosing_scope(dwarf, &scope, &scope); depth++) {
-        const char *name = cxp_die_name(dwarf, &scope);
-        if (name && dwarf_tag(&scope) == DW_TAG_namespace && cxp_die_flag(dwarf, &scope, DW_AT_export_symbols))
+    CxpDieAddress scope = cxp_raw_from_libdw(dwarf, die);
+    for (unsigned depth = 0; depth < MAX_SCOPES && enclosing_scope(dwarf, &scope); depth++) {
+        bool is_inline = cxp_raw_tag(scope) == DW_TAG_namespace && cxp_raw_number(dwarf, scope, DW_AT_export_symbols);
+        const char *name = is_inline ? cxp_raw_name(dwarf, scope) : NULL;
+        if (name)
             g_ptr_array_add(names, (gpointer)name);
     }
     g_ptr_array_add(names, NULL);

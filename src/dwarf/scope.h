@@ -1,6 +1,6 @@
 /* Where a DIE stands: its parent, and its name among namespaces and classes. */
 #pragma once
-#include "dwarf/debug.h"
+#include "dwarf/raw.h"
 
 /* False for a unit's root. @parent may be @die. */
 bool cxp_scope_parent(CxpDwarf *dwarf, Dwarf_Die *die, Dwarf_Die *parent);
@@ -10,3 +10,7 @@ bool cxp_scope_parent_within(CxpDwarf *dwarf, const Dwarf_Die *ancestor, const D
 char *cxp_scope_qualified_name(CxpDwarf *dwarf, Dwarf_Die *die);
 /* The names of the inline namespaces around it, ending in NULL. The strings are borrowed. */
 const char **cxp_scope_inline_namespaces(CxpDwarf *dwarf, Dwarf_Die *die);
+
+/* The parent and the qualified name again, for any thread. */
+bool cxp_scope_raw_parent(CxpDwarf *dwarf, CxpDieAddress die, CxpDieAddress *parent);
+char *cxp_scope_raw_name(CxpDwarf *dwarf, CxpDieAddress die);

@@ -59,9 +59,9 @@ void cxp_abbrev_cache_free(CxpAbbrevCache *self)
     g_free(self);
 }
 
-static CxpDieRole role_of(const CxpAbbrev *abbrev, bool has_address, bool is_declaration, bool ends_with_sibling)
+static CxpDieRole role_of(const CxpAbbrev *abbrev, bool has_address, bool is_declaration)
 {
-    CxpDieRole barren = ends_with_sibling && abbrev->depth_change ? CXP_DIE_BARREN : CXP_DIE_OTHER;
+    CxpDieRole barren = abbrev->tells_end ? CXP_DIE_BARREN : CXP_DIE_OTHER;
     switch (abbrev->tag) {
     case DW_TAG_inlined_subroutine:
         return has_address ? CXP_DIE_COPY : CXP_DIE_OTHER;
@@ -105,7 +105,7 @@ static void add_form(Compiler *self, CxpAbbrev *abbrev, uint16_t form, int size)
 
 static const char *compile_attributes(Compiler *self, CxpAbbrev *abbrev)
 {
-    bool has_address = false, is_declaration = false, ends_with_sibling = false;
+    bool has_address = false, is_declaration = false;
     for (unsigned count = 0;; count++) {
         uint64_t name = cxp_reader_uleb(&self->reader), form = cxp_reader_uleb(&self->reader);
         if (!name && !form)
@@ -121,11 +121,11 @@ static const char *compile_attributes(Compiler *self, CxpAbbrev *abbrev)
         add_form(self, abbrev, (uint16_t)form, size);
         has_address |= name == DW_AT_low_pc || name == DW_AT_ranges || name == DW_AT_entry_pc;
         is_declaration |= name == DW_AT_declaration;
-        ends_with_sibling = name == DW_AT_sibling && form == DW_FORM_ref4;
+        abbrev->tells_end = name == DW_AT_sibling && form == DW_FORM_ref4 && abbrev->depth_change;
     }
     if (abbrev->first_step)
         g_array_set_size(self->steps, self->steps->len + 1);
-    abbrev->role = (uint8_t)role_of(abbrev, has_address, is_declaration, ends_with_sibling);
+    abbrev->role = (uint8_t)role_of(abbrev, has_address, is_declaration);
     return NULL;
 }
 

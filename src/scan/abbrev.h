@@ -7,7 +7,7 @@ typedef enum CxpDieRole {
     CXP_DIE_BODY,       /* a function with addresses */
     CXP_DIE_COPY,       /* an inlined copy with addresses */
     CXP_DIE_DEFINITION, /* a function without addresses that is more than a declaration */
-    CXP_DIE_BARREN,     /* no function is among its children, and its last four bytes say where they end */
+    CXP_DIE_BARREN,     /* no function is among its children, and it tells where they end */
     CXP_DIE_INVALID,    /* the table has no such code */
 } CxpDieRole;
 
@@ -41,6 +41,7 @@ typedef struct CxpAbbrev {
     uint32_t first_step; /* 0 if there is none */
     uint32_t specs;      /* its attributes' names and forms, as an offset in the table */
     uint16_t tag;
+    bool tells_end; /* it has children, and its last four bytes say where they end */
     CxpCluePlace clues[CXP_CLUE_COUNT];
 } CxpAbbrev;
 

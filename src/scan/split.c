@@ -220,9 +220,12 @@ static CxpUnit *find_package_type(CxpSplits *self, uint64_t signature)
 CxpUnit *cxp_splits_find_type(CxpSplits *self, const CxpUnit *from, uint64_t signature)
 {
     const CxpElfFile *file = cxp_units_source(from->owner)->file;
-    if (file == self->package)
-        return find_package_type(self, signature);
+    pthread_mutex_lock(&self->lock);
+    bool is_packaged = file == self->package;
     const GPtrArray *tables = g_hash_table_lookup(self->tables_by_file, file);
+    pthread_mutex_unlock(&self->lock);
+    if (is_packaged)
+        return find_package_type(self, signature);
     CxpUnit *unit = NULL;
     for (guint i = 0; tables && i < tables->len && !unit; i++)
         unit = cxp_units_find_type(tables->pdata[i], signature);

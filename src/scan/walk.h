@@ -60,7 +60,7 @@ static inline const CxpAbbrev *cxp_walk_next(CxpWalk *self)
     return abbrev;
 }
 
-/* After a CXP_DIE_BARREN: passes over its children, unless what it says of their end is impossible. */
+/* After a DIE that tells their end: passes over its children, unless what it says is impossible. */
 static inline bool cxp_walk_skip_children(CxpWalk *self)
 {
     CxpReader last = {self->reader.at - sizeof(uint32_t), self->reader.at, false};
