@@ -35,9 +35,8 @@ void cxp_lines_free(CxpLines *self)
 /* Leaves @header all zero if the unit has no table. */
 static bool read_header(CxpUnit *unit, CxpLineHeader *header, GError **error)
 {
-    /* A released unit keeps its root. */
     CxpAttributes check;
-    if ((!unit->is_hole && !cxp_unit_load(unit, error)) || !cxp_attributes_init(&check, unit, unit->first_die, error))
+    if (!cxp_unit_load_head(unit, error) || !cxp_attributes_init(&check, unit, unit->first_die, error))
         return false;
     CxpDieAddress root = {unit, unit->first_die};
     CxpRawAttribute offset = cxp_raw_own(root, DW_AT_stmt_list);

@@ -1,5 +1,5 @@
 /* DIEs without libdw, so that threads may read them: attributes, references and names.
- * Following a reference loads the unit that it leads to. If that was released, call cxp_units_restore() first. */
+ * A DIE's unit must be loaded. Following a reference loads the unit that it leads to. */
 #pragma once
 #include "dwarf/debug.h"
 #include "scan/entry.h"
