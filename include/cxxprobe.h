@@ -77,6 +77,9 @@ void cxxprobe_program_free(CxxprobeProgram *program);
 const char *cxxprobe_program_path(const CxxprobeProgram *program);
 /* In hex; NULL if it has none. */
 const char *cxxprobe_program_build_id(const CxxprobeProgram *program);
+/* Fails once one of its files has been cut short, as every question does from then on. Names that it has given may lie
+ * in those files and have become empty, so ask after using them. */
+bool cxxprobe_program_check(const CxxprobeProgram *program, CxxprobeError **error);
 
 const char *cxxprobe_version(void);
 

@@ -26,9 +26,10 @@ $(BUILD)/libcxxprobe.a: $(BUILD)/libcxxprobe.o
 	@rm -f $@
 	$(AR) rcD $@ $<
 
+# It cannot be unloaded, since its handler of SIGBUS stays.
 $(BUILD)/$(SHARED_LIBRARY): $(BUILD)/libcxxprobe.o packaging/libcxxprobe.map
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),--version-script=packaging/libcxxprobe.map,--as-needed \
-		-Wl,-z,defs -o $@ $< $(LIBS)
+		-Wl,-z,defs,-z,nodelete -o $@ $< $(LIBS)
 
 # Calls $(1) with the mode, source and destination of each file that is copied as it is.
 define each_installed_file

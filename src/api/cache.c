@@ -24,7 +24,8 @@ static bool build(CxpProgram *program, GError **error)
 bool cxxprobe_cache_build(CxxprobeProgram *program, CxxprobeError **error)
 {
     GError *cause = NULL;
-    return build(program, &cause) || cxp_error_export(cause, error);
+    build(program, &cause);
+    return cxp_error_conclude(program, cause, error);
 }
 
 /* A program's index and its memos show as one entry, and a mere mark as none. */

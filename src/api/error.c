@@ -11,6 +11,11 @@ bool cxp_error_export(GError *cause, CxxprobeError **error)
     return false;
 }
 
+bool cxp_error_conclude(const CxpProgram *program, GError *cause, CxxprobeError **error)
+{
+    return (cxp_program_check_whole(program, &cause) && !cause) || cxp_error_export(cause, error);
+}
+
 void cxxprobe_error_free(CxxprobeError *error)
 {
     if (error)

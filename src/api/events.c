@@ -36,6 +36,14 @@ char *cxxprobe_site_definition(const CxxprobeEvent *event, const CxxprobeSite *s
     return g_string_free(line, false);
 }
 
+static bool check_programs(const CxxprobeRequest *request, GError **error)
+{
+    for (size_t i = 0; i < request->program_count; i++)
+        if (!cxp_program_check_whole(request->programs[i], error))
+            return false;
+    return true;
+}
+
 CxxprobeEvents *cxxprobe_resolve(CxxprobeRequest *requests, size_t count, const CxxprobeResolveOptions *options,
                                  CxxprobeError **error)
 {
@@ -44,7 +52,8 @@ CxxprobeEvents *cxxprobe_resolve(CxxprobeRequest *requests, size_t count, const 
     g_autofree GError **failures = g_new0(GError *, count);
     g_autoptr(CxpEvents) events = cxp_plan(requests, count, &known, failures);
     for (size_t i = 0; i < count; i++) {
-        if (failures[i] && events && !known.keep_going) {
+        bool may_go_on = check_programs(&requests[i], &failures[i]) && known.keep_going;
+        if (failures[i] && events && !may_go_on) {
             cxp_error_export(g_error_copy(failures[i]), error);
             g_clear_pointer(&events, cxp_events_free);
         }

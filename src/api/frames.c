@@ -5,14 +5,18 @@ const CxxprobeFrames *cxxprobe_frames_at(CxxprobeProgram *program, uint64_t addr
 {
     GError *cause = NULL;
     const CxxprobeFrames *frames = cxp_frames_at(program, address, &cause);
+    /* Not cxp_error_conclude(), whose time grows with the number of .dwo files. */
+    if (cxp_binary_check_whole(cxp_program_binary(program), &cause) && frames)
+        return frames;
     cxp_error_export(cause, error);
-    return frames;
+    return NULL;
 }
 
 bool cxxprobe_frames_prepare(CxxprobeProgram *program, const uint64_t *addresses, size_t count, CxxprobeError **error)
 {
     GError *cause = NULL;
-    return cxp_frames_prepare(program, addresses, count, &cause) || cxp_error_export(cause, error);
+    cxp_frames_prepare(program, addresses, count, &cause);
+    return cxp_error_conclude(program, cause, error);
 }
 
 const char *cxxprobe_symbol_name(CxxprobeProgram *program, const CxxprobeSymbol *symbol, CxxprobeNameStyle style)

@@ -61,10 +61,10 @@ CxxprobeFunctionList *cxxprobe_functions_list(CxxprobeProgram *program, const Cx
     cxp_options_import(&known, sizeof known, options);
     List *self = g_new0(List, 1);
     GError *cause = NULL;
-    if (fill(self, program, &known, &cause))
+    fill(self, program, &known, &cause);
+    if (cxp_error_conclude(program, cause, error))
         return &self->head;
     cxxprobe_function_list_free(&self->head);
-    cxp_error_export(cause, error);
     return NULL;
 }
 

@@ -27,6 +27,11 @@ const char *cxxprobe_program_build_id(const CxxprobeProgram *program)
     return cxp_elf_file_build_id(cxp_binary_file(cxp_program_binary(program)));
 }
 
+bool cxxprobe_program_check(const CxxprobeProgram *program, CxxprobeError **error)
+{
+    return cxp_error_conclude(program, NULL, error);
+}
+
 const char *cxxprobe_version(void)
 {
     return CXP_VERSION;

@@ -10,8 +10,8 @@ CxxprobeExcerptList *cxxprobe_source_list(CxxprobeProgram *program, const char *
     GError *cause = NULL;
     g_autoptr(CxpLineRange) parsed = cxp_line_range_parse(range, &cause);
     CxxprobeExcerptList *list = parsed ? cxp_excerpts_find(program, parsed, known.source_dir, &cause) : NULL;
-    if (!list)
-        cxp_error_export(cause, error);
+    if (!cxp_error_conclude(program, cause, error))
+        g_clear_pointer(&list, cxp_excerpts_free);
     return list;
 }
 

@@ -9,7 +9,8 @@ CxxprobeVariableList *cxxprobe_variables_list(CxxprobeProgram *program, const ch
     cxp_options_import(&known, sizeof known, options);
     GError *cause = NULL;
     CxxprobeVariableList *list = cxp_variable_list_new(program, point, &known, &cause);
-    cxp_error_export(cause, error);
+    if (!cxp_error_conclude(program, cause, error))
+        g_clear_pointer(&list, cxp_variable_list_free);
     return list;
 }
 

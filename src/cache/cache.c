@@ -73,6 +73,7 @@ static void load(CxpCache *self)
         return;
     }
     self->companions = g_string_new_len((const char *)companions.data, (gssize)companions.size);
+    cxp_binary_include(self->binary, stored->mapped);
     self->index = g_steal_pointer(&index);
     self->stored = g_steal_pointer(&stored);
 }
@@ -130,7 +131,7 @@ static bool write_index(void *data, CxpEntryWriter *writer, GError **error)
     cxp_lookup_build(self->index);
     g_autoptr(GString) companions = cxp_companions_describe(self->binary, self->splits);
     CxpBytes bytes = {(const uint8_t *)companions->str, companions->len};
-    if (!cxp_entry_write_index(writer, self->index, error) ||
+    if (!cxp_binary_check_whole(self->binary, error) || !cxp_entry_write_index(writer, self->index, error) ||
         !cxp_entry_write_block(writer, CXP_BLOCK_COMPANIONS, bytes, error))
         return false;
     self->companions = g_steal_pointer(&companions);
@@ -193,9 +194,12 @@ static char *memo_name(const CxpCache *self, const char *topic)
 GBytes *cxp_cache_recall(const CxpCache *self, const char *topic)
 {
     g_autofree char *name = cxp_cache_is_warm(self) ? memo_name(self, topic) : NULL;
-    g_autoptr(CxpStored) stored = name ? cxp_store_load(self->folder, name) : NULL;
-    const CxpBlock *memo = stored ? &stored->header->blocks[CXP_BLOCK_MEMO] : NULL;
-    return memo ? g_bytes_new_from_bytes(stored->mapping, memo->offset, memo->size) : NULL;
+    CxpStored *stored = name ? cxp_store_load(self->folder, name) : NULL;
+    if (!stored)
+        return NULL;
+    cxp_binary_include(self->binary, stored->mapped);
+    CxpBytes memo = cxp_entry_block(stored->file, CXP_BLOCK_MEMO);
+    return g_bytes_new_with_free_func(memo.data, memo.size, (GDestroyNotify)cxp_stored_free, stored);
 }
 
 static bool write_memo(void *data, CxpEntryWriter *writer, GError **error)
@@ -206,7 +210,7 @@ static bool write_memo(void *data, CxpEntryWriter *writer, GError **error)
 void cxp_cache_remember(const CxpCache *self, const char *topic, CxpBytes memo)
 {
     g_autofree char *name = cxp_cache_is_warm(self) ? memo_name(self, topic) : NULL;
-    if (name)
+    if (name && cxp_binary_check_whole(self->binary, NULL))
         cxp_store_write(self->folder, &(CxpStoreJob){name, debug_path(self), memo.size, false, write_memo, &memo},
                         NULL);
 }

@@ -16,13 +16,13 @@ static CxpStored *map(const CxpCacheFolder *folder, const char *name, struct sta
         return NULL;
     CxpStored *self = g_new0(CxpStored, 1);
     self->fd = fd;
-    g_autoptr(GMappedFile) mapping = g_mapped_file_new_from_fd(fd, false, NULL);
-    if (!mapping) {
+    g_autofree char *what = g_strconcat("An index in ", folder->path, NULL);
+    self->mapped = cxp_mapped_new(fd, what, false, NULL);
+    if (!self->mapped) {
         cxp_stored_free(self);
         return NULL;
     }
-    self->mapping = g_mapped_file_get_bytes(mapping);
-    self->file.data = g_bytes_get_data(self->mapping, &self->file.size);
+    self->file = cxp_mapped_bytes(self->mapped);
     self->header = cxp_entry_header(self->file, name);
     return self;
 }
@@ -46,7 +46,7 @@ void cxp_stored_free(CxpStored *self)
     if (!self)
         return;
     close(self->fd);
-    g_bytes_unref(self->mapping);
+    cxp_mapped_free(self->mapped);
     g_free(self);
 }
 

@@ -1,10 +1,11 @@
 /* Puts entries into the folder and gets them back, whole or not at all, while other runs do the same. */
 #pragma once
+#include "base/mapped.h"
 #include "cache/entry.h"
 
 typedef struct CxpStored {
     int fd;
-    GBytes *mapping;
+    CxpMapped *mapped;
     CxpBytes file;
     const CxpEntryHeader *header;
 } CxpStored;

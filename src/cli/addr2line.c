@@ -93,7 +93,7 @@ static bool translate(const Translator *self, char *const *requests, CxxprobeErr
             return false;
         print_answer(self, asked, answer);
     }
-    return true;
+    return cxxprobe_program_check(self->program, error);
 }
 
 static bool translate_lines(const Translator *self, const char *text, CxxprobeError **error)

@@ -1,5 +1,4 @@
 #include "cli/commands.h"
-#include "cli/shrinking.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
@@ -68,7 +67,6 @@ int main(int argc, char **argv)
     speed_up_output();
     /* Growing the heap in small steps is a twentieth of a large answer's time. */
     mallopt(M_TOP_PAD, 4 << 20);
-    cli_catch_shrinking_files(false);
     int status = run(argc, argv);
     errno = 0;
     if (fflush(stdout) == 0 && !ferror(stdout))

@@ -1,6 +1,5 @@
 /* The probe command: what each action does. */
 #include "cli/probe_requests.h"
-#include "cli/shrinking.h"
 #include <errno.h>
 #include <signal.h>
 #include <sys/stat.h>
@@ -320,7 +319,6 @@ int cli_probe(int argc, char **argv)
     if (options.action >= CLI_ACTION_HELP)
         return 0;
 
-    cli_catch_shrinking_files(options.json);
     CxxprobeTargetQuery scope = {.pid = options.pid, .namespace_pid = options.namespace_pid};
     g_autoptr(CliPrograms) programs = cli_programs_new(&options.program, scope);
     Run run = {&options, .programs = programs};

@@ -46,5 +46,5 @@ bool cli_show_functions(CxxprobeProgram *program, const char *filter, const CliS
             cli_put_text(stdout, function->name);
         putchar('\n');
     }
-    return list;
+    return list && cxxprobe_program_check(program, error);
 }

@@ -320,13 +320,21 @@ static guint count_marks_up_to(const GArray *marks, uint64_t addr)
     return low;
 }
 
+/* Indexing has seen the sequence's last row, but the file may have been cut short since. */
+static inline __attribute__((always_inline)) void step_in(const CxpLineHeader *header, const Sequence *sequence,
+                                                          Machine *machine)
+{
+    if (!step(header, machine, NULL))
+        machine->row.addr = sequence->end;
+}
+
 /* Runs on from @from, the last mark, to a mark past @addr or to the end. */
 static void add_marks(const CxpLineHeader *header, Sequence *sequence, const Machine *from, uint64_t addr)
 {
     Machine machine = *from;
     for (unsigned rows = 1; sequence->marked <= addr; rows++) {
         uint64_t previous = machine.row.addr;
-        step(header, &machine, NULL);
+        step_in(header, sequence, &machine);
         if (machine.row.addr == sequence->end)
             sequence->marked = sequence->end;
         if (rows < ROWS_PER_MARK || machine.row.addr == previous)
@@ -363,7 +371,7 @@ static inline __attribute__((always_inline)) CxpRow take_row(const CxpLineHeader
                                                              Machine *machine)
 {
     CxpRow row = machine->row;
-    step(header, machine, NULL);
+    step_in(header, sequence, machine);
     row.end = machine->row.addr;
     row.ends_sequence = row.end == sequence->end;
     return row;

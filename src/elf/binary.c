@@ -137,6 +137,20 @@ const CxxprobeProgramOptions *cxp_binary_options(const CxpBinary *self)
     return &self->options;
 }
 
+void cxp_binary_include(const CxpBinary *self, CxpMapped *other)
+{
+    cxp_mapped_join(other, cxp_elf_file_mapped(self->program.file));
+}
+
+bool cxp_binary_check_whole(const CxpBinary *self, GError **error)
+{
+    const CxpElfFile *files[] = {self->program.file, self->separate_debug.file, self->supplement.file};
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
+        if (files[i] && !cxp_mapped_check(cxp_elf_file_mapped(files[i]), error))
+            return false;
+    return true;
+}
+
 /* Where DWARF and the full symbol table are, if anywhere. */
 static const CxpFoundFile *describing_file(const CxpBinary *self)
 {
@@ -196,7 +210,10 @@ CxpElfFile *cxp_binary_open_companion(const CxpBinary *self, const char *path, G
 {
     const char *root = NULL;
     g_autofree char *located = locate_companion(self, path, &root);
-    return cxp_root_open_elf(root, located, NULL, error);
+    CxpElfFile *file = cxp_root_open_elf(root, located, NULL, error);
+    if (file)
+        cxp_binary_include(self, cxp_elf_file_mapped(file));
+    return file;
 }
 
 bool cxp_binary_stat_companion(const CxpBinary *self, const char *path, struct stat *status)

@@ -30,6 +30,11 @@ bool cxp_binary_supplement(CxpBinary *self, CxpElfFile **file, GError **error);
 /* Opens a .dwo or .dwp of the program, wherever its root or symfs puts @path. The caller owns it. */
 CxpElfFile *cxp_binary_open_companion(const CxpBinary *self, const char *path, GError **error);
 bool cxp_binary_stat_companion(const CxpBinary *self, const char *path, struct stat *status);
+/* Makes @other one of the program's files, for the check below. Debug files and companions are already. */
+void cxp_binary_include(const CxpBinary *self, CxpMapped *other);
+/* False, in place of any earlier *@error, once one of its files has been cut short. Answers may be wrong from then on.
+ */
+bool cxp_binary_check_whole(const CxpBinary *self, GError **error);
 /* What to do about missing debug info, as a sentence: which package to install, say. */
 char *cxp_binary_debug_advice(const CxpBinary *self);
 

@@ -5,13 +5,18 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+/* No section that we look for has a longer one. */
+#define MAX_NAME_BYTES 255
+
 struct CxpElfFile {
     char *path;
+    CxpMapped *mapped;
     struct stat status;
     Elf *elf;
     CxpBytes bytes;
     char *build_id;
     GPtrArray *sections;
+    GStringChunk *section_names; /* copies, so that a section that was found stays so if the file is cut short */
 };
 
 static bool lies_inside(const CxpElfFile *self, uint64_t offset, uint64_t size)
@@ -38,16 +43,13 @@ static bool map(CxpElfFile *self, int fd, GError **error)
         return cxp_fail(error, CXXPROBE_ERROR_MALFORMED,
                         "%s is not an ELF file. Name a compiled program or a shared library.", self->path);
     elf_version(EV_CURRENT);
-    /* Private and writable, so that libdw can be told that a section is inflated already. */
-    self->elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
-    self->bytes.size = (size_t)self->status.st_size;
-    if (!self->elf || elf_kind(self->elf) != ELF_K_ELF)
-        return fail_truncated(self, "an ELF header", error);
-    self->bytes.data = (const uint8_t *)elf_rawfile(self->elf, &self->bytes.size);
-    if (!self->bytes.data)
-        return cxp_fail(error, CXXPROBE_ERROR_SYSTEM, "%s: %s", self->path, elf_errmsg(-1));
-    elf_cntl(self->elf, ELF_C_FDDONE);
-    return true;
+    /* Writable, so that libdw can be told that a section is inflated already. */
+    self->mapped = cxp_mapped_new(fd, self->path, true, error);
+    if (!self->mapped)
+        return false;
+    self->bytes = cxp_mapped_bytes(self->mapped);
+    self->elf = elf_memory((char *)self->bytes.data, self->bytes.size);
+    return elf_kind(self->elf) == ELF_K_ELF || fail_truncated(self, "an ELF header", error);
 }
 
 static bool check_header(const CxpElfFile *self, GError **error)
@@ -80,8 +82,9 @@ static bool list_sections(CxpElfFile *self, GError **error)
             continue;
         if (!lies_inside(self, fields.sh_offset, fields.sh_size))
             return fail_truncated(self, name, error);
+        name = g_string_chunk_insert_len(self->section_names, name, (gssize)strnlen(name, MAX_NAME_BYTES));
         CxpBytes stored = {self->bytes.data + fields.sh_offset, fields.sh_size};
-        CxpSection *section = cxp_section_new(self->elf, header, name, self->path, stored, error);
+        CxpSection *section = cxp_section_new(self->elf, header, name, self->mapped, stored, error);
         if (!section)
             return false;
         g_ptr_array_add(self->sections, section);
@@ -116,12 +119,13 @@ CxpElfFile *cxp_elf_file_adopt(int fd, const char *path, GError **error)
     g_autoptr(CxpElfFile) self = g_new0(CxpElfFile, 1);
     self->path = g_strdup(path);
     self->sections = g_ptr_array_new_with_free_func((GDestroyNotify)cxp_section_free);
+    self->section_names = g_string_chunk_new(512);
     bool mapped = map(self, fd, error);
     close(fd);
     if (!mapped || !check_header(self, error) || !list_sections(self, error))
         return NULL;
     self->build_id = read_build_id(self->elf);
-    return g_steal_pointer(&self);
+    return cxp_mapped_check(self->mapped, error) ? g_steal_pointer(&self) : NULL;
 }
 
 CxpElfFile *cxp_elf_file_open(const char *path, GError **error)
@@ -140,7 +144,9 @@ void cxp_elf_file_free(CxpElfFile *self)
     if (!self)
         return;
     g_ptr_array_unref(self->sections);
+    g_string_chunk_free(self->section_names);
     elf_end(self->elf);
+    cxp_mapped_free(self->mapped);
     g_free(self->build_id);
     g_free(self->path);
     g_free(self);
@@ -159,6 +165,11 @@ const struct stat *cxp_elf_file_stat(const CxpElfFile *self)
 Elf *cxp_elf_file_elf(const CxpElfFile *self)
 {
     return self->elf;
+}
+
+CxpMapped *cxp_elf_file_mapped(const CxpElfFile *self)
+{
+    return self->mapped;
 }
 
 CxpBytes cxp_elf_file_bytes(const CxpElfFile *self)

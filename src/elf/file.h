@@ -16,6 +16,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpElfFile, cxp_elf_file_free)
 const char *cxp_elf_file_path(const CxpElfFile *self);
 const struct stat *cxp_elf_file_stat(const CxpElfFile *self);
 Elf *cxp_elf_file_elf(const CxpElfFile *self);
+CxpMapped *cxp_elf_file_mapped(const CxpElfFile *self);
 CxpBytes cxp_elf_file_bytes(const CxpElfFile *self);
 /* In hex; NULL if it has none. */
 const char *cxp_elf_file_build_id(const CxpElfFile *self);

@@ -24,13 +24,11 @@ bool cxp_library_is_called(const char *file, const char *name)
 }
 
 /* Until 2.32, glibc put a table in an older format first. Offsets count from the newer table's header. */
-static CxpBytes find_new_table(GMappedFile *file)
+static CxpBytes find_new_table(CxpBytes file)
 {
     static const char magic[] = "glibc-ld.so.cache1.1";
-    const uint8_t *data = (const uint8_t *)g_mapped_file_get_contents(file);
-    size_t size = g_mapped_file_get_length(file);
-    const uint8_t *start = size ? memmem(data, size, magic, strlen(magic)) : NULL;
-    return start ? (CxpBytes){start, size - (size_t)(start - data)} : (CxpBytes){0};
+    const uint8_t *start = file.size ? memmem(file.data, file.size, magic, strlen(magic)) : NULL;
+    return start ? (CxpBytes){start, file.size - (size_t)(start - file.data)} : (CxpBytes){0};
 }
 
 GPtrArray *cxp_library_cache_read(const char *root)
@@ -40,8 +38,8 @@ GPtrArray *cxp_library_cache_read(const char *root)
         HEADER_SIZE = 48
     };
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GMappedFile) file = cxp_root_map(root, "/etc/ld.so.cache");
-    CxpBytes table = file ? find_new_table(file) : (CxpBytes){0};
+    g_autoptr(CxpMapped) file = cxp_root_map(root, "/etc/ld.so.cache");
+    CxpBytes table = file ? find_new_table(cxp_mapped_bytes(file)) : (CxpBytes){0};
     CxpReader header = cxp_reader_at(table, COUNT_OFFSET), entries = cxp_reader_at(table, HEADER_SIZE);
     for (uint32_t left = cxp_reader_u32(&header); left > 0 && !entries.failed; left--) {
         cxp_reader_u64(&entries); /* flags, name */

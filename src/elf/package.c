@@ -5,20 +5,19 @@
 
 #define LISTS "/var/lib/dpkg/info"
 
-static bool lists_line(GMappedFile *list, const char *path)
+static bool lists_line(CxpBytes list, const char *path)
 {
     g_autofree char *line = g_strconcat("\n", path, "\n", NULL);
-    size_t size = g_mapped_file_get_length(list);
-    return size > 0 && memmem(g_mapped_file_get_contents(list), size, line, strlen(line));
+    return list.size > 0 && memmem(list.data, list.size, line, strlen(line));
 }
 
 static bool owns(const char *root, const char *list_name, const char *path)
 {
     g_autofree char *list_path = g_build_filename(LISTS, list_name, NULL);
-    g_autoptr(GMappedFile) list = cxp_root_map(root, list_path);
+    g_autoptr(CxpMapped) file = cxp_root_map(root, list_path);
+    CxpBytes list = file ? cxp_mapped_bytes(file) : (CxpBytes){0};
     /* Where /lib is a link to /usr/lib, a package may list the short path. */
-    return list &&
-           (lists_line(list, path) || (g_str_has_prefix(path, "/usr/") && lists_line(list, path + strlen("/usr"))));
+    return lists_line(list, path) || (g_str_has_prefix(path, "/usr/") && lists_line(list, path + strlen("/usr")));
 }
 
 static size_t common_length(const char *a, const char *b)

@@ -168,12 +168,12 @@ CxpElfFile *cxp_root_open_elf(const char *root, const char *path, char **resolve
     return file;
 }
 
-GMappedFile *cxp_root_map(const char *root, const char *path)
+CxpMapped *cxp_root_map(const char *root, const char *path)
 {
     int fd = cxp_root_open(root, path, NULL, NULL);
     if (fd < 0)
         return NULL;
-    GMappedFile *file = g_mapped_file_new_from_fd(fd, false, NULL);
+    CxpMapped *file = cxp_mapped_new(fd, path, false, NULL);
     close(fd);
     return file;
 }

@@ -8,7 +8,7 @@
 int cxp_root_open(const char *root, const char *path, char **resolved, GError **error);
 CxpElfFile *cxp_root_open_elf(const char *root, const char *path, char **resolved, GError **error);
 /* NULL if the file cannot be read. */
-GMappedFile *cxp_root_map(const char *root, const char *path);
+CxpMapped *cxp_root_map(const char *root, const char *path);
 
 /* Our name for @path, which must be resolved for the result to stay inside @root. */
 char *cxp_root_join(const char *root, const char *path);

@@ -11,6 +11,8 @@
 
 struct CxpSection {
     const char *name, *path;
+    const CxpMapped *file;
+    CxpMapped *copy; /* set once @data is a part of another file */
     Elf_Scn *header;
     uint32_t compression; /* ELFCOMPRESS_*, or 0 */
     CxpBytes packed;
@@ -63,20 +65,21 @@ static bool reserve(CxpSection *self, GError **error)
     return true;
 }
 
-CxpSection *cxp_section_new(Elf *elf, Elf_Scn *header, const char *name, const char *path, CxpBytes stored,
+CxpSection *cxp_section_new(Elf *elf, Elf_Scn *header, const char *name, const CxpMapped *file, CxpBytes stored,
                             GError **error)
 {
     CxpSection *self = g_new(CxpSection, 1);
-    *self = (CxpSection){.name = name, .path = path, .header = header};
+    *self = (CxpSection){.name = name, .path = cxp_mapped_path(file), .file = file, .header = header};
     GElf_Shdr fields;
     if (!(gelf_getshdr(header, &fields) && (fields.sh_flags & SHF_COMPRESSED)) && !g_str_has_prefix(name, ".zdebug")) {
         self->data = (uint8_t *)stored.data;
         self->size = stored.size;
         return self;
     }
-    bool ok = read_compression_header(self, elf, stored)
-                  ? reserve(self, error)
-                  : cxp_fail(error, CXXPROBE_ERROR_MALFORMED, "%s: %s has a damaged compression header", path, name);
+    bool ok =
+        read_compression_header(self, elf, stored)
+            ? reserve(self, error)
+            : cxp_fail(error, CXXPROBE_ERROR_MALFORMED, "%s: %s has a damaged compression header", self->path, name);
     if (!ok)
         g_clear_pointer(&self, cxp_section_free);
     return self;
@@ -87,6 +90,7 @@ void cxp_section_free(CxpSection *self)
     if (!self)
         return;
     cxp_inflation_free(self->inflation);
+    cxp_mapped_free(self->copy);
     if (self->compression && self->data)
         munmap(self->data, self->size);
     g_free(self);
@@ -198,6 +202,11 @@ bool cxp_section_map_copy(CxpSection *self, int fd, uint64_t offset)
     if (!self->compression || !self->data ||
         mmap(self->data, self->size, PROT_READ, MAP_PRIVATE | MAP_FIXED, fd, (off_t)offset) == MAP_FAILED)
         return false;
+    if (!self->copy) {
+        g_autofree char *name = g_strconcat("The cached index of ", self->path, NULL);
+        self->copy = cxp_mapped_watch(cxp_section_bytes(self), name);
+        cxp_mapped_join(self->copy, self->file);
+    }
     g_clear_pointer(&self->inflation, cxp_inflation_free);
     return true;
 }

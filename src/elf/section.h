@@ -1,5 +1,6 @@
 /* The bytes of one section. A compressed one is inflated only where someone has asked. Threads may share a section. */
 #pragma once
+#include "base/mapped.h"
 #include "elf/inflation.h"
 #include <gelf.h>
 
@@ -11,8 +12,8 @@
 
 typedef struct CxpSection CxpSection;
 
-/* @stored is what the file holds. @name and @path are borrowed. */
-CxpSection *cxp_section_new(Elf *elf, Elf_Scn *header, const char *name, const char *path, CxpBytes stored,
+/* @stored is what @file holds. @name and @file are borrowed. */
+CxpSection *cxp_section_new(Elf *elf, Elf_Scn *header, const char *name, const CxpMapped *file, CxpBytes stored,
                             GError **error);
 void cxp_section_free(CxpSection *self);
 

@@ -10,6 +10,7 @@
 #include "live/overhead.h"
 #include "live/semaphores.h"
 #include "live/shortcut.h"
+#include "probe/events.h"
 #include "tracefs/tracefs.h"
 #include <errno.h>
 #include <poll.h>
@@ -138,14 +139,23 @@ static bool take_scope(CxpSession *self, GError **error)
     return cxp_fail_errno(error, "cannot follow process %d", self->scope.pid);
 }
 
+static bool check_whole(const CxpSession *self, GError **error)
+{
+    for (CxpProgram *const *program = self->options.programs; *program; program++)
+        if (!cxp_program_check_whole(*program, error))
+            return false;
+    return true;
+}
+
 CxpSession *cxp_session_new(const CxxprobeTraceOptions *options, GError **error)
 {
     g_autoptr(CxpSession) self = g_new(CxpSession, 1);
     *self = (CxpSession){.options = *options, .descriptors = cxp_descriptors_new(), .process = -1};
     cxp_agenda_init(&self->agenda);
-    bool is_ready = settle_options(&self->options, error) && choose_mechanism(&self->options, error) &&
-                    take_scope(self, error) && plan(self, error);
-    return is_ready ? g_steal_pointer(&self) : NULL;
+    if (!settle_options(&self->options, error) || !choose_mechanism(&self->options, error) || !take_scope(self, error))
+        return NULL;
+    bool is_planned = plan(self, error);
+    return check_whole(self, error) && is_planned ? g_steal_pointer(&self) : NULL;
 }
 
 void cxp_session_free(CxpSession *self)
@@ -222,6 +232,21 @@ static void summarise(CxpSession *self, CxpSource *source)
     }
 }
 
+/* The kernel looks each path up again, and would put our offsets on whatever it finds there. */
+static bool check_files(const CxpAgenda *agenda, GError **error)
+{
+    g_autoptr(GHashTable) checked = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < agenda->points->len; i++) {
+        const CxpPoint *point = &g_array_index(agenda->points, CxpPoint, i);
+        CxpBinary *binary = cxp_program_binary(point->program);
+        CxpFileIdentity identity = cxp_file_identity(cxp_elf_file_stat(cxp_binary_file(binary)));
+        if (g_hash_table_add(checked, binary) && (!cxp_program_check_whole(point->program, error) ||
+                                                  !cxp_file_check_unchanged(point->path, identity, error)))
+            return false;
+    }
+    return true;
+}
+
 bool cxp_session_run(CxpSession *self, const CxxprobeHitHandler *handler, GError **error)
 {
     const CxxprobeTraceOptions *options = &self->options;
@@ -243,8 +268,9 @@ bool cxp_session_run(CxpSession *self, const CxxprobeHitHandler *handler, GError
         .counts_only = cxp_dispatch_only_counts(&self->dispatch),
         .listener = &options->listener,
     };
-    g_autoptr(CxpSource) hits = cxp_hit_source_new(options->mechanism, &attachment, error);
-    if (!hits)
+    g_autoptr(CxpSource) hits =
+        check_files(&self->agenda, error) ? cxp_hit_source_new(options->mechanism, &attachment, error) : NULL;
+    if (!hits || !check_files(&self->agenda, error))
         return false;
     self->summary.start_ns = hits->start_time;
     g_autoptr(CxpSemaphores) semaphores = cxp_semaphores_new(&attachment);

@@ -124,9 +124,14 @@ bool cxp_import_bind(CxpEvents *events, CxxprobeProgram *const *stand_ins, size_
         g_ptr_array_add(opened, program);
         g_hash_table_insert(programs, file, program);
     }
-    for (guint i = 0; i < events->events->len; i++)
-        if (!check_event(programs, events->events->pdata[i], error))
+    bool is_sound = true;
+    for (guint i = 0; i < events->events->len && is_sound; i++)
+        is_sound = check_event(programs, events->events->pdata[i], error);
+    for (guint i = 0; i < events->files->len; i++)
+        if (!cxp_program_check_whole(g_hash_table_lookup(programs, events->files->pdata[i]), error))
             return false;
+    if (!is_sound)
+        return false;
     /* Only now, since a file's identity is what lets its events be added. */
     for (guint i = 0; i < events->files->len; i++)
         cxp_event_file_set(events->files->pdata[i], events, g_hash_table_lookup(programs, events->files->pdata[i]));

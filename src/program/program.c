@@ -51,6 +51,12 @@ const CxxprobeListener *cxp_program_listener(const CxpProgram *self)
     return &cxp_binary_options(self->binary)->listener;
 }
 
+bool cxp_program_check_whole(const CxpProgram *self, GError **error)
+{
+    return cxp_binary_check_whole(self->binary, error) &&
+           (!self->dwarf || cxp_splits_check_whole(cxp_dwarf_splits(self->dwarf), error));
+}
+
 bool cxp_program_dwarf(CxpProgram *self, CxpDwarf **dwarf, GError **error)
 {
     *dwarf = self->dwarf;

@@ -115,6 +115,20 @@ CxpProgram *cxp_module_program(CxpModule *self)
     return self->program;
 }
 
+static void warn_once(CxpModule *self, const GError *cause)
+{
+    if (!self->has_failed)
+        warn_of_no_names(self, cause);
+    self->has_failed = true;
+}
+
+void cxp_module_check(CxpModule *self)
+{
+    g_autoptr(GError) cause = NULL;
+    if (self->program && !cxp_program_check_whole(self->program, &cause))
+        warn_once(self, cause);
+}
+
 Elf *cxp_module_unwind_elf(CxpModule *self)
 {
     if (!self->was_opened_to_unwind && cxp_module_program(self))
@@ -240,10 +254,10 @@ static CxpModuleFrames *frames_from_program(CxpModule *self, uint64_t file_offse
     g_autoptr(GError) cause = NULL;
     CxxprobeFrame room;
     CxxprobeFrames found = look_up(self, addr, &room, &cause);
-    if (cause && !self->has_failed) {
-        self->has_failed = true;
-        warn_of_no_names(self, cause);
-    }
+    if (!cxp_binary_check_whole(cxp_program_binary(self->program), &cause))
+        found.count = 0;
+    if (cause)
+        warn_once(self, cause);
     if (found.count == 0)
         return new_frames(self, file_offset, 1);
 

@@ -24,6 +24,8 @@ void cxp_module_free(CxpModule *self);
 CxpModuleKind cxp_module_kind(const CxpModule *self);
 /* NULL for what is no file, and for a file that cannot be had. The listener is told why, once. */
 CxpProgram *cxp_module_program(CxpModule *self);
+/* Warns, unless it has already, if the file has been cut short since it gave its names. */
+void cxp_module_check(CxpModule *self);
 /* Its call frame information, as samples/call_frames.h makes it. NULL likewise. */
 Elf *cxp_module_unwind_elf(CxpModule *self);
 /* Whether that is in a PLT stub, on the way to its jump. */

@@ -41,6 +41,14 @@ CxpOrigin *cxp_modules_origin(CxpModules *self)
     return &self->origin;
 }
 
+void cxp_modules_check(CxpModules *self)
+{
+    GHashTableIter each;
+    void *module;
+    for (g_hash_table_iter_init(&each, self->mapped); g_hash_table_iter_next(&each, NULL, &module);)
+        cxp_module_check(module);
+}
+
 void cxp_modules_add_bpf(CxpModules *self, const char *name, CxpRange range)
 {
     CxpModule *module = cxp_module_new_bpf(&self->origin, name, range);

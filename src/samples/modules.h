@@ -13,6 +13,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpModules, cxp_modules_free)
 /* For a recording to fill in, before it asks about addresses. */
 CxpOrigin *cxp_modules_origin(CxpModules *self);
 
+/* At the end: cxp_module_check() for each. */
+void cxp_modules_check(CxpModules *self);
+
 /* Tells of a BPF program, in place of whatever was there. */
 void cxp_modules_add_bpf(CxpModules *self, const char *name, CxpRange range);
 

@@ -214,6 +214,7 @@ static void count_losses(CxpRecording *self, CxpRecord *record)
 static void finish(CxpRecording *self)
 {
     g_clear_pointer(&self->sources, cxp_sources_free);
+    cxp_modules_check(self->modules);
     const CxxprobeListener *listener = &self->header.origin->options.listener;
     if (self->damaged_records)
         cxp_note(listener, CXXPROBE_NOTE_WARNING,

@@ -29,7 +29,7 @@ static int find_elf(Dwfl_Module *module G_GNUC_UNUSED, void **user_data, const c
                     Dwarf_Addr base G_GNUC_UNUSED, char **file_name G_GNUC_UNUSED, Elf **elf)
 {
     /* One more reference, for libdwfl to drop. */
-    *elf = elf_begin(-1, ELF_C_READ_MMAP_PRIVATE, *user_data);
+    *elf = elf_begin(-1, ELF_C_READ, *user_data);
     return -1;
 }
 

@@ -13,6 +13,7 @@ struct CxpSplits {
 
     pthread_mutex_t lock;
     GHashTable *paths;
+    GHashTable *obstacles; /* by path, why it could not be opened */
     GPtrArray *files, *tables;
     CxpElfFile *package;
     bool package_was_sought;
@@ -27,6 +28,7 @@ CxpSplits *cxp_splits_new(CxpBinary *binary)
         .package_types = g_hash_table_new(g_int64_hash, g_int64_equal),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .obstacles = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .files = g_ptr_array_new_with_free_func((GDestroyNotify)cxp_elf_file_free),
         .tables = g_ptr_array_new_with_free_func((GDestroyNotify)cxp_units_free),
     };
@@ -40,6 +42,7 @@ void cxp_splits_free(CxpSplits *self)
     g_hash_table_unref(self->tables_by_file);
     g_hash_table_unref(self->package_types);
     g_hash_table_unref(self->paths);
+    g_hash_table_unref(self->obstacles);
     g_ptr_array_unref(self->tables);
     g_ptr_array_unref(self->files);
     g_free(self);
@@ -48,6 +51,14 @@ void cxp_splits_free(CxpSplits *self)
 GHashTable *cxp_splits_paths(const CxpSplits *self)
 {
     return self->paths;
+}
+
+bool cxp_splits_check_whole(const CxpSplits *self, GError **error)
+{
+    for (guint i = 0; i < self->files->len; i++)
+        if (!cxp_mapped_check(cxp_elf_file_mapped(self->files->pdata[i]), error))
+            return false;
+    return true;
 }
 
 static CxpUnits *add_table(CxpSplits *self, const CxpUnitSource *source)
@@ -90,7 +101,7 @@ static bool find_partner(CxpUnits *table, const CxpUnit *skeleton, CxpUnit **fou
     return units != NULL;
 }
 
-/* True with *@file NULL if there is none. */
+/* True with *@file NULL if there is none, or if it cannot be opened: another place may have a copy. */
 static bool open_file(CxpSplits *self, const char *path, CxpElfFile **file, GError **error)
 {
     g_autoptr(GError) cause = NULL;
@@ -99,8 +110,11 @@ static bool open_file(CxpSplits *self, const char *path, CxpElfFile **file, GErr
     g_hash_table_insert(self->paths, g_strdup(path), *file ? cxp_file_stamp(cxp_elf_file_stat(*file)) : g_strdup(""));
     if (*file)
         g_ptr_array_add(self->files, *file);
+    bool is_barred = cause && (cause->code == CXXPROBE_ERROR_PERMISSION || cause->code == CXXPROBE_ERROR_SYSTEM);
+    if (is_barred)
+        g_hash_table_insert(self->obstacles, g_strdup(path), g_strdup(cause->message));
     pthread_mutex_unlock(&self->lock);
-    if (!g_error_matches(cause, CXP_ERROR, CXXPROBE_ERROR_MALFORMED))
+    if (!cause || is_barred || cause->code == CXXPROBE_ERROR_NO_FILE)
         return true;
     g_propagate_error(error, g_steal_pointer(&cause));
     return false;
@@ -168,6 +182,22 @@ static bool read_dwo_name(const CxpUnit *skeleton, const char **folder, const ch
     return *name || cxp_unit_fail(skeleton, skeleton->first_die, "a skeleton unit names no .dwo file", error);
 }
 
+static bool explain_absence(CxpSplits *self, const char *const *paths, size_t count, GError **error)
+{
+    g_autofree char *package = g_strconcat(cxp_binary_path(self->binary), ".dwp", NULL);
+    pthread_mutex_lock(&self->lock);
+    const char *obstacle = g_hash_table_lookup(self->obstacles, package);
+    for (size_t i = 0; i < count && !obstacle; i++)
+        obstacle = g_hash_table_lookup(self->obstacles, paths[i]);
+    if (obstacle)
+        cxp_error_set(error, CXXPROBE_ERROR_ABSENT, "%.*s", (int)strlen(obstacle) - g_str_has_suffix(obstacle, "."),
+                      obstacle);
+    else
+        cxp_error_set(error, CXXPROBE_ERROR_ABSENT, "%s is missing, or is from another build", paths[0]);
+    pthread_mutex_unlock(&self->lock);
+    return false;
+}
+
 /* Where the compiler left it; else beside the program, as after moving the build tree or copying the files. */
 static bool find_dwo(CxpSplits *self, const CxpUnit *skeleton, CxpUnit **found, GError **error)
 {
@@ -184,7 +214,7 @@ static bool find_dwo(CxpSplits *self, const CxpUnit *skeleton, CxpUnit **found, 
     for (size_t i = 0; i < G_N_ELEMENTS(paths) && !*found; i++)
         if ((i == 0 || strcmp(paths[i], paths[i - 1]) != 0) && !find_in_file(self, paths[i], skeleton, found, error))
             return false;
-    return *found || cxp_fail(error, CXXPROBE_ERROR_ABSENT, "%s is missing, or is from another build", as_built);
+    return *found || explain_absence(self, paths, G_N_ELEMENTS(paths), error);
 }
 
 CxpUnit *cxp_splits_full_unit(CxpSplits *self, CxpUnit *unit, GError **error)

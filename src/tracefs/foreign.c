@@ -72,8 +72,12 @@ void cxp_foreign_describe(CxpEvents *listed, const CxxprobeProgramOptions *optio
                                         ? cxp_program_open(file->shown.path, options, NULL)
                                         : NULL);
             CxpProgram *program = g_hash_table_lookup(programs, file);
-            if (program)
-                describe_site(listed, program, site);
+            if (!program)
+                continue;
+            CxxprobeSite described = *site;
+            describe_site(listed, program, &described);
+            if (cxp_binary_check_whole(cxp_program_binary(program), NULL))
+                *site = described;
         }
     }
 }

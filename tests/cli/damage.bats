@@ -226,6 +226,6 @@ EOF
     echo host2+1 >&5
     exec 5>&-
     wait "$reader" || result=$?
-    assert_equal "$result" 234
-    assert_contains "$(<errors)" "was cut short"
+    assert_equal "$result" 1
+    assert_contains "$(<errors)" "/units was cut short"
 }

@@ -166,7 +166,7 @@ while_mapped() {
 @test "a file that shrinks while it is read is an error, not a crash" {
     shrink() { truncate -s 100 "$APP"; }
     run -234 while_mapped shrink -D
-    assert_contains "$output" "A file was cut short"
+    assert_contains "$output" "$APP was cut short"
     cp "$PROGRAMS/app" "$APP"
     run -234 --separate-stderr while_mapped shrink -D --json
     assert_json '[.ok, .errors[0].code]' '[false,"malformed"]'

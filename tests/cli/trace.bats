@@ -299,6 +299,18 @@ load trace
     assert_refused "Cannot time spins" cxxprobe trace -x "$PROGRAMS/shapes" --latency spins -- true
 }
 
+@test "a program that is replaced after it was read gets no probes" {
+    cp "$TASKS" copy
+    mkfifo out
+    cxxprobe trace -x copy -o out step -- ./copy status 0 2>messages 3>&- &
+    wait_until grep -q "$PWD/copy" "/proc/$!/maps"
+    cp --remove-destination /bin/true copy
+    cat out
+    wait $! || result=$?
+    assert_equal "$result" 234
+    assert_contains "$(<messages)" "copy changed while it was being read"
+}
+
 @test "mistakes are refused before the command runs or the output is touched" {
     echo kept >out
     refuses() {

@@ -5,7 +5,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autoptr(CxxprobeProgram) program = fuzz_open_program(data, size);
     if (program)
-        fuzz_question_program(program);
+        fuzz_question_program(program, fuzz_question_of(data, size));
     return 0;
 }
 
@@ -13,5 +13,6 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size G_GNU
 {
     static const char *const entries[] = {".debug_info", ".debug_types", NULL};
     static const char *const all[] = {".debug_*", ".text", ".eh_frame", ".note.stapsdt", NULL};
+    fuzz_mutate_question(data, size, seed);
     return fuzz_mutate_section(data, size, seed / 2, seed % 2 ? entries : all);
 }

@@ -24,7 +24,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             link_seed(skeletons[i], input);
         g_autoptr(CxxprobeProgram) program = fuzz_open_path(skeletons[i]);
         g_assert(program);
-        fuzz_question_program(program);
+        fuzz_question_program(program, fuzz_question_of(data, size));
     }
     return 0;
 }
@@ -32,5 +32,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size G_GNUC_UNUSED, unsigned seed)
 {
     static const char *const sections[] = {".debug_*", NULL};
+    fuzz_mutate_question(data, size, seed);
     return seed % 8 ? fuzz_mutate_section(data, size, seed / 8, sections) : fuzz_mutate_in_place(data, size, seed / 8);
 }

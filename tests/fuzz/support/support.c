@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #define WINDOW_BYTES 32
+#define QUESTION_CHANGES_ONE_IN 7
 
 /* On one core the library starts no threads, which cost more than a small input does, and a seed repeats its run. */
 int LLVMFuzzerInitialize(int *argc G_GNUC_UNUSED, char ***argv G_GNUC_UNUSED)
@@ -60,31 +61,53 @@ static void read_sites(CxxprobeProgram *program, const CxxprobeEvent *event)
     }
 }
 
-void fuzz_question_program(CxxprobeProgram *program)
+static void resolve(CxxprobeProgram *program, const char *const *specs, size_t count)
 {
-    CxxprobeRequest requests[] = {
-        {.spec = "twice value"},
-        {.spec = "Point::area this->next->name:string this->cells[1] this->flags this->colour scale"},
-        {.spec = "pick%return $retval"},
-        {.spec = "visit:4 $vars"},
-        {.spec = "tiny.cpp:40 i"},
-        {.spec = "%sdt_tiny:visit"},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(requests); i++) {
-        requests[i].programs = &program;
-        requests[i].program_count = 1;
-    }
+    g_autofree CxxprobeRequest *requests = g_new(CxxprobeRequest, count);
+    for (size_t i = 0; i < count; i++)
+        requests[i] = (CxxprobeRequest){.spec = specs[i], .programs = &program, .program_count = 1};
     CxxprobeResolveOptions options = {.size = sizeof options, .keep_going = true, .portable = true};
-    CxxprobeEvents *events = cxxprobe_resolve(requests, G_N_ELEMENTS(requests), &options, NULL);
+    CxxprobeEvents *events = cxxprobe_resolve(requests, count, &options, NULL);
     for (size_t i = 0; events && i < cxxprobe_events_count(events); i++)
         read_sites(program, cxxprobe_events_at(events, i));
     cxxprobe_events_free(events);
-    for (size_t i = 0; i < G_N_ELEMENTS(requests); i++)
+    for (size_t i = 0; i < count; i++)
         cxxprobe_error_free(requests[i].error);
+}
+
+void fuzz_question_program(CxxprobeProgram *program, unsigned question)
+{
+    static const char *const specs[] = {
+        "twice value",         "Point::area this->next->name:string this->cells[1] this->flags this->colour scale",
+        "pick%return $retval", "visit:4 $vars",
+        "tiny.cpp:40 i",       "%sdt_tiny:visit",
+    };
+    enum {
+        VARIABLES = G_N_ELEMENTS(specs),
+        FUNCTIONS,
+        COUNT
+    };
+    bool asks_all = question == FUZZ_ALL_QUESTIONS;
+    question %= COUNT;
+    if (asks_all || question < VARIABLES)
+        resolve(program, specs + question, asks_all ? G_N_ELEMENTS(specs) : 1);
     CxxprobeVariableOptions variables = {.size = sizeof variables, .externs = true, .ranges = true};
-    cxxprobe_variable_list_free(cxxprobe_variables_list(program, "visit", &variables, NULL));
+    if (asks_all || question == VARIABLES)
+        cxxprobe_variable_list_free(cxxprobe_variables_list(program, "visit", &variables, NULL));
     CxxprobeFunctionOptions listing = {.size = sizeof listing, .details = true};
-    cxxprobe_function_list_free(cxxprobe_functions_list(program, &listing, NULL));
+    if (asks_all || question == FUNCTIONS)
+        cxxprobe_function_list_free(cxxprobe_functions_list(program, &listing, NULL));
+}
+
+unsigned fuzz_question_of(const uint8_t *data, size_t size)
+{
+    return size > EI_PAD ? data[EI_PAD] : FUZZ_ALL_QUESTIONS;
+}
+
+void fuzz_mutate_question(uint8_t *data, size_t size, unsigned seed)
+{
+    if (size > EI_PAD && (data[EI_PAD] == FUZZ_ALL_QUESTIONS || seed % QUESTION_CHANGES_ONE_IN == 0))
+        data[EI_PAD] = (uint8_t)(seed / QUESTION_CHANGES_ONE_IN % UINT8_MAX + 1);
 }
 
 size_t fuzz_mutate_in_place(uint8_t *data, size_t size, unsigned seed)

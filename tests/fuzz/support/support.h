@@ -16,7 +16,12 @@ const char *fuzz_write_input(const uint8_t *data, size_t size);
 CxxprobeProgram *fuzz_open_program(const uint8_t *data, size_t size);
 CxxprobeProgram *fuzz_open_path(const char *path);
 /* Asks what a user might ask of fixtures/fuzz/tiny.cpp: probes with arguments, their frames, and listings. */
-void fuzz_question_program(CxxprobeProgram *program);
+void fuzz_question_program(CxxprobeProgram *program, unsigned question);
+/* A mutation seldom matters to more than one question, so an ELF file names one in its header's padding. Seeds have
+ * 0 there, and are asked all. */
+#define FUZZ_ALL_QUESTIONS 0
+unsigned fuzz_question_of(const uint8_t *data, size_t size);
+void fuzz_mutate_question(uint8_t *data, size_t size, unsigned seed);
 
 /* A free mutation mostly shifts a file's parts away from their headers, and gets no further than opening it. These
  * move nothing, and return @size. The second keeps to the ELF sections that match one of @globs, which ends in NULL. */
