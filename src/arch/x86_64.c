@@ -192,6 +192,7 @@ static bool decode(CxpBytes code, uint64_t addr, CxpInstruction *instruction)
         .condition = condition_of(&decoded),
         .is_inert = decoded.mnemonic == ZYDIS_MNEMONIC_NOP || decoded.mnemonic == ZYDIS_MNEMONIC_ENDBR64,
     };
+    cxp_x86_64_extend_to_idiom(code, instruction);
     return true;
 }
 

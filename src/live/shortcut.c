@@ -1,6 +1,6 @@
 #include "live/shortcut.h"
 #include "base/note.h"
-#include "probe/flow.h"
+#include "probe/shadow_stacks.h"
 #include <inttypes.h>
 
 #define MAX_PASSED 8
@@ -36,7 +36,7 @@ static uint64_t find_emulated(const CxpPoint *point, GHashTable *taken)
         if (!arch->decode(code, addr, &instruction) || (passed && g_hash_table_contains(taken, code.data)))
             return 0;
         if (instruction.probing == CXP_PROBING_EMULATED)
-            return addr;
+            return instruction.control == CXP_CONTROL_CALL && cxp_shadow_stacks_forbid_calls(point->program) ? 0 : addr;
         CxpEffects effects = arch->effects(code, addr);
         if (!instruction.is_inert && (!effects.only_computes || effects.changed_registers & needed))
             return 0;

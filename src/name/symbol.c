@@ -43,6 +43,8 @@ static CxpSymbolRole role_of_suffix(CxpSlice suffix, bool is_mangled)
     };
     if (starts_with_digit(suffix))
         return CXP_ROLE_RENAMED;
+    if (cxp_slice_starts_with(suffix, "__await_suspend_wrapper_"))
+        return CXP_ROLE_PART;
     for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++)
         if (cxp_slice_is(suffix, suffixes[i].word) && (is_mangled || !suffixes[i].only_mangled))
             return suffixes[i].role;

@@ -9,7 +9,9 @@ CxpKernel cxp_kernel_running(void)
     struct utsname system;
     bool is_unknown = uname(&system) != 0;
     return (CxpKernel){.has_multi_site_events = is_unknown || strverscmp(system.release, "5.4") >= 0,
-                       .reads_file_offsets = !is_unknown && strverscmp(system.release, "7.2") >= 0};
+                       .reads_file_offsets = !is_unknown && strverscmp(system.release, "7.2") >= 0,
+                       .shadows_returns = !is_unknown && strverscmp(system.release, "6.11") >= 0,
+                       .shadows_calls = !is_unknown && strverscmp(system.release, "7.2") >= 0};
 }
 
 bool cxp_definition_takes_path(const char *path)

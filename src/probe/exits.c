@@ -95,16 +95,32 @@ static bool add_piece(const Search *search, const CxpInstance *instance, const C
     return true;
 }
 
+/* A jump to a retpoline stands for a return, or for a jump through a register. Takes @flow over, and returns it. */
+static CxpFlow *see_through_thunks(CxpFlow *flow)
+{
+    for (CxpInstruction *jump = flow->instructions; jump < flow->instructions + flow->count; jump++) {
+        CxpInstruction thunk;
+        if (jump->control != CXP_CONTROL_JUMP || cxp_flow_holding(flow, jump->target) != CXP_NO_INSTRUCTION ||
+            !flow->arch->decode(cxp_binary_bytes_at(flow->binary, jump->target), jump->target, &thunk) ||
+            !thunk.is_thunk)
+            continue;
+        jump->control = thunk.control;
+        jump->target = 0;
+    }
+    return flow;
+}
+
 static CxpFlow *decode_with_pieces(const Search *search, const CxpInstance *instance)
 {
-    CxpFlow *flow = cxp_findings_decode_host(search->findings, instance);
+    CxpFlow *flow = see_through_thunks(cxp_findings_decode_host(search->findings, instance));
     g_autoptr(GArray) ranges = cxp_flow_ranges(flow);
     for (uint32_t i = 0, pieces = 0; i < flow->count && flow->is_whole && pieces < MAX_PIECES;) {
         const CxpInstruction *jump = &flow->instructions[i++];
         if (!leads_out(search, flow, jump) || !add_piece(search, instance, flow, jump, ranges))
             continue;
         cxp_flow_free(flow);
-        flow = cxp_flow_new(search->findings->binary, search->findings->arch, ranges, instance->entry);
+        flow =
+            see_through_thunks(cxp_flow_new(search->findings->binary, search->findings->arch, ranges, instance->entry));
         pieces++;
         i = 0;
     }
@@ -116,7 +132,7 @@ typedef struct Body {
     const CxpInstance *instance;
     CxpFlow *flow;
     bool calls_out, has_indirect_jump, has_unread_switch, has_orphans, calls_itself;
-    bool calls_inside; /* as a retpoline does, whose ret is a call or a jump */
+    bool calls_inside; /* to code of its own, whose ret is then no exit */
 } Body;
 
 static Body survey(const CxpInstance *instance, CxpFlow *flow)
@@ -127,8 +143,8 @@ static Body survey(const CxpInstance *instance, CxpFlow *flow)
         body.has_indirect_jump |= is_indirect;
         body.has_unread_switch |= is_indirect && cxp_flow_is_switch(flow, i) && cxp_flow_may_leave(flow, i);
         uint32_t target = cxp_flow_at(flow, flow->instructions[i].target);
-        body.calls_inside |=
-            flow->instructions[i].control == CXP_CONTROL_CALL && target != CXP_NO_INSTRUCTION && target != flow->entry;
+        body.calls_inside |= flow->instructions[i].control == CXP_CONTROL_CALL && target != CXP_NO_INSTRUCTION &&
+                             target != flow->entry && !flow->instructions[target].is_thunk;
         body.has_orphans |= i != flow->entry && cxp_flow_is_root(flow, i) && !flow->instructions[i].is_inert &&
                             flow->instructions[i].control != CXP_CONTROL_TRAP;
     }
@@ -159,6 +175,9 @@ static Way way_of(const Search *search, const Body *body, uint32_t index)
     case CXP_CONTROL_RETURN:
         return body->calls_inside ? UNCLEAR : RETURNS;
     case CXP_CONTROL_INDIRECT:
+        /* An indirect call has its retpoline beside it. */
+        if (instruction->is_thunk && calls(body->flow, instruction->addr))
+            return STAYS;
         return way_of_indirect_jump(search, body, index);
     case CXP_CONTROL_JUMP:
     case CXP_CONTROL_BRANCH:

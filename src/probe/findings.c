@@ -75,6 +75,7 @@ void cxp_site_put(CxpSite *site, const CxpFlow *flow, uint32_t index)
 {
     site->addr = flow->instructions[index].addr;
     site->is_emulated = flow->instructions[index].probing == CXP_PROBING_EMULATED;
+    site->is_on_call = flow->instructions[index].control == CXP_CONTROL_CALL;
     /* It was decoded from the file's bytes, so it has an offset. */
     cxp_binary_offset_of(flow->binary, site->addr, &site->file_offset);
 }

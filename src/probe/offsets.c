@@ -1,5 +1,6 @@
 #include "probe/offsets.h"
 #include "base/error.h"
+#include "probe/shadow_stacks.h"
 #include "probe/unwind_info.h"
 #include <inttypes.h>
 
@@ -125,6 +126,9 @@ bool cxp_offsets_check(CxpFindings *findings, uint64_t file_offset, bool is_entr
         flow = decode_around(findings, instance, *addr);
     }
     if (!check_instruction(flow, *addr, file_offset, error))
+        return false;
+    bool is_on_call = flow->instructions[cxp_flow_at(flow, *addr)].control == CXP_CONTROL_CALL;
+    if (!cxp_shadow_stacks_check(findings->program, is_on_call, is_entry, error))
         return false;
     if (!is_entry || (is_at_entry(flow, *addr) &&
                       cxp_unwind_info_frame_state(findings->program, findings->arch, *addr) != CXP_FRAME_UP))

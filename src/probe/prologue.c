@@ -1,4 +1,5 @@
 #include "probe/prologue.h"
+#include "probe/shadow_stacks.h"
 
 enum {
     MAX_STEPS = 512,
@@ -184,6 +185,8 @@ bool cxp_prologue_skip(const CxpScene *scene, uint64_t addr, CxpSite *moved)
     CxpFlow *flow = cxp_scene_flow(scene);
     uint32_t index = cxp_flow_at(flow, addr);
     if (index == CXP_NO_INSTRUCTION || !flow->is_whole || flow->instructions[index].probing == CXP_PROBING_UNSAFE)
+        return false;
+    if (flow->instructions[index].control == CXP_CONTROL_CALL && cxp_shadow_stacks_forbid_calls(scene->program))
         return false;
     for (uint32_t i = flow->entry + 1; i <= index; i++)
         if (cxp_flow_neighbours(flow, i, CXP_BACKWARD).count != 1)

@@ -6,6 +6,7 @@
 #include "probe/line_sites.h"
 #include "probe/offsets.h"
 #include "probe/self_calls.h"
+#include "probe/shadow_stacks.h"
 #include "probe/usdt.h"
 #include "probe/verdict.h"
 #include <inttypes.h>
@@ -67,7 +68,7 @@ CxpSites *cxp_sites_find(CxpProgram *program, const CxpSpec *spec, const CxpSite
 {
     g_auto(CxpFindings) findings = {0};
     if (!cxp_findings_init(&findings, program, options, error) || !find(&findings, spec, error) ||
-        !cxp_verdict(&findings, spec->point, is_glob(spec), error))
+        !cxp_shadow_stacks_protect(&findings, error) || !cxp_verdict(&findings, spec->point, is_glob(spec), error))
         return NULL;
     return take_sites(&findings);
 }
@@ -87,7 +88,9 @@ CxpSites *cxp_sites_find_exits(CxpProgram *program, uint64_t addr, const CxpSite
     g_autoptr(GPtrArray) instances = g_ptr_array_new();
     g_ptr_array_add(instances, (void *)instance);
     cxp_exits_find(&findings, &(CxpMatches){.instances = instances}, false);
-    return cxp_verdict(&findings, instance->function->name, false, error) ? take_sites(&findings) : NULL;
+    return cxp_shadow_stacks_protect(&findings, error) && cxp_verdict(&findings, instance->function->name, false, error)
+               ? take_sites(&findings)
+               : NULL;
 }
 
 bool cxp_site_check(CxpProgram *program, uint64_t file_offset, uint64_t semaphore_offset, bool is_uretprobe,

@@ -37,6 +37,7 @@ typedef struct CxpSite {
     const char *caveat; /* why the count may be off here, or NULL. It has been noted already */
 
     bool is_emulated; /* the kernel need not step the instruction, so a hit costs a tenth */
+    bool is_on_call;
 
     /* Tail calls only. */
     uint64_t tail_target; /* 0 for a jump through a pointer */

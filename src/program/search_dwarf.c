@@ -58,9 +58,11 @@ static bool is_duplicate(const CxpSearch *self, const CxpInstance *instance, Cxp
 }
 
 /* GCC gives the functions that resume and destroy a coroutine its name, and inlines the first resumption. */
-static bool takes_coroutine_frame(const CxpFunction *function)
+static bool takes_coroutine_frame(const CxpSearch *self, CxpInstance *copy)
 {
-    return g_str_has_suffix(function->signature, ".Frame*)") || g_str_has_suffix(function->signature, ".frame*)");
+    Dwarf_Die origin, parameter;
+    return !copy->function->declared.line && cxp_die_origin(self->dwarf, &copy->die, &origin) &&
+           dwarf_child(&origin, &parameter) == 0 && g_strcmp0(cxp_die_name(self->dwarf, &parameter), "frame_ptr") == 0;
 }
 
 static void add_instance(CxpSearch *self, CxpInstance *taken)
@@ -72,8 +74,7 @@ static void add_instance(CxpSearch *self, CxpInstance *taken)
         return; /* their symbols decide */
     if (!is_inlined && !g_hash_table_add(self->bodies, cxp_search_key(instance->entry)))
         return;
-    if (is_inlined ? is_inlined_back(self, instance) || takes_coroutine_frame(instance->function)
-                   : role == CXP_ROLE_PART) {
+    if (is_inlined ? is_inlined_back(self, instance) || takes_coroutine_frame(self, instance) : role == CXP_ROLE_PART) {
         cxp_search_skip(self, instance->function, instance->entry, "it is a part, and the call is counted at the head");
         g_ptr_array_add(self->matches->parts, g_steal_pointer(&instance));
     } else {

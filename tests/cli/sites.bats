@@ -159,10 +159,32 @@ line_of() {
     assert_refused "runs once for each call" cxxprobe -x "$PROGRAMS/hazards" --uretprobe -D 'spin%return'
 }
 
-@test "returns: the ret of an inline retpoline is not taken for an exit" {
-    [[ $(uname -m) == x86_64 ]] || skip "the option is x86-64's"
-    build retpoline g++ -O2 -g -mindirect-branch=thunk-inline -fcf-protection=none sites/exits.cpp
-    assert_refused "cannot be told whether it leaves" cxxprobe -x "$PROGRAMS/retpoline" -D 'interpret%return'
+@test "retpolines, split stacks and instrumented entries leave calls and returns at one hit" {
+    [[ $(uname -m) == x86_64 ]] || skip "the options are x86-64's"
+    live
+    for flags in 'g++ -fsplit-stack'{,' -O0',' -mcmodel=large',' -fuse-ld=gold'} 'clang++ -fsplit-stack' 'clang++ -mretpoline' \
+        'g++ -fcf-protection=none -mfunction-return='{'thunk -mindirect-branch=thunk','thunk-inline -mindirect-branch=thunk-inline'} \
+        'g++ -pg -mfentry' 'clang++ -fpatchable-function-entry=8,3'; do
+        # shellcheck disable=SC2086 # several flags
+        build "${flags//[ =]/}" ${flags/ / -O2 -g } sites/conventions.cpp
+        assert_counts "$PROGRAMS/${flags//[ =]/}" deep{,%return}=100 {calls,jumps}_through{,%return}=3
+        record "$PROGRAMS/${flags//[ =]/}" 'calls_through%return got=$retval'
+        assert_hits 3 got=1,2,3
+    done
+}
+
+@test "while shadow stacks are in use, an old kernel gets no probe on a call and no return probe" {
+    [[ $(uname -m) == x86_64 ]] || skip "they are x86-64's"
+    build fentry g++ -O2 -g -pg -mfentry -fcf-protection=none sites/conventions.cpp
+    build plain g++ -O2 -g sites/conventions.cpp
+    local old=(env GLIBC_TUNABLES=glibc.cpu.hwcaps=SHSTK setarch --uname-2.6 cxxprobe) line
+    line=$(line_of '// only a call' conventions.cpp)
+    opcode_at() { od -An -tx1 -N1 -j "$("$@" -x "$PROGRAMS/plain" -D "$line" | sed 's/.*://')" "$PROGRAMS/plain"; }
+    assert_equal "$(opcode_at setarch --uname-2.6 cxxprobe)" " e8"
+    assert_lacks "$(opcode_at "${old[@]}")" e8
+    assert_refused "a probe on a call kills" "${old[@]}" -x "$PROGRAMS/fentry" -D deep
+    assert_refused "a probe on a call kills" "${old[@]}" -x "$PROGRAMS/fentry" -D deep+0
+    assert_refused "return probe kills" "${old[@]}" -x "$PROGRAMS/plain" --uretprobe -D deep%return
 }
 
 @test "markers and their semaphores, from each linker" {
