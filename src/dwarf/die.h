@@ -3,6 +3,12 @@
 #include "dwarf/debug.h"
 #include "scan/bodies.h"
 
+/* The DIE at @offset in the unit where @known is at @known_offset. Unlike cxp_dwarf_die(), this is for any thread. */
+static inline Dwarf_Die cxp_die_beside(const Dwarf_Die *known, uint32_t known_offset, uint32_t offset)
+{
+    return (Dwarf_Die){.addr = (char *)known->addr - known_offset + offset, .cu = known->cu};
+}
+
 /* Follows a reference of any form. A type unit's stub is followed on to the type. */
 bool cxp_die_follow(CxpDwarf *dwarf, Dwarf_Attribute *reference, Dwarf_Die *target);
 /* One step towards the declaration: the abstract origin, or else the specification. @origin may be @die. */

@@ -277,6 +277,17 @@ bool cxp_pattern_has_brackets(const CxpPattern *self)
     return self->has_outline && !self->is_glob && strpbrk(self->text, "<({");
 }
 
+bool cxp_pattern_is_one_word(const CxpPattern *self)
+{
+    const CxpPart *last = self->is_one_word ? cxp_outline_last(&self->outline) : NULL;
+    return last && !last->parameters.at && !last->qualifiers;
+}
+
+bool cxp_pattern_is_broad(const CxpPattern *self)
+{
+    return !self->has_key && !self->clue && !self->members;
+}
+
 bool cxp_pattern_wants_thunks(const CxpPattern *self)
 {
     return cxp_symbol_role(self->text) == CXP_ROLE_THUNK ||
@@ -455,7 +466,7 @@ bool cxp_pattern_matches_signature(const CxpPattern *self, const char *signature
     return cxp_pattern_matches_inline(self, signature, NULL);
 }
 
-static bool can_have_slack(const CxpPattern *self)
+bool cxp_pattern_may_hide(const CxpPattern *self)
 {
     return cxp_pattern_has_brackets(self) || (self->has_outline && !self->is_glob && self->outline.is_rooted);
 }
@@ -486,7 +497,7 @@ static bool has_closer(unsigned seen, unsigned slack)
 GHashTable *cxp_pattern_hidden(const CxpPattern *self, const GPtrArray *signatures)
 {
     GHashTable *hidden = g_hash_table_new(g_str_hash, g_str_equal);
-    if (!can_have_slack(self))
+    if (!cxp_pattern_may_hide(self))
         return hidden;
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autofree unsigned *slacks = g_new0(unsigned, signatures->len);

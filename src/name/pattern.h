@@ -20,6 +20,10 @@ const char *cxp_pattern_text(const CxpPattern *self);
 bool cxp_pattern_is_glob(const CxpPattern *self);
 /* Whether it is a name, and no glob, with parameters, template arguments or an unnamed scope. */
 bool cxp_pattern_has_brackets(const CxpPattern *self);
+/* Whether it has neither scopes nor parameters, so that cxp_pattern_matches_signature() adds nothing to _name(). */
+bool cxp_pattern_is_one_word(const CxpPattern *self);
+/* Whether the cheap tests below rule out nothing, as for a lone star. */
+bool cxp_pattern_is_broad(const CxpPattern *self);
 /* Whether it names thunks outright, mangled or as "non-virtual thunk to ...". */
 bool cxp_pattern_wants_thunks(const CxpPattern *self);
 
@@ -55,3 +59,5 @@ bool cxp_pattern_matches_inline(const CxpPattern *self, const char *signature, c
  * there is no other, and `f<int>` means `f<int, long>` likewise. Returns the hidden ones among @signatures, as a set
  * that borrows those strings. */
 GHashTable *cxp_pattern_hidden(const CxpPattern *self, const GPtrArray *signatures);
+/* If not, that set is always empty. */
+bool cxp_pattern_may_hide(const CxpPattern *self);

@@ -1,17 +1,20 @@
 #include "name/qualified.h"
 #include "name/compare.h"
 
+static char *join_words(const CxpOutline *outline)
+{
+    GString *out = g_string_new(outline->special);
+    for (guint i = 0; i < outline->parts->len; i++) {
+        g_string_append(out, i > 0 ? "::" : outline->special ? " " : "");
+        cxp_slice_append(out, cxp_outline_part(outline, i)->word);
+    }
+    return g_string_free(out, false);
+}
+
 char *cxp_name_without_templates(const char *name)
 {
     g_auto(CxpOutline) outline = {0};
-    if (!cxp_outline_read(&outline, name))
-        return g_strdup(name);
-    GString *out = g_string_new(outline.special);
-    for (guint i = 0; i < outline.parts->len; i++) {
-        g_string_append(out, i > 0 ? "::" : outline.special ? " " : "");
-        cxp_slice_append(out, cxp_outline_part(&outline, i)->word);
-    }
-    return g_string_free(out, false);
+    return cxp_outline_read(&outline, name) ? join_words(&outline) : g_strdup(name);
 }
 
 char *cxp_name_last_part(const char *name)
@@ -20,18 +23,24 @@ char *cxp_name_last_part(const char *name)
     return cxp_outline_read(&outline, name) ? cxp_slice_copy(cxp_outline_last(&outline)->word) : g_strdup(name);
 }
 
-bool cxp_name_is_templated(const char *name)
+char *cxp_name_of_template(const char *name)
 {
     g_auto(CxpOutline) outline = {0};
     if (!cxp_outline_read(&outline, name))
-        return false;
+        return NULL;
     bool is_std = cxp_slice_is(cxp_outline_part(&outline, 0)->word, "std");
     for (guint i = 0; i < outline.parts->len; i++) {
         const CxpPart *part = cxp_outline_part(&outline, i);
         if (part->arguments.at || (is_std && i == 1 && cxp_part_is_alias(part)))
-            return true;
+            return join_words(&outline);
     }
-    return false;
+    return NULL;
+}
+
+bool cxp_name_is_templated(const char *name)
+{
+    g_autofree char *template = cxp_name_of_template(name);
+    return template != NULL;
 }
 
 /* Each run of what an identifier cannot hold becomes one underscore, and so does the gap before @text. */

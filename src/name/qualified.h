@@ -10,6 +10,8 @@ char *cxp_name_without_templates(const char *name);
 char *cxp_name_last_part(const char *name);
 /* Whether the function, or a scope around it, has template arguments. */
 bool cxp_name_is_templated(const char *name);
+/* If it has, cxp_name_without_templates(); else NULL. */
+char *cxp_name_of_template(const char *name);
 /* A C identifier, of any length: "shop::Cart::add(int)" gives "shop_Cart_add", "Grid::~Grid" "Grid_dtor",
  * "Grid::operator+=" "Grid_operator_add_assign". Template arguments and parameters are left out. An identifier, so a
  * mangled name too, stays as it is. */

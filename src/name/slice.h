@@ -62,7 +62,9 @@ static inline bool cxp_char_in(char c, const char *set)
 /* Compilers allow `$` and UTF-8 in identifiers. */
 static inline bool cxp_is_word_char(char c)
 {
-    return g_ascii_isalnum(c) || c == '_' || c == '$' || (c & 0x80);
+    static const bool is_word[256] = {['a' ... 'z'] = true, ['A' ... 'Z'] = true, ['0' ... '9'] = true,
+                                      ['_'] = true,         ['$'] = true,         [0x80 ... 0xff] = true};
+    return is_word[(unsigned char)c];
 }
 
 static inline void cxp_slice_skip_spaces(CxpSlice *text)

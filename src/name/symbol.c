@@ -74,7 +74,7 @@ static const char *first_suffix(CxpSlice symbol)
 /* Returns the stem's length. */
 static size_t read_suffixes(const char *symbol, CxpSymbolRole *role)
 {
-    CxpSlice whole = {symbol, symbol + strcspn(symbol, "@")};
+    CxpSlice whole = {symbol, strchrnul(symbol, '@')};
     const char *first = first_suffix(whole), *stem_end = whole.end;
     bool is_mangled = cxp_symbol_is_mangled(symbol);
     *role = CXP_ROLE_PLAIN;

@@ -71,46 +71,65 @@ static bool skip_character_literal(CxpSlice *text)
     return true;
 }
 
+static bool is_opening(char c)
+{
+    return c == '(' || c == '[' || c == '{';
+}
+
+static bool is_closing(char c)
+{
+    return c == ')' || c == ']' || c == '}';
+}
+
 /* Angle brackets do not count in here, where they may be comparisons. */
 static bool skip_brackets(CxpSlice *text)
 {
-    for (size_t depth = 0; text->at < text->end;) {
-        if (skip_character_literal(text))
+    static const bool matters[256] = {
+        ['('] = true, ['['] = true, ['{'] = true, [')'] = true, [']'] = true, ['}'] = true, ['\''] = true};
+    CxpSlice rest = *text;
+    for (size_t depth = 0; rest.at < rest.end;) {
+        char c = *rest.at;
+        if (!matters[(unsigned char)c]) {
+            rest.at++;
             continue;
-        char c = *text->at++;
-        if (c == '(' || c == '[' || c == '{')
-            depth++;
-        else if ((c == ')' || c == ']' || c == '}') && --depth == 0)
+        }
+        if (!skip_character_literal(&rest))
+            rest.at++;
+        depth += is_opening(c);
+        if (is_closing(c) && --depth == 0) {
+            *text = rest;
             return true;
+        }
     }
     return false;
 }
 
-/* Legacy Rust spells the arrow with a dot. */
-static bool at_sign_with_angle(CxpSlice text)
+/* The length of a sign with an angle bracket in it, or 0. Legacy Rust spells the arrow with a dot. */
+static size_t sign_with_angle(CxpSlice text)
 {
-    return cxp_slice_starts_with(text, "->") || cxp_slice_starts_with(text, "<=") ||
-           cxp_slice_starts_with(text, ">=") || cxp_slice_starts_with(text, " .>");
+    if (cxp_slice_starts_with(text, " .>"))
+        return 3;
+    bool is_sign =
+        cxp_slice_starts_with(text, "->") || cxp_slice_starts_with(text, "<=") || cxp_slice_starts_with(text, ">=");
+    return is_sign ? 2 : 0;
 }
 
 /* One token that is neither an angle bracket nor part of one. */
-static bool skip_plain_token(CxpSlice *text)
+static inline bool skip_plain_token(CxpSlice *text)
 {
     CxpSlice word = cxp_slice_word(*text);
     if (word.end != word.at) {
         text->at = word.end;
         if (cxp_slice_is(word, "operator"))
             cxp_take_operator(text);
-    } else if (cxp_char_in(*text->at, "([{")) {
+    } else if (is_opening(*text->at)) {
         if (!skip_brackets(text))
             return false;
         /* The demangler writes a comparison or a shift as "(a)<(b)". */
         while (text->at[-1] != ']' && text->at[-1] != '}' && cxp_slice_peek(*text, 0) == '<')
             text->at++;
-    } else if (at_sign_with_angle(*text)) {
-        text->at += *text->at == ' ' ? 3 : 2;
     } else if (!skip_character_literal(text)) {
-        text->at++;
+        text->at += sign_with_angle(*text) ?: 1;
     }
     return true;
 }
@@ -131,7 +150,9 @@ static bool skip_angles(CxpSlice *text)
             text->at++;
             if (--depth == 0)
                 return true;
-        } else if (cxp_char_in(*text->at, ")]}") || !skip_plain_token(text)) {
+        } else if (*text->at == ':') {
+            text->at++; /* nearly half of all tokens */
+        } else if (is_closing(*text->at) || !skip_plain_token(text)) {
             return false;
         }
     }

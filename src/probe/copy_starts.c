@@ -1,6 +1,5 @@
 #include "probe/copy_starts.h"
 #include "probe/merged_copies.h"
-#include <dwarf.h>
 
 enum {
     CONTEXT_STATEMENTS = 8, /* how many before a mark are compared, to tell whose duplicate it is */
@@ -9,10 +8,7 @@ enum {
 
 CxpEntry cxp_entry_of(const CxpInstance *instance)
 {
-    if (instance->kind != CXP_INSTANCE_INLINED)
-        return (CxpEntry){instance, CXP_NO_VIEW, false};
-    Dwarf_Die die = instance->die;
-    return (CxpEntry){instance, cxp_entry_view(&die), dwarf_hasattr(&die, DW_AT_entry_pc)};
+    return (CxpEntry){instance, instance->view, instance->is_marked};
 }
 
 /* The quick test */
@@ -138,9 +134,8 @@ static const CxpStatement *statement_at(const CxpCopyStarts *self, uint32_t inde
 static uint32_t find_mark(const CxpCopyStarts *self, const CxpCopy *copy)
 {
     const CxpHostLines *host = self->host;
-    Dwarf_Die die = copy->die;
     uint32_t instruction = cxp_flow_at(host->flow, copy->entry);
-    if (!host->marks_statements || !dwarf_hasattr(&die, DW_AT_entry_pc) || instruction == CXP_NO_INSTRUCTION)
+    if (!host->marks_statements || !copy->is_marked || instruction == CXP_NO_INSTRUCTION)
         return UINT32_MAX;
     for (uint32_t i = host->first_statement[instruction]; i < host->first_statement[instruction + 1]; i++) {
         const CxpStatement *statement = statement_at(self, i);

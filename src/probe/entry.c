@@ -1,5 +1,7 @@
 #include "probe/entry.h"
+#include "base/error.h"
 #include "base/note.h"
+#include "base/sort.h"
 #include "base/workers.h"
 #include "probe/copy_starts.h"
 #include "probe/placement.h"
@@ -117,12 +119,12 @@ static void place_entry(CxpFindings *findings, CxpFlow *flow, const CxpEntry *en
 typedef struct Host {
     const CxpEntry *entries;
     size_t count;
-    CxpLineTable *table; /* only if one of them is marked */
-    bool is_done;
+    GPtrArray *merged; /* the CxpInstance whose calls another's site counts; NULL for none */
+    GError *error;
 } Host;
 
 typedef struct Work {
-    const CxpFindings *findings;
+    CxpFindings *findings; /* worker 0 adds to these, and the others to their own */
     GArray *hosts;
     CxpFindings by_worker[CXP_MAX_WORKERS];
 } Work;
@@ -141,46 +143,72 @@ static CxpFlow *decode_enough(const CxpFindings *findings, const Host *host)
     return cxp_findings_decode_host(findings, instance);
 }
 
-static bool place_plain_entries(void *data, size_t index, unsigned worker)
+/* Takes @flow over. */
+static bool place_intricate_entries(CxpFindings *findings, CxpFlow *flow, Host *host)
+{
+    const CxpEntry *inlined = host->entries;
+    while (inlined->instance->kind != CXP_INSTANCE_INLINED)
+        inlined++;
+    g_autoptr(CxpHostLines) lines = cxp_host_lines_of_flow(findings, inlined->instance, flow, &host->error);
+    if (!lines)
+        return false;
+    g_autoptr(CxpCopyStarts) finder = cxp_copy_starts_new(lines);
+    guint first = findings->sites->len;
+    host->merged = g_ptr_array_new();
+    for (const CxpEntry *entry = host->entries; entry < host->entries + host->count; entry++) {
+        g_autoptr(GArray) starts = cxp_copy_starts_find(finder, entry->instance);
+        if (!starts)
+            place_entry(findings, flow, entry);
+        else if (starts->len == 0)
+            g_ptr_array_add(host->merged, (gpointer)entry->instance);
+        for (guint i = 0; starts && i < starts->len; i++)
+            place_start(lines, entry->instance, &g_array_index(starts, CxpLineStart, i));
+    }
+    cxp_place_apart(findings, flow, first);
+    return true;
+}
+
+/* Only marks need the line table. */
+static bool find_table(CxpProgram *program, Host *host, CxpLineTable **table)
+{
+    for (const CxpEntry *entry = host->entries; entry < host->entries + host->count; entry++)
+        if (entry->is_marked)
+            return cxp_host_table(program, entry->instance, table, &host->error) &&
+                   cxp_line_table_index(*table, &host->error);
+    return true;
+}
+
+static bool place_entries(void *data, size_t index, unsigned worker)
 {
     Work *work = data;
-    CxpFindings *findings = &work->by_worker[worker];
+    CxpFindings *findings = worker ? &work->by_worker[worker] : work->findings;
     if (!findings->program)
         cxp_findings_init(findings, work->findings->program, work->findings->options, NULL);
     Host *host = &g_array_index(work->hosts, Host, index);
+    CxpLineTable *table = NULL;
+    if (!find_table(findings->program, host, &table))
+        return false;
     g_autoptr(CxpFlow) flow = decode_enough(findings, host);
-    host->is_done = cxp_copy_starts_are_plain(flow, host->table, host->entries, host->count);
+    if (!cxp_copy_starts_are_plain(flow, table, host->entries, host->count))
+        return place_intricate_entries(findings, g_steal_pointer(&flow), host);
     guint first = findings->sites->len;
-    for (size_t i = 0; i < host->count && host->is_done; i++)
+    for (size_t i = 0; i < host->count; i++)
         place_entry(findings, flow, &host->entries[i]);
     cxp_place_apart(findings, flow, first);
     return true;
 }
 
-/* This reads DIEs, so it is for the calling thread. */
-static bool place_intricate_entries(CxpFindings *findings, const Host *host, GError **error)
+/* Only the calling thread may tell the listener. */
+static bool finish_host(const CxpFindings *findings, Host *host, bool ok, GError **error)
 {
-    const CxpEntry *inlined = host->entries;
-    while (inlined->instance->kind != CXP_INSTANCE_INLINED)
-        inlined++;
-    g_autoptr(CxpHostLines) lines = cxp_host_lines_new(findings, inlined->instance, error);
-    if (!lines)
-        return false;
-    g_autoptr(CxpCopyStarts) finder = cxp_copy_starts_new(lines);
-    guint first = findings->sites->len;
-    for (const CxpEntry *entry = host->entries; entry < host->entries + host->count; entry++) {
-        g_autoptr(GArray) starts = cxp_copy_starts_find(finder, entry->instance);
-        if (!starts)
-            place_entry(findings, lines->flow, entry);
-        else if (starts->len == 0)
-            cxp_note(cxp_program_listener(findings->program), CXXPROBE_NOTE_TRACE,
-                     "Skipped %s at 0x%" PRIx64 ": its code was merged with another copy's, which counts its calls",
-                     entry->instance->function->name, entry->instance->entry);
-        for (guint i = 0; starts && i < starts->len; i++)
-            place_start(lines, entry->instance, &g_array_index(starts, CxpLineStart, i));
+    g_autoptr(GPtrArray) merged = host->merged;
+    for (guint i = 0; ok && merged && i < merged->len; i++) {
+        const CxpInstance *copy = merged->pdata[i];
+        cxp_note(cxp_program_listener(findings->program), CXXPROBE_NOTE_TRACE,
+                 "Skipped %s at 0x%" PRIx64 ": its code was merged with another copy's, which counts its calls",
+                 copy->function->name, copy->entry);
     }
-    cxp_place_apart(findings, lines->flow, first);
-    return true;
+    return cxp_error_keep_first(ok, host->error, error);
 }
 
 static int by_host(const void *a, const void *b)
@@ -188,21 +216,16 @@ static int by_host(const void *a, const void *b)
     return cxp_compare(((const CxpEntry *)a)->instance->host_entry, ((const CxpEntry *)b)->instance->host_entry);
 }
 
-static bool group_by_host(Work *work, const GArray *entries, GPtrArray *tables, GError **error)
+static GArray *group_by_host(const GArray *entries)
 {
+    GArray *hosts = g_array_new(false, false, sizeof(Host));
     for (guint i = 0; i < entries->len; i++) {
         const CxpEntry *entry = &g_array_index(entries, CxpEntry, i);
         if (i == 0 || by_host(entry - 1, entry) != 0)
-            g_array_append_vals(work->hosts, &(Host){.entries = entry}, 1);
-        Host *host = &g_array_index(work->hosts, Host, work->hosts->len - 1);
-        host->count++;
-        if (!entry->is_marked || host->table)
-            continue;
-        if (!cxp_host_table(work->findings->program, entry->instance, &host->table, error))
-            return false;
-        g_ptr_array_add(tables, host->table);
+            g_array_append_vals(hosts, &(Host){.entries = entry}, 1);
+        g_array_index(hosts, Host, hosts->len - 1).count++;
     }
-    return true;
+    return hosts;
 }
 
 bool cxp_entries_find(CxpFindings *findings, const GPtrArray *instances, GError **error)
@@ -214,23 +237,17 @@ bool cxp_entries_find(CxpFindings *findings, const GPtrArray *instances, GError 
             g_array_append_val(entries, entry);
         }
     }
-    g_array_sort(entries, by_host);
-    g_autoptr(GArray) hosts = g_array_new(false, false, sizeof(Host));
-    g_autoptr(GPtrArray) tables = g_ptr_array_new();
+    cxp_sort_array(entries, by_host);
+    g_autoptr(GArray) hosts = group_by_host(entries);
     Work work = {.findings = findings, .hosts = hosts};
-    if (!group_by_host(&work, entries, tables, error))
-        return false;
-    if (!cxp_line_tables_index(tables, error))
-        return false;
-    cxp_workers_run(hosts->len, place_plain_entries, &work);
+    cxp_workers_run(hosts->len, place_entries, &work);
     for (size_t i = 0; i < CXP_MAX_WORKERS; i++) {
         if (work.by_worker[i].program)
             cxp_findings_merge(findings, &work.by_worker[i]);
         cxp_findings_clear(&work.by_worker[i]);
     }
+    bool ok = true;
     for (guint i = 0; i < hosts->len; i++)
-        if (!g_array_index(hosts, Host, i).is_done &&
-            !place_intricate_entries(findings, &g_array_index(hosts, Host, i), error))
-            return false;
-    return true;
+        ok = finish_host(findings, &g_array_index(hosts, Host, i), ok, error);
+    return ok;
 }

@@ -23,6 +23,7 @@ bool cxp_findings_init(CxpFindings *self, CxpProgram *program, const CxpSiteOpti
         .misses = g_array_new(false, false, sizeof(CxpMiss)),
         .matches = g_ptr_array_new_with_free_func((GDestroyNotify)cxp_matches_free),
         .instances = g_ptr_array_new_with_free_func((GDestroyNotify)cxp_instance_free),
+        .declared = g_hash_table_new_full(NULL, NULL, NULL, g_free),
     };
     g_array_set_clear_func(self->misses, clear_miss);
     return self->arch;
@@ -34,6 +35,7 @@ void cxp_findings_clear(CxpFindings *self)
     g_clear_pointer(&self->misses, g_array_unref);
     g_clear_pointer(&self->matches, g_ptr_array_unref);
     g_clear_pointer(&self->instances, g_ptr_array_unref);
+    g_clear_pointer(&self->declared, g_hash_table_unref);
 }
 
 void cxp_findings_merge(CxpFindings *self, CxpFindings *other)
@@ -43,6 +45,7 @@ void cxp_findings_merge(CxpFindings *self, CxpFindings *other)
     g_array_append_vals(self->sites, sites, (guint)count);
     g_autofree void *misses = g_array_steal(other->misses, &count);
     g_array_append_vals(self->misses, misses, (guint)count);
+    g_ptr_array_extend_and_steal(self->instances, g_steal_pointer(&other->instances));
 }
 
 const CxpMatches *cxp_findings_match(CxpFindings *self, const CxpPattern *pattern, const char *source, GError **error)
@@ -116,12 +119,16 @@ CxpFlow *cxp_findings_decode_host(const CxpFindings *self, const CxpInstance *in
 
 const CxpInstance *cxp_findings_instance_of(CxpFindings *self, Dwarf_Die *host_die, Dwarf_Die *die)
 {
+    CxpDwarf *dwarf = NULL;
+    cxp_program_dwarf(self->program, &dwarf, NULL);
     CxpInstance *instance = g_new(CxpInstance, 1);
     *instance = (CxpInstance){
         .function = cxp_function_of_die(self->program, die),
         .kind = CXP_INSTANCE_BODY,
+        .view = CXP_NO_VIEW,
         .ranges = cxp_die_ranges(die),
         .has_die = true,
+        .unit = cxp_dwarf_unit_of(dwarf, die),
         .die = *die,
         .host_ranges = cxp_die_ranges(host_die),
         .host_die = *host_die,

@@ -22,12 +22,16 @@ typedef struct CxpFindings {
     GArray *sites, *misses; /* CxpSite and CxpMiss, in any order */
     GPtrArray *matches;     /* the CxpMatches that instances belong to */
     GPtrArray *instances;   /* those that were made for an address */
+
+    /* For reading hosts. */
+    CxpRangeReader reader;
+    GHashTable *declared; /* the CxpPosition of each CxpCode's origin that was met in the reader's unit */
 } CxpFindings;
 
 bool cxp_findings_init(CxpFindings *self, CxpProgram *program, const CxpSiteOptions *options, GError **error);
 void cxp_findings_clear(CxpFindings *self);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CxpFindings, cxp_findings_clear)
-/* Moves the sites and misses of @other over. */
+/* Moves the sites, misses and instances of @other over. That can then only be cleared. */
 void cxp_findings_merge(CxpFindings *self, CxpFindings *other);
 
 /* The copies of the functions that @pattern names, which belong to @self. None is an error that says why. */

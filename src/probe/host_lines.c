@@ -2,25 +2,14 @@
 #include "base/workers.h"
 #include "dwarf/die.h"
 #include "program/frames.h"
+#include "scan/walk.h"
 #include <dwarf.h>
-
-uint32_t cxp_entry_view(const Dwarf_Die *copy)
-{
-    Dwarf_Die die = *copy;
-    Dwarf_Attribute attribute;
-    Dwarf_Word view;
-    return dwarf_formudata(dwarf_attr(&die, DW_AT_GNU_entry_view, &attribute), &view) == 0 ? (uint32_t)view
-                                                                                           : CXP_NO_VIEW;
-}
 
 bool cxp_host_table(CxpProgram *program, const CxpInstance *instance, CxpLineTable **table, GError **error)
 {
     if (!instance->has_die)
         return cxp_frames_table_at(program, instance->host_entry, table, error);
-    CxpDwarf *dwarf;
-    if (!cxp_program_dwarf(program, &dwarf, error))
-        return false;
-    *table = cxp_lines_table(cxp_program_lines(program), cxp_dwarf_unit_of(dwarf, &instance->host_die), error);
+    *table = cxp_lines_table(cxp_program_lines(program), instance->unit, error);
     return *table;
 }
 
@@ -44,17 +33,17 @@ bool cxp_line_tables_index(const GPtrArray *tables, GError **error)
     return true;
 }
 
-static uint32_t add_copy(CxpHostLines *self, Dwarf_Die *die, uint32_t parent)
+/* Most copies in a unit are of a few functions. */
+static CxpPosition declared_at(CxpFindings *findings, const CxpCode *code)
 {
-    CxpLines *lines = cxp_program_lines(self->findings->program);
-    CxpCopy copy = {*die, parent, cxp_die_ranges(die), .view = cxp_entry_view(die),
-                    .declared = cxp_lines_declared_at(lines, die)};
-    if (parent != CXP_NO_COPY)
-        copy.called_at = cxp_lines_called_at(lines, die);
-    if (!cxp_die_entry(die, &copy.entry))
-        copy.entry = 0;
-    g_array_append_val(self->copies, copy);
-    return self->copies->len - 1;
+    const CxpPosition *known = g_hash_table_lookup(findings->declared, GSIZE_TO_POINTER(code->origin));
+    if (known)
+        return *known;
+    CxpPosition position =
+        cxp_lines_raw_declared_at(cxp_program_lines(findings->program), (CxpDieAddress){code->unit, code->die_offset});
+    if (code->origin)
+        g_hash_table_insert(findings->declared, GSIZE_TO_POINTER(code->origin), g_memdup2(&position, sizeof position));
+    return position;
 }
 
 /* Sets @by_instruction to @value for the instructions in @ranges. */
@@ -67,23 +56,77 @@ static void fill(const CxpFlow *flow, const GArray *ranges, uint32_t *by_instruc
     }
 }
 
-static void add_copies_under(CxpHostLines *self, Dwarf_Die *die, uint32_t copy, unsigned depth)
+/* A pass over the DIEs of a host. */
+typedef struct Tree {
+    CxpHostLines *host;
+    const CxpInstance *instance;
+    CxpLineTable *table;
+    uint32_t host_offset;
+    CxpWalk walk;
+} Tree;
+
+static uint32_t add_copy(const Tree *tree, const CxpCode *code, uint32_t parent)
 {
-    Dwarf_Die child;
-    if (depth > CXP_MAX_DIE_DEPTH || dwarf_child(die, &child) != 0)
-        return;
-    do {
-        int tag = dwarf_tag(&child);
-        if (tag == DW_TAG_inlined_subroutine) {
-            uint32_t inner = add_copy(self, &child, copy);
-            fill(self->flow, cxp_host_lines_copy(self, inner)->ranges, self->innermost, inner);
-            add_copies_under(self, &child, inner, depth + 1);
-        } else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block) {
-            g_autoptr(GArray) ranges = cxp_die_ranges(&child);
-            fill(self->flow, ranges, self->block_owner, copy + 1);
-            add_copies_under(self, &child, copy, depth + 1);
-        }
-    } while (dwarf_siblingof(&child, &child) == 0);
+    CxpHostLines *self = tree->host;
+    CxpLines *lines = cxp_program_lines(self->findings->program);
+    CxpCopy copy = {cxp_die_beside(&tree->instance->host_die, tree->host_offset, code->die_offset),
+                    parent,
+                    g_array_ref(code->ranges),
+                    code->entry,
+                    code->view,
+                    .is_marked = code->is_marked};
+    if (parent == CXP_NO_COPY) {
+        copy.declared = cxp_lines_raw_declared_at(lines, (CxpDieAddress){code->unit, code->die_offset});
+    } else {
+        copy.declared = declared_at(self->findings, code);
+        copy.called_at = cxp_code_called_at(code, lines, tree->table);
+        fill(self->flow, code->ranges, self->innermost, self->copies->len);
+    }
+    return g_array_append_val(self->copies, copy)->len - 1;
+}
+
+static bool is_block(unsigned tag)
+{
+    return tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
+}
+
+/* Adds the DIE that the walk has just passed, which is in @copy, and those under it. */
+static bool add_scope(Tree *tree, const CxpAbbrev *abbrev, uint32_t copy, unsigned depth, GError **error)
+{
+    CxpHostLines *self = tree->host;
+    g_auto(CxpCode) code = {0};
+    if (!cxp_code_read(&code, &self->findings->reader, tree->instance->unit, cxp_walk_offset(&tree->walk), error))
+        return false;
+    if (depth > 0 && is_block(abbrev->tag))
+        fill(self->flow, code.ranges, self->block_owner, copy + 1);
+    else
+        copy = add_copy(tree, &code, copy);
+    for (const CxpAbbrev *child;
+         abbrev->depth_change > 0 && (child = cxp_walk_next(&tree->walk)) && child->depth_change >= 0;) {
+        if (depth > CXP_MAX_DIE_DEPTH || (child->tag != DW_TAG_inlined_subroutine && !is_block(child->tag)))
+            cxp_walk_skip_under(&tree->walk, child);
+        else if (!add_scope(tree, child, copy, depth + 1, error))
+            return false;
+    }
+    return true;
+}
+
+static bool add_copies(CxpHostLines *self, const CxpInstance *instance, CxpLineTable *table, GError **error)
+{
+    if (!instance->has_die) {
+        CxpCopy whole = {.parent = CXP_NO_COPY, .ranges = g_array_ref(instance->ranges), .instance = instance};
+        g_array_append_val(self->copies, whole);
+        return true;
+    }
+    CxpUnit *unit = instance->unit;
+    if (self->findings->reader.unit != unit)
+        g_hash_table_remove_all(self->findings->declared);
+    uint32_t host_offset = cxp_instance_host(instance).die_offset;
+    Tree tree = {self, instance, table, host_offset, cxp_walk_from(unit, host_offset)};
+    const CxpAbbrev *abbrev = cxp_walk_next(&tree.walk);
+    if (!abbrev)
+        return cxp_unit_fail(unit, host_offset, "there is no entry where one should be", error);
+    return add_scope(&tree, abbrev, CXP_NO_COPY, 0, error) && cxp_walk_finish(&tree.walk, unit, error);
 }
 
 /* Only an optimising GCC has a row without code before one that is no statement. If it marks no statements, which it
@@ -129,13 +172,13 @@ static void index_statements(CxpHostLines *self)
 }
 
 /* Clang describes calls only when it optimises. GCC always does, and is known by its frame base. */
-static bool is_optimised_by_clang(Dwarf_Die *die)
+static bool is_optimised_by_clang(CxpDieAddress die)
 {
-    Dwarf_Attribute frame_base;
-    Dwarf_Block block;
-    return (dwarf_hasattr(die, DW_AT_call_all_calls) || dwarf_hasattr(die, DW_AT_GNU_all_call_sites)) &&
-           dwarf_formblock(dwarf_attr(die, DW_AT_frame_base, &frame_base), &block) == 0 && block.length &&
-           block.data[0] != DW_OP_call_frame_cfa;
+    CxpAttribute frame_base = cxp_raw_own(die, DW_AT_frame_base).is;
+    CxpReader expression = cxp_reader_at(cxp_unit_bytes(die.unit), frame_base.value);
+    return (cxp_raw_own(die, DW_AT_call_all_calls).unit || cxp_raw_own(die, DW_AT_GNU_all_call_sites).unit) &&
+           frame_base.form == DW_FORM_exprloc && cxp_reader_uleb(&expression) &&
+           cxp_reader_u8(&expression) != DW_OP_call_frame_cfa;
 }
 
 static void clear_copy(void *copy)
@@ -145,9 +188,14 @@ static void clear_copy(void *copy)
 
 CxpHostLines *cxp_host_lines_new(CxpFindings *findings, const CxpInstance *instance, GError **error)
 {
+    return cxp_host_lines_of_flow(findings, instance, cxp_findings_decode_host(findings, instance), error);
+}
+
+CxpHostLines *cxp_host_lines_of_flow(CxpFindings *findings, const CxpInstance *instance, CxpFlow *flow, GError **error)
+{
     g_autoptr(CxpHostLines) self = g_new0(CxpHostLines, 1);
     self->findings = findings;
-    self->flow = cxp_findings_decode_host(findings, instance);
+    self->flow = flow;
     self->copies = g_array_new(false, false, sizeof(CxpCopy));
     g_array_set_clear_func(self->copies, clear_copy);
     self->statements = g_array_new(false, false, sizeof(CxpStatement));
@@ -155,15 +203,8 @@ CxpHostLines *cxp_host_lines_new(CxpFindings *findings, const CxpInstance *insta
     self->innermost = g_new0(uint32_t, self->flow->count + 1);
     self->block_owner = g_new0(uint32_t, self->flow->count + 1);
 
-    if (instance->has_die) {
-        Dwarf_Die host = instance->host_die;
-        add_copies_under(self, &host, add_copy(self, &host, CXP_NO_COPY), 0);
-    } else {
-        CxpCopy whole = {.parent = CXP_NO_COPY, .ranges = g_array_ref(instance->ranges), .instance = instance};
-        g_array_append_val(self->copies, whole);
-    }
     CxpLineTable *table;
-    if (!cxp_host_table(findings->program, instance, &table, error))
+    if (!cxp_host_table(findings->program, instance, &table, error) || !add_copies(self, instance, table, error))
         return NULL;
     g_autoptr(GArray) ranges = cxp_flow_ranges(self->flow);
     for (guint i = 0; table && i < ranges->len; i++)
@@ -171,7 +212,7 @@ CxpHostLines *cxp_host_lines_new(CxpFindings *findings, const CxpInstance *insta
             return NULL;
     index_statements(self);
     self->marks_statements &= self->is_optimised;
-    self->is_optimised |= instance->has_die && is_optimised_by_clang(&cxp_host_lines_copy(self, 0)->die);
+    self->is_optimised |= instance->has_die && is_optimised_by_clang(cxp_instance_host(instance));
     return g_steal_pointer(&self);
 }
 

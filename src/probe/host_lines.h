@@ -11,6 +11,7 @@ typedef struct CxpCopy {
     GArray *ranges;
     uint64_t entry; /* 0 if it has none */
     uint32_t view;  /* at which it is entered, or CXP_NO_VIEW */
+    bool is_marked; /* as in CxpInstance */
     CxpPosition declared, called_at;
     const CxpInstance *instance; /* made on first use */
 } CxpCopy;
@@ -37,9 +38,6 @@ typedef struct CxpHostLines {
     uint32_t *block_owner; /* 1 plus the innermost copy that has it in a nested scope, as a for loop is; or 0 */
 } CxpHostLines;
 
-/* The location view at which an inlined copy is entered, or CXP_NO_VIEW. */
-uint32_t cxp_entry_view(const Dwarf_Die *copy);
-
 static inline bool cxp_position_equal(CxpPosition a, CxpPosition b)
 {
     return a.line == b.line && a.column == b.column && a.file == b.file;
@@ -51,8 +49,10 @@ bool cxp_host_table(CxpProgram *program, const CxpInstance *instance, CxpLineTab
 /* Indexes each CxpLineTable, several at a time. One may be there more than once. */
 bool cxp_line_tables_index(const GPtrArray *tables, GError **error);
 
-/* @instance is the host or any copy in it. */
+/* @instance is the host or any copy in it. If it has a DIE, threads may each do this with their own @findings. */
 CxpHostLines *cxp_host_lines_new(CxpFindings *findings, const CxpInstance *instance, GError **error);
+/* The same for a host that has been decoded. It takes @flow over. */
+CxpHostLines *cxp_host_lines_of_flow(CxpFindings *findings, const CxpInstance *instance, CxpFlow *flow, GError **error);
 void cxp_host_lines_free(CxpHostLines *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpHostLines, cxp_host_lines_free)
 

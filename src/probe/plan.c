@@ -14,9 +14,10 @@ typedef struct Plan {
     const CxxprobeResolveOptions *options;
     bool split_sites;
     CxpEvents *events;
-    GHashTable *files;  /* CxpProgram -> CxpEventFile */
-    GHashTable *claims; /* see claim_of() -> the CxpSpec that made it */
-    GHashTable *kept;   /* for a string that a program owns, the events' copy */
+    GHashTable *files;          /* CxpProgram -> CxpEventFile */
+    GHashTable *claims;         /* see claim_of() -> the CxpSpec that made it */
+    GHashTable *kept;           /* for a string that a program owns, the events' copy */
+    GPtrArray *plain_arguments; /* see keep_arguments() */
 } Plan;
 
 static const CxxprobeFile *file_of(Plan *self, CxpProgram *program)
@@ -34,11 +35,14 @@ static const CxxprobeFile *file_of(Plan *self, CxpProgram *program)
 static const char *keep_name(Plan *self, const char *text)
 {
     const char *kept = g_hash_table_lookup(self->kept, text);
-    if (!kept && (kept = cxp_events_keep(self->events, text)))
+    if (!kept && text) {
+        kept = g_string_chunk_insert(self->events->strings, text);
         g_hash_table_insert(self->kept, (gpointer)text, (gpointer)kept);
+    }
     return kept;
 }
 
+/* NULL for an entry. */
 static char *place_of(const CxpSite *site)
 {
     if (site->marker)
@@ -52,22 +56,37 @@ static char *place_of(const CxpSite *site)
         if (declared.line && declared.line < site->position.line && !g_strcmp0(declared.file, site->position.file))
             return g_strdup_printf(":%" PRIu32, site->position.line - declared.line);
     }
-    return g_strdup("");
+    return NULL;
 }
 
-static CxxprobeSite describe(Plan *self, const CxpDraftSite *draft)
+static const char *keep_arguments(Plan *self, const CxpDraft *draft, const CxpDraftSite *site)
+{
+    /* Without fields of its own, a site has one of a few texts. */
+    GPtrArray *plain = self->plain_arguments;
+    guint number = draft->numbers_copies ? site->copy + 1 : 0;
+    if (!site->fields->len && number < plain->len && plain->pdata[number])
+        return plain->pdata[number];
+    g_autoptr(GString) arguments = g_string_new(NULL);
+    cxp_draft_append_fields(draft, site, arguments);
+    const char *kept = cxp_events_keep(self->events, g_strchug(arguments->str));
+    if (!site->fields->len) {
+        g_ptr_array_set_size(plain, (gint)MAX(plain->len, number + 1));
+        plain->pdata[number] = (gpointer)kept;
+    }
+    return kept;
+}
+
+static CxxprobeSite describe(Plan *self, const CxpDraft *owner, const CxpDraftSite *draft)
 {
     const CxpSite *site = draft->site;
     g_autofree char *place = place_of(site);
-    g_autoptr(GString) arguments = g_string_new(NULL);
-    cxp_fields_append(draft->fields, arguments);
     CxxprobeSite shown = {
         .file = file_of(self, draft->program),
         .file_offset = site->file_offset,
         .semaphore_offset = site->semaphore_offset,
-        .arguments = cxp_events_keep(self->events, g_strchug(arguments->str)),
+        .arguments = keep_arguments(self, owner, draft),
         .address = site->addr,
-        .place = cxp_events_keep(self->events, place),
+        .place = place ? cxp_events_keep(self->events, place) : "",
         .source = keep_name(self, site->position.file),
         .line = site->position.line,
     };
@@ -110,7 +129,7 @@ static CxpEvent *add_event(Plan *self, const CxxprobeRequest *request, const Cxp
     event->stem = cxp_events_keep(self->events, draft->stem);
     event->naming = naming_of(spec);
     for (guint i = 0; i < draft->sites->len; i++) {
-        CxxprobeSite site = describe(self, &g_array_index(draft->sites, CxpDraftSite, i));
+        CxxprobeSite site = describe(self, draft, &g_array_index(draft->sites, CxpDraftSite, i));
         cxp_event_add_site(event, &site);
     }
     return event;
@@ -229,8 +248,9 @@ CxpEvents *cxp_plan(const CxxprobeRequest *requests, size_t count, const Cxxprob
     g_autoptr(GHashTable) files = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) claims = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) kept = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) plain_arguments = g_ptr_array_new();
     bool must_split = !options->portable && !cxp_kernel_running().has_multi_site_events;
-    Plan plan = {options, options->split_sites || must_split, cxp_events_new(), files, claims, kept};
+    Plan plan = {options, options->split_sites || must_split, cxp_events_new(), files, claims, kept, plain_arguments};
     for (size_t i = 0; i < count; i++)
         if (questions[i].program_count)
             add_question(&plan, &requests[i], &questions[i], &failures[i]);

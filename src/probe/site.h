@@ -15,8 +15,6 @@ typedef enum CxpSiteKind {
     CXP_SITE_MARKER, /* USDT */
 } CxpSiteKind;
 
-#define CXP_NO_VIEW UINT32_MAX
-
 typedef struct CxpSite {
     CxpSiteKind kind;
     uint64_t addr, file_offset;

@@ -461,7 +461,10 @@ GPtrArray *cxp_values_resolve(CxpProgram *program, const CxpSpec *spec, CxpSites
     if (!add_requests(&self, spec, sites, error))
         return NULL;
     g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-    for (guint i = 0; i < sites->sites->len; i++) {
+    g_autoptr(GPtrArray) none = new_values();
+    while (!self.requests->len && lists->len < sites->sites->len)
+        g_ptr_array_add(lists, g_ptr_array_ref(none));
+    for (guint i = lists->len; i < sites->sites->len; i++) {
         CxpSite *site = &g_array_index(sites->sites, CxpSite, i);
         move_if_better(&self, site);
         GPtrArray *values = values_at(&self, site, error);

@@ -1,6 +1,7 @@
 #include "probe/verdict.h"
 #include "base/error.h"
 #include "base/note.h"
+#include "base/sort.h"
 #include <inttypes.h>
 
 /* Past this many warnings of one kind, the rest are only part of the verbose story. */
@@ -18,6 +19,8 @@ static int compare_instances(const CxpInstance *a, const CxpInstance *b)
 {
     if (!a || !b)
         return !!a - !!b;
+    if (a->function == b->function)
+        return 0;
     int order = strcmp(a->function->source_id, b->function->source_id);
     return order ? order : strcmp(a->function->signature, b->function->signature);
 }
@@ -85,6 +88,8 @@ static void note_sites(const CxpFindings *findings)
     for (guint i = 0; i < findings->sites->len; i++) {
         const CxpSite *site = &g_array_index(findings->sites, CxpSite, i);
         const CxpInstance *instance = site->instance;
+        if (!listener->wants_trace && !site->caveat)
+            continue;
         if (instance)
             cxp_note(listener, CXXPROBE_NOTE_TRACE, "Probe point found: %s%+" PRId64 " at 0x%" PRIx64 "%s",
                      instance->host->name, (int64_t)(site->addr - instance->host_entry), site->addr,
@@ -109,13 +114,13 @@ static void keep_sites(GArray *sites, GHashTable *left_out)
     CxpSite *all = (CxpSite *)sites->data;
     guint kept = 0;
     for (guint i = 0; i < sites->len; i++) {
-        const char *id = subject_id(all[i].instance, all[i].marker);
         CxpSite *last = kept ? &all[kept - 1] : NULL;
-        if (g_hash_table_size(left_out) && g_hash_table_contains(left_out, id))
+        if (g_hash_table_size(left_out) && g_hash_table_contains(left_out, subject_id(all[i].instance, all[i].marker)))
             continue;
         if (!all[i].caveat && all[i].instance)
             all[i].caveat = all[i].instance->caveat;
-        if (!last || last->addr != all[i].addr || strcmp(id, subject_id(last->instance, last->marker)) != 0)
+        if (!last || last->addr != all[i].addr ||
+            strcmp(subject_id(all[i].instance, all[i].marker), subject_id(last->instance, last->marker)) != 0)
             all[kept++] = all[i];
         else if (cxp_sites_are_two_runs(last, &all[i]))
             last->caveat = "it runs more than once at this one instruction, which is one hit";
@@ -125,7 +130,7 @@ static void keep_sites(GArray *sites, GHashTable *left_out)
 
 bool cxp_verdict(CxpFindings *findings, const char *point, bool is_glob, GError **error)
 {
-    g_array_sort(findings->sites, compare_sites);
+    cxp_sort_array(findings->sites, compare_sites);
     g_array_sort(findings->misses, compare_misses);
     g_autoptr(GHashTable) left_out = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = findings->misses->len; i-- > 0;) {

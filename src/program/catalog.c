@@ -65,6 +65,14 @@ static bool is_wanted(const void *data, const CxpIndexFunction *function, const 
     return has_wanted_key(wanted, function);
 }
 
+static bool wants_all(const Wanted *wanted)
+{
+    for (guint i = 0; i < wanted->patterns->len; i++)
+        if (cxp_pattern_is_broad(wanted->patterns->pdata[i]))
+            return true;
+    return false;
+}
+
 static void count_missing(Catalog *self, CxpProgram *program, CxpDwarf *dwarf, const CxpIndex *index)
 {
     if (self->missing_units)
@@ -89,7 +97,7 @@ static CxpIndex *index_for(Catalog *self, CxpProgram *program, CxpDwarf *dwarf, 
     cxp_cache_use(cxp_program_cache(program));
     CxpIndex *index = self->whole ? self->whole : cxp_cache_index(cxp_program_cache(program));
     if (!index) {
-        bool is_narrow = wanted && !self->narrow;
+        bool is_narrow = wanted && !self->narrow && !wants_all(wanted);
         index = cxp_index_scan(cxp_dwarf_unit_table(dwarf), cxp_dwarf_splits(dwarf), is_narrow ? is_wanted : NULL,
                                wanted, error);
         *(is_narrow ? &self->narrow : &self->whole) = index;

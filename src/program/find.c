@@ -1,6 +1,7 @@
 #include "program/find.h"
 
 #include "base/note.h"
+#include "base/sort.h"
 #include "name/symbol.h"
 #include "program/forwarders.h"
 #include "program/search.h"
@@ -51,7 +52,7 @@ bool cxp_find_prepare(CxpProgram *program, const CxpPattern *const *patterns, si
             g_array_append_val(keys, key);
         else
             g_ptr_array_add(without_key, (gpointer)patterns[i]);
-        if (!add_keys_of_aliases(program, patterns[i], keys, error))
+        if (!cxp_pattern_is_broad(patterns[i]) && !add_keys_of_aliases(program, patterns[i], keys, error))
             return false;
     }
     return cxp_catalog_prepare(program, keys, without_key, error);
@@ -66,6 +67,8 @@ static void drop_hidden(GPtrArray *instances, GHashTable *hidden)
 
 static void keep_closest_matches(const CxpSearch *self)
 {
+    if (!cxp_pattern_may_hide(self->query->pattern))
+        return;
     GPtrArray *instances = self->matches->instances;
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) signatures = g_ptr_array_new();
@@ -84,7 +87,7 @@ static int compare_instances(gconstpointer left, gconstpointer right)
 {
     const CxpInstance *a = *(CxpInstance *const *)left, *b = *(CxpInstance *const *)right;
     int order = cxp_compare(a->entry, b->entry);
-    if (!order)
+    if (!order && a->function != b->function)
         order = strcmp(a->function->source_id, b->function->source_id);
     if (!order)
         order = cxp_compare(a->kind, b->kind);
@@ -98,7 +101,7 @@ static void settle(const CxpSearch *self)
 {
     CxpMatches *matches = self->matches;
     g_ptr_array_sort(matches->parts, compare_instances);
-    g_ptr_array_sort(matches->instances, compare_instances);
+    cxp_sort_pointers(matches->instances, compare_instances);
     gsize count = 0;
     g_autofree CxpInstance **all = (CxpInstance **)g_ptr_array_steal(matches->instances, &count);
     CxpInstance *last = NULL;

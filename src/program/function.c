@@ -1,5 +1,7 @@
 #include "program/function.h"
 
+#include "base/hash.h"
+#include "base/workers.h"
 #include "dwarf/die.h"
 #include "dwarf/scope.h"
 #include "dwarf/type_name.h"
@@ -9,61 +11,135 @@
 #include "name/variant.h"
 #include <dwarf.h>
 
+/* What follows from a name alone, and is most of the cost of describing a function. */
+typedef struct Spelling {
+    const char *symbol;
+    const char *signature; /* NULL if it cannot be demangled */
+    const char *template;  /* what all instantiations share; NULL if it is none */
+} Spelling;
+
 typedef struct Functions {
-    GStringChunk *texts;
+    GStringChunk *texts[CXP_MAX_WORKERS];
+    GHashTable *spellings;   /* by their symbols; owns them */
     GHashTable *by_identity; /* owns them */
     GHashTable *by_place;    /* by the address of a DIE, a symbol, or an external function's linkage name */
+    GHashTable *paths;       /* for a CxpPosition's file, its canonical form */
 } Functions;
 
 static void *functions_new(CxpProgram *program G_GNUC_UNUSED)
 {
-    Functions *self = g_new(Functions, 1);
-    self->texts = g_string_chunk_new(1 << 16);
-    self->by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    Functions *self = g_new0(Functions, 1);
+    self->spellings = g_hash_table_new_full(cxp_hash_name, g_str_equal, NULL, g_free);
+    self->by_identity = g_hash_table_new_full(cxp_hash_name, g_str_equal, NULL, g_free);
     self->by_place = g_hash_table_new(NULL, NULL);
+    self->paths = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return self;
 }
 
 static void functions_free(void *data)
 {
     Functions *self = data;
+    g_hash_table_unref(self->paths);
     g_hash_table_unref(self->by_place);
     g_hash_table_unref(self->by_identity);
-    g_string_chunk_free(self->texts);
+    g_hash_table_unref(self->spellings);
+    for (size_t i = 0; i < CXP_MAX_WORKERS; i++)
+        g_clear_pointer(&self->texts[i], g_string_chunk_free);
     g_free(self);
 }
 
-static const char *keep(Functions *self, char *text)
+static Functions *functions_of(CxpProgram *program)
 {
-    const char *kept = g_string_chunk_insert(self->texts, text);
+    return cxp_program_attachment(program, functions_new, functions_free);
+}
+
+/* Takes @text over. */
+static const char *keep(Functions *self, unsigned worker, char *text)
+{
+    if (!self->texts[worker])
+        self->texts[worker] = g_string_chunk_new(1 << 16);
+    const char *kept = g_string_chunk_insert(self->texts[worker], text);
     g_free(text);
     return kept;
 }
 
-/* Units reach one header by different paths. */
-static char *with_position(const char *text, CxpPosition position)
+/* Takes @signature over. Instantiations differ in every type, so what they share is the name without types. */
+static void spell(Functions *self, unsigned worker, char *signature, Spelling *spelling)
 {
-    g_autofree char *path = position.file ? g_canonicalize_filename(position.file, "/") : NULL;
-    return g_strdup_printf("%s@%s:%u:%u", text, path ? path : "", position.line, position.column);
+    if (!signature)
+        return;
+    g_autofree char *bare = cxp_name_of_template(signature);
+    if (bare)
+        spelling->template =
+            keep(self, worker, g_strconcat(bare, g_str_has_suffix(signature, " const") ? " const" : "", NULL));
+    spelling->signature = keep(self, worker, signature);
 }
 
-/* Instantiations differ in every type, so what they share is the name without types, and where it is written. */
-static void set_source_id(Functions *self, CxpFunction *function, CxpPosition written)
+typedef struct Demangling {
+    Functions *functions;
+    GPtrArray *spellings;
+} Demangling;
+
+static bool demangle(void *data, size_t index, unsigned worker)
 {
-    if (!cxp_name_is_templated(function->signature))
-        return;
-    g_autofree char *bare = cxp_name_without_templates(function->signature);
-    g_autofree char *name = g_strconcat(bare, g_str_has_suffix(function->signature, " const") ? " const" : "", NULL);
-    function->source_id = keep(self, with_position(name, written));
+    const Demangling *self = data;
+    Spelling *spelling = self->spellings->pdata[index];
+    spell(self->functions, worker, cxp_demangle(spelling->symbol, CXP_NAME_SIGNATURE), spelling);
+    return true;
+}
+
+static Spelling *add_spelling(Functions *self, const char *symbol)
+{
+    Spelling *spelling = g_new0(Spelling, 1);
+    spelling->symbol = symbol;
+    g_hash_table_insert(self->spellings, (gpointer)symbol, spelling);
+    return spelling;
+}
+
+void cxp_functions_expect(CxpProgram *program, const GPtrArray *linkage_names)
+{
+    Functions *self = functions_of(program);
+    g_autoptr(GPtrArray) spellings = g_ptr_array_new();
+    for (guint i = 0; i < linkage_names->len; i++)
+        if (!g_hash_table_contains(self->spellings, linkage_names->pdata[i]))
+            g_ptr_array_add(spellings, add_spelling(self, linkage_names->pdata[i]));
+    cxp_workers_run_batched(spellings->len, demangle, &(Demangling){self, spellings});
+}
+
+/* @symbol must belong to the program. */
+static Spelling spelling_of(Functions *self, const char *symbol)
+{
+    Spelling *spelling = g_hash_table_lookup(self->spellings, symbol);
+    if (!spelling) {
+        spelling = add_spelling(self, symbol);
+        spell(self, 0, cxp_demangle(symbol, CXP_NAME_SIGNATURE), spelling);
+    }
+    return *spelling;
+}
+
+/* Units reach one header by different paths. */
+static char *with_position(Functions *self, const char *text, CxpPosition position)
+{
+    char *path = g_hash_table_lookup(self->paths, position.file);
+    if (!path) {
+        path = position.file ? g_canonicalize_filename(position.file, "/") : g_strdup("");
+        g_hash_table_insert(self->paths, (gpointer)position.file, path);
+    }
+    char numbers[sizeof ":4294967295:4294967295"];
+    g_snprintf(numbers, sizeof numbers, ":%u:%u", position.line, position.column);
+    return g_strconcat(text, "@", path, numbers, NULL);
+}
+
+static void set_source_id(Functions *self, CxpFunction *function, const char *template, CxpPosition written)
+{
+    function->source_id = keep(self, 0, with_position(self, template, written));
 }
 
 static CxpFunction *add_function(Functions *self, const char *identity, const char *signature)
 {
-    char *kept = g_string_chunk_insert(self->texts, identity);
-    CxpFunction *function = g_new0(CxpFunction, 1);
-    function->signature = strcmp(identity, signature) == 0 ? kept : g_string_chunk_insert(self->texts, signature);
-    function->source_id = kept;
-    g_hash_table_insert(self->by_identity, kept, function);
+    CxpFunction *function = g_new(CxpFunction, 1);
+    *function = (CxpFunction){.signature = signature, .source_id = identity};
+    g_hash_table_insert(self->by_identity, (gpointer)identity, function);
     return function;
 }
 
@@ -124,22 +200,27 @@ static const CxpFunction *describe_die(Functions *self, CxpProgram *program, Cxp
     if (function)
         return function;
     if (!name)
-        name = linkage ? keep(self, cxp_symbol_base_name(linkage)) : "";
-    g_autofree char *signature = linkage ? cxp_demangle(linkage, CXP_NAME_SIGNATURE) : NULL;
-    if (!signature)
-        signature = signature_from_scopes(dwarf, die, name);
-    CxpPosition declared = cxp_lines_declared_at(cxp_program_lines(program), die);
-    g_autofree char *identity = is_unique ? g_strdup(signature) : with_position(signature, declared);
-    function = g_hash_table_lookup(self->by_identity, identity);
+        name = linkage ? keep(self, 0, cxp_symbol_base_name(linkage)) : "";
+    Spelling spelling = linkage ? spelling_of(self, linkage) : (Spelling){0};
+    if (!spelling.signature)
+        spell(self, 0, signature_from_scopes(dwarf, die, name), &spelling);
+    CxpLines *lines = cxp_program_lines(program);
+    CxpPosition declared = cxp_lines_declared_at(lines, die);
+    g_autofree char *placed = is_unique ? NULL : with_position(self, spelling.signature, declared);
+    function = g_hash_table_lookup(self->by_identity, placed ? placed : spelling.signature);
     if (!function)
-        function = add_function(self, identity, signature);
+        function = add_function(self, placed ? keep(self, 0, g_steal_pointer(&placed)) : spelling.signature,
+                                spelling.signature);
     /* A symbol may have told of it first, and only the DWARF says which template it came from. */
     if (!function->declared.file) {
-        Dwarf_Die declaration = cxp_die_declaration(dwarf, die);
-        set_source_id(self, function, cxp_lines_declared_at(cxp_program_lines(program), &declaration));
+        if (spelling.template) {
+            Dwarf_Die declaration = cxp_die_declaration(dwarf, die);
+            set_source_id(self, function, spelling.template, cxp_lines_declared_at(lines, &declaration));
+        }
         function->name = name;
         function->linkage = linkage;
         function->declared = declared;
+        function->is_virtual_destructor = name[0] == '~' && cxp_die_number(dwarf, die, DW_AT_virtuality, 0);
     }
     if (is_unique)
         g_hash_table_insert(self->by_place, (gpointer)linkage, function);
@@ -148,7 +229,7 @@ static const CxpFunction *describe_die(Functions *self, CxpProgram *program, Cxp
 
 const CxpFunction *cxp_function_of_die(CxpProgram *program, Dwarf_Die *die)
 {
-    Functions *self = cxp_program_attachment(program, functions_new, functions_free);
+    Functions *self = functions_of(program);
     CxpDwarf *dwarf = NULL;
     cxp_program_dwarf(program, &dwarf, NULL);
     Dwarf_Die origin = *die;
@@ -166,22 +247,25 @@ const CxpFunction *cxp_function_of_die(CxpProgram *program, Dwarf_Die *die)
 
 const CxpFunction *cxp_function_of_name(CxpProgram *program, const char *symbol)
 {
-    Functions *self = cxp_program_attachment(program, functions_new, functions_free);
+    Functions *self = functions_of(program);
     g_autofree char *stem = g_strndup(symbol, cxp_symbol_stem_length(symbol));
-    g_autofree char *signature = cxp_demangle_or_copy(stem, CXP_NAME_SIGNATURE);
+    const Spelling *known = g_hash_table_lookup(self->spellings, stem);
+    Spelling spelling = known ? *known : spelling_of(self, keep(self, 0, g_strdup(stem)));
+    const char *signature = spelling.signature ? spelling.signature : spelling.symbol;
     CxpFunction *function = g_hash_table_lookup(self->by_identity, signature);
     if (!function) {
         function = add_function(self, signature, signature);
-        set_source_id(self, function, (CxpPosition){0});
-        function->name = keep(self, cxp_symbol_base_name(stem));
-        function->linkage = cxp_symbol_is_mangled(stem) ? g_string_chunk_insert(self->texts, stem) : NULL;
+        if (spelling.template)
+            set_source_id(self, function, spelling.template, (CxpPosition){0});
+        function->name = keep(self, 0, cxp_symbol_base_name(stem));
+        function->linkage = cxp_symbol_is_mangled(stem) ? spelling.symbol : NULL;
     }
     return function;
 }
 
 const CxpFunction *cxp_function_of_symbol(CxpProgram *program, const CxpSymbol *symbol)
 {
-    Functions *self = cxp_program_attachment(program, functions_new, functions_free);
+    Functions *self = functions_of(program);
     const CxpFunction *function = g_hash_table_lookup(self->by_place, symbol);
     if (!function) {
         function = cxp_function_of_name(program, symbol->name);

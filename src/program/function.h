@@ -9,7 +9,12 @@ typedef struct CxpFunction {
     const char *signature; /* qualified, and with its parameters where the language has overloads */
     CxpPosition declared;  /* .file is NULL if unknown */
     const char *source_id; /* equal for all that came from one function as written in the source */
+    bool is_virtual_destructor;
 } CxpFunction;
+
+/* Tells of functions that will be asked for, so that all cores can demangle their names. These must be the program's.
+ */
+void cxp_functions_expect(CxpProgram *program, const GPtrArray *linkage_names);
 
 /* Of a subprogram or an inlined copy. */
 const CxpFunction *cxp_function_of_die(CxpProgram *program, Dwarf_Die *die);

@@ -11,7 +11,16 @@ typedef struct Host {
     uint64_t entry;
     GArray *ranges;
     bool is_clone;
+    /* These are known once it has an instance. */
+    const CxpFunction *function;
+    Dwarf_Die die;
+    CxpLineTable *table;
 } Host;
+
+typedef struct Hosts {
+    GHashTable *by_die; /* by the address of its bytes */
+    CxpRangeReader reader;
+} Hosts;
 
 static void host_free(gpointer data)
 {
@@ -22,16 +31,24 @@ static void host_free(gpointer data)
 
 static void *hosts_new(CxpProgram *program G_GNUC_UNUSED)
 {
-    return g_hash_table_new_full(NULL, NULL, NULL, host_free);
+    Hosts *self = g_new0(Hosts, 1);
+    self->by_die = g_hash_table_new_full(NULL, NULL, NULL, host_free);
+    return self;
 }
 
-static GArray *live_ranges(const CxpBinary *binary, Dwarf_Die *die)
+static void hosts_free(void *data)
 {
-    GArray *ranges = cxp_die_ranges(die);
+    g_hash_table_unref(((Hosts *)data)->by_die);
+    g_free(data);
+}
+
+static GArray *live_ranges(const CxpBinary *binary, const CxpCode *code)
+{
+    GArray *ranges = code->ranges;
     for (guint i = ranges->len; i-- > 0;)
         if (!cxp_binary_is_code(binary, g_array_index(ranges, CxpRange, i).start))
             g_array_remove_index(ranges, i);
-    return ranges;
+    return g_array_ref(ranges);
 }
 
 static bool are_all_clones(const GPtrArray *symbols)
@@ -42,9 +59,10 @@ static bool are_all_clones(const GPtrArray *symbols)
     return symbols->len > 0;
 }
 
-static const char *examine_host(Host *host, CxpBinary *binary, Dwarf_Die *die)
+static const char *examine_host(Host *host, CxpBinary *binary, const CxpCode *code)
 {
-    if (!cxp_die_entry(die, &host->entry))
+    host->entry = code->entry;
+    if (!code->has_entry)
         return "it has no address";
     if (!cxp_binary_is_code(binary, host->entry))
         return host->entry ? "its entry is outside the code: the linker dropped it"
@@ -56,60 +74,87 @@ static const char *examine_host(Host *host, CxpBinary *binary, Dwarf_Die *die)
     if (around && around->size)
         return "its entry is inside another function: the linker dropped it";
     host->is_clone = are_all_clones(names);
-    host->ranges = live_ranges(binary, die);
+    host->ranges = live_ranges(binary, code);
     return NULL;
 }
 
-static const Host *host_of(CxpProgram *program, Dwarf_Die *die)
+static Host *host_of(CxpProgram *program, const CxpCode *code, uint32_t host_offset, GError **error)
 {
-    GHashTable *hosts = cxp_program_attachment(program, hosts_new, (GDestroyNotify)g_hash_table_unref);
-    Host *host = g_hash_table_lookup(hosts, die->addr);
-    if (!host) {
-        host = g_new0(Host, 1);
-        host->why_not = examine_host(host, cxp_program_binary(program), die);
-        g_hash_table_insert(hosts, die->addr, host);
-    }
+    Hosts *hosts = cxp_program_attachment(program, hosts_new, hosts_free);
+    gpointer key = (gpointer)(cxp_unit_bytes(code->unit).data + host_offset);
+    Host *host = g_hash_table_lookup(hosts->by_die, key);
+    if (host)
+        return host;
+    g_auto(CxpCode) other = {0};
+    bool is_inlined = code->die_offset != host_offset;
+    if (is_inlined && !cxp_code_read(&other, &hosts->reader, code->unit, host_offset, error))
+        return NULL;
+    host = g_new0(Host, 1);
+    host->why_not = examine_host(host, cxp_program_binary(program), is_inlined ? &other : code);
+    g_hash_table_insert(hosts->by_die, key, host);
     return host;
 }
 
-const char *cxp_instance_check(CxpProgram *program, Dwarf_Die *die, Dwarf_Die *host_die, uint64_t *entry)
+static const char *check_copy(const Host *host, const CxpCode *code)
 {
-    const Host *host = host_of(program, host_die);
-    *entry = host->entry;
-    if (host->why_not || die->addr == host_die->addr)
-        return host->why_not;
-    if (!cxp_die_entry(die, entry))
+    if (!code->has_entry)
         return "it has no address";
-    if (!cxp_ranges_hold(host->ranges, *entry))
-        return *entry ? "its entry is outside the function that holds it" : "its entry is 0";
+    if (!cxp_ranges_hold(host->ranges, code->entry))
+        return code->entry ? "its entry is outside the function that holds it" : "its entry is 0";
     return NULL;
 }
 
-CxpInstance *cxp_instance_of_die(CxpProgram *program, Dwarf_Die *die, Dwarf_Die *host_die, const char **why_not)
+bool cxp_instance_check(CxpProgram *program, const CxpCode *code, uint32_t host_offset, const char **why_not,
+                        GError **error)
 {
-    uint64_t entry = 0;
-    *why_not = cxp_instance_check(program, die, host_die, &entry);
-    if (*why_not)
+    const Host *host = host_of(program, code, host_offset, error);
+    if (host)
+        *why_not = host->why_not || code->die_offset == host_offset ? host->why_not : check_copy(host, code);
+    return host;
+}
+
+CxpPosition cxp_code_called_at(const CxpCode *self, CxpLines *lines, CxpLineTable *table)
+{
+    const char *file = table && self->call_file != UINT64_MAX ? cxp_lines_file(lines, table, self->call_file) : NULL;
+    return (CxpPosition){file, self->call_line, self->call_column};
+}
+
+CxpInstance *cxp_instance_new(CxpProgram *program, const CxpCode *code, uint32_t host_offset,
+                              const CxpFunction *function, GError **error)
+{
+    Host *host = host_of(program, code, host_offset, error);
+    CxpDwarf *dwarf = NULL;
+    if (!host || (!host->function && (!cxp_program_dwarf(program, &dwarf, error) ||
+                                      !cxp_dwarf_die(dwarf, code->unit, host_offset, &host->die, error))))
         return NULL;
-    const Host *host = host_of(program, host_die);
-    bool is_inlined = die->addr != host_die->addr;
+    bool is_inlined = code->die_offset != host_offset;
+    Dwarf_Die die = cxp_die_beside(&host->die, host_offset, code->die_offset);
+    if (!function)
+        function = cxp_function_of_die(program, &die);
+    if (!host->function)
+        host->function = is_inlined ? cxp_function_of_die(program, &host->die) : function;
+    CxpLines *lines = cxp_program_lines(program);
+    if (is_inlined && !host->table)
+        host->table = cxp_lines_table(lines, code->unit, NULL);
     CxpInstance *self = g_new(CxpInstance, 1);
     *self = (CxpInstance){
-        .function = cxp_function_of_die(program, die),
+        .function = function,
         .kind = is_inlined       ? CXP_INSTANCE_INLINED
                 : host->is_clone ? CXP_INSTANCE_CLONE
                                  : CXP_INSTANCE_BODY,
-        .entry = entry,
-        .ranges = is_inlined ? live_ranges(cxp_program_binary(program), die) : g_array_ref(host->ranges),
+        .view = is_inlined ? code->view : CXP_NO_VIEW,
+        .entry = code->entry,
+        .ranges = is_inlined ? live_ranges(cxp_program_binary(program), code) : g_array_ref(host->ranges),
         .has_die = true,
-        .die = *die,
+        .is_marked = is_inlined && code->is_marked,
+        .unit = code->unit,
+        .die = die,
         .host_entry = host->entry,
         .host_ranges = g_array_ref(host->ranges),
-        .host_die = *host_die,
-        .host = cxp_function_of_die(program, host_die),
+        .host_die = host->die,
+        .host = host->function,
+        .called_at = is_inlined ? cxp_code_called_at(code, lines, host->table) : (CxpPosition){0},
     };
-    if (is_inlined)
-        self->called_at = cxp_lines_called_at(cxp_program_lines(program), die);
     return self;
 }
 
@@ -166,6 +211,7 @@ CxpInstance *cxp_instance_at(CxpProgram *program, const CxpFunction *function, u
     CxpInstance *self = g_new(CxpInstance, 1);
     *self = (CxpInstance){.function = function,
                           .kind = is_clone ? CXP_INSTANCE_CLONE : CXP_INSTANCE_BODY,
+                          .view = CXP_NO_VIEW,
                           .entry = entry,
                           .ranges = ranges,
                           .host_entry = entry,

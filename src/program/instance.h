@@ -1,6 +1,7 @@
 /* The places where a function's code is. */
 #pragma once
 #include "program/function.h"
+#include "scan/ranges.h"
 
 typedef enum CxpInstanceKind {
     CXP_INSTANCE_BODY,  /* out of line, and called as the ABI says */
@@ -12,10 +13,13 @@ typedef enum CxpInstanceKind {
 typedef struct CxpInstance {
     const CxpFunction *function;
     CxpInstanceKind kind;
+    uint32_t view; /* the location view at which it is entered, or CXP_NO_VIEW */
     uint64_t entry;
     GArray *ranges; /* CxpRange, with any cold part. Empty for many inlined copies, and for a symbol without a size */
 
-    bool has_die; /* false if only a symbol tells of it */
+    bool has_die;   /* false if only a symbol tells of it */
+    bool is_marked; /* it is inlined, and GCC gave it an entry, and a row of the line table wherever it is entered */
+    CxpUnit *unit;
     Dwarf_Die die;
 
     /* The out-of-line code that holds it, which is its own unless it is inlined. */
@@ -23,15 +27,28 @@ typedef struct CxpInstance {
     GArray *host_ranges;
     Dwarf_Die host_die;
     const CxpFunction *host;
-    CxpPosition called_at;          /* if it is inlined */
+    const char *linkage;   /* of a match that is inlined: its own, which tells the variants of a constructor apart */
+    CxpPosition called_at; /* if it is inlined */
     struct CxpInstance *same_entry; /* another inlined copy of the function that is entered at this address. Owned */
     const char *caveat;             /* why a probe here may miss calls, or NULL */
 } CxpInstance;
 
-/* From a subprogram, or from an inlined copy in the subprogram @host. NULL, and why, if it never runs. */
-CxpInstance *cxp_instance_of_die(CxpProgram *program, Dwarf_Die *die, Dwarf_Die *host, const char **why_not);
-/* Just that reason, or NULL and the entry. It is much the cheaper. */
-const char *cxp_instance_check(CxpProgram *program, Dwarf_Die *die, Dwarf_Die *host, uint64_t *entry);
+/* Its host's DIE, in the form that any thread may read. It must have one. */
+static inline CxpDieAddress cxp_instance_host(const CxpInstance *self)
+{
+    Dwarf_Die die = self->host_die;
+    return (CxpDieAddress){self->unit, (uint32_t)dwarf_cuoffset(&die)};
+}
+
+/* Where an inlined copy is called. @table is that of its unit, or NULL. For any thread. */
+CxpPosition cxp_code_called_at(const CxpCode *self, CxpLines *lines, CxpLineTable *table);
+
+/* @code is that of the subprogram at @host_offset, or of an inlined copy in it. Sets *@why_not if it never runs. */
+bool cxp_instance_check(CxpProgram *program, const CxpCode *code, uint32_t host_offset, const char **why_not,
+                        GError **error);
+/* For @code that has passed that check. @function is the one that it is of, or NULL if that is not known yet. */
+CxpInstance *cxp_instance_new(CxpProgram *program, const CxpCode *code, uint32_t host_offset,
+                              const CxpFunction *function, GError **error);
 /* Code at @entry that the DWARF does not describe. @symbol, which may be NULL, gives its extent. */
 CxpInstance *cxp_instance_at(CxpProgram *program, const CxpFunction *function, uint64_t entry, const CxpSymbol *symbol);
 void cxp_instance_free(CxpInstance *self);

@@ -21,6 +21,7 @@ typedef struct Lister {
     CxpSymbols *symbols;
     CxpSelection selection;
     CxpListing *listing;
+    CxpRangeReader *reader;
     GArray *candidates;
     GHashTable *numbers; /* for each symbol, its candidate's index plus 1 */
 } Lister;
@@ -118,16 +119,13 @@ static bool name_candidate(void *data, size_t index, unsigned worker)
 /* Sets *@entry to that of a body that can run, or to 0. */
 static bool check_body(const Lister *self, const CxpRecord *record, uint32_t number, uint64_t *entry, GError **error)
 {
-    Dwarf_Die die, host;
-    if (!cxp_dwarf_die(self->dwarf, record->unit, record->bodies[number].die_offset, &die, error) ||
-        !cxp_dwarf_die(self->dwarf, record->unit, record->bodies[number].host_offset, &host, error))
+    g_auto(CxpCode) code = {0};
+    const char *why_not = NULL;
+    if (!cxp_code_read(&code, self->reader, record->unit, record->bodies[number].die_offset, error) ||
+        !cxp_instance_check(self->program, &code, record->bodies[number].host_offset, &why_not, error))
         return false;
-    if (!cxp_instance_check(self->program, &die, &host, entry))
-        return true;
-    *entry = 0;
-    CxpRangeReader ranges = {0};
-    return cxp_range_reader_check(&ranges, record->unit, record->bodies[number].host_offset, error) &&
-           cxp_range_reader_check(&ranges, record->unit, record->bodies[number].die_offset, error);
+    *entry = why_not ? 0 : code.entry;
+    return true;
 }
 
 static bool confirm_candidate(const Lister *self, Candidate *candidate, const CxpRecord *record, GError **error)
@@ -223,8 +221,12 @@ CxpListing *cxp_listing_new(CxpProgram *program, const CxpSelection *selection, 
         g_ptr_array_add(self->texts, g_string_chunk_new(1 << 16));
     g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(Candidate));
     g_autoptr(GHashTable) numbers = g_hash_table_new(g_str_hash, g_str_equal);
-    Lister lister = {
-        .program = program, .selection = *selection, .listing = self, .candidates = candidates, .numbers = numbers};
+    Lister lister = {.program = program,
+                     .selection = *selection,
+                     .listing = self,
+                     .reader = &(CxpRangeReader){0},
+                     .candidates = candidates,
+                     .numbers = numbers};
     if (!gather(&lister, error))
         return NULL;
     g_array_sort(self->functions, compare_listed);

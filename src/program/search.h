@@ -2,7 +2,6 @@
 #pragma once
 #include "program/catalog.h"
 #include "program/find.h"
-#include "scan/ranges.h"
 
 typedef struct CxpSearch {
     CxpProgram *program;
@@ -18,7 +17,6 @@ typedef struct CxpSearch {
     GHashTable *bodies;          /* the entry of each out-of-line body that has been added or ruled out */
     GHashTable *hosts;           /* for such an entry, the unit that describes it */
     GHashTable *implementations; /* the instances that an IFUNC led to */
-    CxpRangeReader ranges;
 } CxpSearch;
 
 /* An address as a key of those tables. */
@@ -36,10 +34,12 @@ bool cxp_search_add_by_name(CxpSearch *self, GError **error);
 bool cxp_search_add_by_other_spellings(CxpSearch *self, GError **error);
 /* Every instance of @function, which the pattern has named by an alias. */
 bool cxp_search_add_function(CxpSearch *self, const CxpFunction *function, GError **error);
+
+/* search_bodies.c */
+/* Adds the instances of @records, which holds CxpRecord that match. Their DIEs are read on all cores. */
+bool cxp_search_add_records(CxpSearch *self, const GPtrArray *records, GError **error);
 /* The subprogram that starts at @entry, as an instance. True with *@instance NULL if there is none. */
 bool cxp_search_body_at(CxpSearch *self, uint64_t entry, CxpInstance **instance, GError **error);
-/* The subprogram or inlined copy that @instance, which is inlined, is directly in. */
-bool cxp_search_caller(const CxpSearch *self, const CxpInstance *instance, Dwarf_Die *caller);
 
 /* search_symbols.c */
 /* The functions' symbols that @pattern matches, and their thunks. They belong to the program. */

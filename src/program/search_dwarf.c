@@ -1,157 +1,15 @@
-/* The instances that the DWARF tells of. */
-#include "base/note.h"
-#include "dwarf/die.h"
+/* Which of the functions that the DWARF tells of match. */
 #include "dwarf/scope.h"
 #include "dwarf/type_name.h"
 #include "name/demangle.h"
 #include "name/qualified.h"
 #include "name/symbol.h"
 #include "name/variant.h"
-#include "program/frames.h"
 #include "program/search.h"
-#include <dwarf.h>
-#include <inttypes.h>
-
-bool cxp_search_caller(const CxpSearch *self, const CxpInstance *instance, Dwarf_Die *caller)
-{
-    *caller = instance->die;
-    while (cxp_scope_parent_within(self->dwarf, &instance->host_die, caller, caller))
-        if (dwarf_tag(caller) == DW_TAG_subprogram || dwarf_tag(caller) == DW_TAG_inlined_subroutine)
-            return true;
-    return false;
-}
-
-/* GCC splits a function and may inline the part again. That "call" has no place of its own in the source, so it gets
- * the function's, which no recursive call has. */
-static bool is_inlined_back(const CxpSearch *self, CxpInstance *copy)
-{
-    CxpPosition called = copy->called_at;
-    if (called.line && called.line != cxp_die_number(self->dwarf, &copy->die, DW_AT_decl_line, 0))
-        return false;
-    if (called.column && called.column != cxp_die_number(self->dwarf, &copy->die, DW_AT_decl_column, 0))
-        return false;
-    /* Clang gives no column for a declaration, and splits nothing. */
-    Dwarf_Die caller;
-    return cxp_search_caller(self, copy, &caller) && cxp_function_of_die(self->program, &caller) == copy->function &&
-           copy->function->name[0] != '~';
-}
-
-/* That of the symbol that makes the least of a special case: a part may be folded with a whole function. */
-static CxpSymbolRole role_at(const CxpSearch *self, uint64_t entry)
-{
-    g_autoptr(GPtrArray) names = cxp_symbols_starting_at(self->symbols, entry);
-    CxpSymbolRole least = names->len ? CXP_ROLE_COLD : CXP_ROLE_PLAIN;
-    for (guint i = 0; i < names->len; i++) {
-        CxpSymbolRole role = cxp_symbol_role(((const CxpSymbol *)names->pdata[i])->name);
-        least = MIN(least, role);
-    }
-    return least;
-}
-
-/* A linker points the DWARF of a duplicate that it dropped at the copy that it kept, which came first. */
-static bool is_duplicate(const CxpSearch *self, const CxpInstance *instance, CxpUnit *unit)
-{
-    const CxpUnit *first = g_hash_table_lookup(self->hosts, cxp_search_key(instance->host_entry));
-    if (!first)
-        g_hash_table_insert(self->hosts, cxp_search_key(instance->host_entry), unit);
-    return first && first != unit;
-}
-
-/* GCC gives the functions that resume and destroy a coroutine its name, and inlines the first resumption. */
-static bool takes_coroutine_frame(const CxpSearch *self, CxpInstance *copy)
-{
-    Dwarf_Die origin, parameter;
-    return !copy->function->declared.line && cxp_die_origin(self->dwarf, &copy->die, &origin) &&
-           dwarf_child(&origin, &parameter) == 0 && g_strcmp0(cxp_die_name(self->dwarf, &parameter), "frame_ptr") == 0;
-}
-
-static void add_instance(CxpSearch *self, CxpInstance *taken)
-{
-    g_autoptr(CxpInstance) instance = taken;
-    bool is_inlined = instance->kind == CXP_INSTANCE_INLINED;
-    CxpSymbolRole role = is_inlined ? CXP_ROLE_PLAIN : role_at(self, instance->entry);
-    if (role == CXP_ROLE_THUNK || role == CXP_ROLE_RESOLVER || role == CXP_ROLE_COLD)
-        return; /* their symbols decide */
-    if (!is_inlined && !g_hash_table_add(self->bodies, cxp_search_key(instance->entry)))
-        return;
-    if (is_inlined ? is_inlined_back(self, instance) || takes_coroutine_frame(self, instance) : role == CXP_ROLE_PART) {
-        cxp_search_skip(self, instance->function, instance->entry, "it is a part, and the call is counted at the head");
-        g_ptr_array_add(self->matches->parts, g_steal_pointer(&instance));
-    } else {
-        g_ptr_array_add(self->matches->instances, g_steal_pointer(&instance));
-    }
-}
-
-static bool add_body(CxpSearch *self, const CxpRecord *record, const CxpIndexBody *body, bool *has_code, GError **error)
-{
-    Dwarf_Die die, host;
-    if (!cxp_dwarf_die(self->dwarf, record->unit, body->die_offset, &die, error) ||
-        !cxp_dwarf_die(self->dwarf, record->unit, body->host_offset, &host, error))
-        return false;
-    const char *why_not = NULL;
-    g_autoptr(CxpInstance) instance = cxp_instance_of_die(self->program, &die, &host, &why_not);
-    if (instance && is_duplicate(self, instance, record->unit))
-        why_not = "the linker kept another unit's copy";
-    if (why_not) {
-        cxp_note(cxp_program_listener(self->program), CXXPROBE_NOTE_TRACE, "Skipped %s [%" PRIx64 "]: %s",
-                 record->name ? record->name : record->linkage, record->unit->offset + body->die_offset, why_not);
-        return true;
-    }
-    *has_code = true;
-    add_instance(self, g_steal_pointer(&instance));
-    return true;
-}
 
 static bool record_die(const CxpSearch *self, const CxpRecord *record, Dwarf_Die *die, GError **error)
 {
     return cxp_dwarf_die(self->dwarf, record->unit, record->die_offset, die, error);
-}
-
-static bool is_in_source(const CxpSearch *self, Dwarf_Die *die)
-{
-    const char *file = cxp_lines_declared_at(cxp_program_lines(self->program), die).file;
-    return file && cxp_source_matches(file, self->source);
-}
-
-static bool check_addresses(CxpSearch *self, const CxpRecord *record, GError **error)
-{
-    for (uint32_t at = record->last_body, host = 0; at != CXP_NO_BODY; at = record->bodies[at].previous) {
-        const CxpIndexBody *body = &record->bodies[at];
-        if (!cxp_range_reader_check(&self->ranges, record->unit, body->die_offset, error) ||
-            (body->host_offset != host &&
-             !cxp_range_reader_check(&self->ranges, record->unit, body->host_offset, error)))
-            return false;
-        host = body->host_offset;
-    }
-    return true;
-}
-
-static bool add_record(CxpSearch *self, const CxpRecord *record, GError **error)
-{
-    if (!g_hash_table_add(self->taken, (gpointer)(cxp_unit_bytes(record->unit).data + record->die_offset)))
-        return true;
-    Dwarf_Die die;
-    if (self->source && (!record_die(self, record, &die, error) ||
-                         !cxp_lines_table(cxp_program_lines(self->program), record->unit, error)))
-        return false;
-    if (self->source && !is_in_source(self, &die)) {
-        self->matches->other_source++;
-        return true;
-    }
-    const CxxprobeListener *listener = cxp_program_listener(self->program);
-    const char *name = record->name ? record->name : record->linkage;
-    uint64_t offset = record->unit->offset + record->die_offset;
-    cxp_note(listener, CXXPROBE_NOTE_TRACE, "Matched function: %s [%" PRIx64 "]", name, offset);
-    if (!check_addresses(self, record, error))
-        return false;
-    bool has_code = false;
-    for (uint32_t at = record->last_body; at != CXP_NO_BODY; at = record->bodies[at].previous)
-        if (!add_body(self, record, &record->bodies[at], &has_code, error))
-            return false;
-    if (record->last_body == CXP_NO_BODY)
-        cxp_note(listener, CXXPROBE_NOTE_TRACE, "Skipped %s [%" PRIx64 "]: it has no instance", name, offset);
-    self->matches->without_code += !has_code;
-    return true;
 }
 
 /* Mangled names do not say which namespaces are inline. */
@@ -178,7 +36,7 @@ static bool test_record(const CxpSearch *self, const CxpRecord *record, bool *ma
     bool is_mangled = record->linkage && cxp_symbol_is_mangled(record->linkage);
     *matches = (record->name && cxp_pattern_matches_name(pattern, record->name)) ||
                (record->linkage && cxp_pattern_matches_symbol(pattern, record->linkage));
-    if (*matches || (!record->name && !is_mangled) ||
+    if (*matches || (!is_mangled && (!record->name || cxp_pattern_is_one_word(pattern))) ||
         (is_mangled && !could_match_past_inline_namespaces(pattern, record->linkage)))
         return true;
     Dwarf_Die die;
@@ -213,6 +71,7 @@ static bool add_matching(CxpSearch *self, const GArray *records, RecordTest test
 {
     /* The linker merges strings, so one function has one pointer for its linkage name in all units. */
     g_autoptr(GHashTable) verdicts = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) matching = g_ptr_array_new();
     for (guint i = 0; i < records->len; i++) {
         const CxpRecord *record = &g_array_index(records, CxpRecord, i);
         gpointer verdict = NULL;
@@ -223,10 +82,10 @@ static bool add_matching(CxpSearch *self, const GArray *records, RecordTest test
             return false;
         else if (record->linkage && cxp_symbol_is_mangled(record->linkage))
             g_hash_table_insert(verdicts, (gpointer)record->linkage, matches ? self : NULL);
-        if (matches && !add_record(self, record, error))
-            return false;
+        if (matches)
+            g_ptr_array_add(matching, (gpointer)record);
     }
-    return true;
+    return cxp_search_add_records(self, matching, error);
 }
 
 bool cxp_search_add_by_name(CxpSearch *self, GError **error)
@@ -285,6 +144,7 @@ bool cxp_search_add_function(CxpSearch *self, const CxpFunction *function, GErro
     const GArray *records = cxp_catalog_with_key(self->program, cxp_name_key(function->name), error);
     if (!records)
         return false;
+    g_autoptr(GPtrArray) own = g_ptr_array_new();
     for (guint i = 0; i < records->len; i++) {
         const CxpRecord *record = &g_array_index(records, CxpRecord, i);
         /* Spares most of them a visit to their DIE. Variants of a constructor differ in one digit. */
@@ -292,28 +152,10 @@ bool cxp_search_add_function(CxpSearch *self, const CxpFunction *function, GErro
             (record->linkage && strlen(record->linkage) != strlen(function->linkage)))
             continue;
         Dwarf_Die die;
-        if (!record_die(self, record, &die, error) ||
-            (cxp_function_of_die(self->program, &die) == function && !add_record(self, record, error)))
+        if (!record_die(self, record, &die, error))
             return false;
+        if (cxp_function_of_die(self->program, &die) == function)
+            g_ptr_array_add(own, (gpointer)record);
     }
-    return true;
-}
-
-bool cxp_search_body_at(CxpSearch *self, uint64_t entry, CxpInstance **instance, GError **error)
-{
-    *instance = NULL;
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(GArray) dies = cxp_frames_dies_at(self->program, entry, &cause);
-    /* A unit without its .dwo has been warned of, and its symbols still answer. */
-    if (!dies && cause->code != CXXPROBE_ERROR_ABSENT) {
-        g_propagate_error(error, g_steal_pointer(&cause));
-        return false;
-    }
-    if (!dies || !dies->len)
-        return true;
-    const char *why_not = NULL;
-    *instance = cxp_instance_of_die(self->program, (Dwarf_Die *)dies->data, (Dwarf_Die *)dies->data, &why_not);
-    if (*instance && (*instance)->entry != entry)
-        g_clear_pointer(instance, cxp_instance_free);
-    return true;
+    return cxp_search_add_records(self, own, error);
 }

@@ -118,9 +118,26 @@ static bool is_remnant(CxpSearch *self, const CxpSymbol *forwarder, const CxpIns
     return true;
 }
 
+/* What the pattern matches. */
+typedef struct Named {
+    GHashTable *symbols;
+    GHashTable *signatures; /* of their functions, which take in other variants; empty until needed */
+} Named;
+
+static bool is_named(const CxpSearch *self, const Named *named, const CxpSymbol *symbol)
+{
+    if (g_hash_table_contains(named->symbols, symbol))
+        return true;
+    const GPtrArray *symbols = self->named_symbols;
+    for (guint i = g_hash_table_size(named->signatures) ? symbols->len : 0; i < symbols->len; i++)
+        g_hash_table_add(named->signatures,
+                         (gpointer)cxp_function_of_symbol(self->program, symbols->pdata[i])->signature);
+    return g_hash_table_contains(named->signatures, cxp_function_of_symbol(self->program, symbol)->signature);
+}
+
 /* The signatures of what was folded into @body, but is not among @named. If there are none, @remnants gets the
  * addresses of the named ones whose calls all go on to @body. */
-static GPtrArray *find_strangers(CxpSearch *self, const CxpInstance *body, GHashTable *named, GHashTable *remnants,
+static GPtrArray *find_strangers(CxpSearch *self, const CxpInstance *body, const Named *named, GHashTable *remnants,
                                  GError **error)
 {
     g_autoptr(GPtrArray) strangers = g_ptr_array_new();
@@ -132,14 +149,16 @@ static GPtrArray *find_strangers(CxpSearch *self, const CxpInstance *body, GHash
     for (guint i = 0; i < symbols->len; i++) {
         const CxpSymbol *symbol = symbols->pdata[i];
         bool is_folded = false, is_here = symbol->addr == body->entry;
-        if (is_here && g_hash_table_contains(named, symbol))
+        if (is_here && g_hash_table_contains(named->symbols, symbol))
             continue;
         if (!(is_here ? cxp_search_is_folded : is_remnant)(self, symbol, body, &is_folded, error))
             return NULL;
         if (is_folded && !is_here)
             g_ptr_array_add(forwarding, cxp_search_key(symbol->addr));
+        if (!is_folded || is_named(self, named, symbol))
+            continue;
         const char *signature = cxp_function_of_symbol(self->program, symbol)->signature;
-        if (is_folded && !g_hash_table_contains(named, signature) && !g_ptr_array_find(strangers, signature, NULL))
+        if (!g_ptr_array_find(strangers, signature, NULL))
             g_ptr_array_add(strangers, (gpointer)signature);
     }
     for (guint i = 0; i < forwarding->len && !strangers->len; i++)
@@ -166,6 +185,8 @@ static char *describe(const CxpSearch *self, const CxpInstance *body, const GPtr
 static void drop_instances(const CxpSearch *self, GHashTable *source_ids, GHashTable *remnants)
 {
     GPtrArray *instances = self->matches->instances;
+    if (!g_hash_table_size(source_ids) && !g_hash_table_size(remnants))
+        return;
     for (guint i = instances->len; i-- > 0;) {
         const CxpInstance *instance = instances->pdata[i];
         bool is_remnant = !instance->has_die && g_hash_table_contains(remnants, cxp_search_key(instance->entry));
@@ -177,22 +198,13 @@ static void drop_instances(const CxpSearch *self, GHashTable *source_ids, GHashT
     }
 }
 
-/* The symbols that the pattern matches, and the signatures of their functions, which take in other variants. */
-static GHashTable *gather_named(const CxpSearch *self)
-{
-    GHashTable *named = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < self->named_symbols->len; i++) {
-        g_hash_table_add(named, self->named_symbols->pdata[i]);
-        g_hash_table_add(named,
-                         (gpointer)cxp_function_of_symbol(self->program, self->named_symbols->pdata[i])->signature);
-    }
-    return named;
-}
-
 bool cxp_search_check_folding(CxpSearch *self, GError **error)
 {
     GPtrArray *instances = self->matches->instances;
-    g_autoptr(GHashTable) named = gather_named(self);
+    g_autoptr(GHashTable) symbols = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) signatures = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < self->named_symbols->len; i++)
+        g_hash_table_add(symbols, self->named_symbols->pdata[i]);
     g_autoptr(GHashTable) remnants = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) left_out = g_hash_table_new(g_str_hash, g_str_equal);
     g_autofree char *first_reason = NULL;
@@ -200,7 +212,7 @@ bool cxp_search_check_folding(CxpSearch *self, GError **error)
         const CxpInstance *body = instances->pdata[i];
         if (body->kind == CXP_INSTANCE_INLINED || g_hash_table_contains(self->implementations, body))
             continue;
-        g_autoptr(GPtrArray) strangers = find_strangers(self, body, named, remnants, error);
+        g_autoptr(GPtrArray) strangers = find_strangers(self, body, &(Named){symbols, signatures}, remnants, error);
         if (!strangers)
             return false;
         if (!strangers->len || !g_hash_table_add(left_out, (gpointer)body->function->source_id))

@@ -16,11 +16,13 @@ static bool is_out_of_line(const CxpInstance *instance)
 /* A variant hands over only to a higher one. GCC calls every inlined copy unified, whichever it was. */
 static int variant_of(const CxpSearch *self, CxpInstance *instance)
 {
-    const char *linkage = instance->has_die ? cxp_die_linkage_name(self->dwarf, &instance->die) : NULL;
     g_autoptr(GPtrArray) symbols =
         is_out_of_line(instance) ? cxp_symbols_starting_at(self->symbols, instance->entry) : NULL;
-    if (!symbols || !symbols->len)
+    if (!symbols || !symbols->len) {
+        const char *linkage =
+            symbols && instance->has_die ? cxp_die_linkage_name(self->dwarf, &instance->die) : instance->linkage;
         return linkage ? cxp_symbol_variant(linkage) : CXP_VARIANT_UNIFIED;
+    }
     int highest = CXP_NO_VARIANT;
     for (guint i = 0; i < symbols->len; i++) {
         int variant = cxp_symbol_variant(((const CxpSymbol *)symbols->pdata[i])->name);
@@ -33,6 +35,7 @@ static int variant_of(const CxpSearch *self, CxpInstance *instance)
 typedef struct Family {
     GPtrArray *members;
     GHashTable *by_die, *by_entry; /* the latter of those that are out of line */
+    GHashTable *callers;           /* of each member that is inlined directly into another */
     GHashTable *variants;          /* of each member, plus 1 */
     bool is_virtual;
     CxpPosition deletes_at; /* where GCC says that the deleting destructor calls the complete one */
@@ -43,12 +46,39 @@ static int variant_in(const Family *family, const CxpInstance *member)
     return GPOINTER_TO_INT(g_hash_table_lookup(family->variants, member)) - 1;
 }
 
-static CxpInstance *caller_in(const CxpSearch *self, const Family *family, const CxpInstance *copy)
+/* Notes @caller for each member that is inlined directly into @scope, which is its DIE or a block of it. */
+static void find_callees(const Family *family, CxpInstance *caller, Dwarf_Die *scope, unsigned depth)
 {
-    Dwarf_Die caller;
-    return !is_out_of_line(copy) && cxp_search_caller(self, copy, &caller)
-               ? g_hash_table_lookup(family->by_die, caller.addr)
-               : NULL;
+    Dwarf_Die child;
+    for (int end = depth > CXP_MAX_DIE_DEPTH || dwarf_child(scope, &child); !end;
+         end = dwarf_siblingof(&child, &child)) {
+        int tag = dwarf_tag(&child);
+        CxpInstance *callee = tag == DW_TAG_inlined_subroutine ? g_hash_table_lookup(family->by_die, child.addr) : NULL;
+        if (callee)
+            g_hash_table_insert(family->callers, callee, caller);
+        else if (tag != DW_TAG_inlined_subroutine && tag != DW_TAG_subprogram && dwarf_haschildren(&child))
+            find_callees(family, caller, &child, depth + 1);
+    }
+}
+
+static int compare_dies(const void *first, const void *second)
+{
+    const CxpInstance *a = *(CxpInstance *const *)first, *b = *(CxpInstance *const *)second;
+    return cxp_compare((uintptr_t)a->die.addr, (uintptr_t)b->die.addr);
+}
+
+/* A member can only have a callee if the next one, in the order of their DIEs, has the same host. */
+static void find_callers(const Family *family)
+{
+    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
+    g_ptr_array_extend(sorted, family->members, NULL, NULL);
+    g_ptr_array_sort(sorted, compare_dies);
+    for (guint i = 0; i + 1 < sorted->len; i++) {
+        CxpInstance *member = sorted->pdata[i];
+        const CxpInstance *next = sorted->pdata[i + 1];
+        if (member->has_die && next->host_die.addr == member->host_die.addr)
+            find_callees(family, member, &member->die, 0);
+    }
 }
 
 static bool is_where_it_deletes(const Family *family, CxpPosition at)
@@ -127,7 +157,6 @@ static bool calls_higher_variant(const CxpSearch *self, const Family *family, co
 static void find_wrappers(const CxpSearch *self, Family *family, GHashTable *wrappers)
 {
     GPtrArray *members = family->members;
-    g_autoptr(GPtrArray) callers = g_ptr_array_new();
     for (guint i = 0; i < members->len; i++) {
         CxpInstance *member = members->pdata[i];
         g_hash_table_insert(family->variants, member, GINT_TO_POINTER(variant_of(self, member) + 1));
@@ -135,20 +164,21 @@ static void find_wrappers(const CxpSearch *self, Family *family, GHashTable *wra
             g_hash_table_insert(family->by_die, member->die.addr, member);
         if (is_out_of_line(member))
             g_hash_table_insert(family->by_entry, cxp_search_key(member->entry), member);
-        family->is_virtual |= member->has_die && cxp_die_number(self->dwarf, &member->die, DW_AT_virtuality, 0);
     }
+    find_callers(family);
     for (guint i = 0; i < members->len; i++) {
-        const CxpInstance *caller = caller_in(self, family, members->pdata[i]);
-        g_ptr_array_add(callers, (gpointer)caller);
+        const CxpInstance *caller = g_hash_table_lookup(family->callers, members->pdata[i]);
         if (caller && variant_in(family, caller) == CXP_VARIANT_DELETING)
             family->deletes_at = ((const CxpInstance *)members->pdata[i])->called_at;
     }
     for (guint i = 0; i < members->len && !family->deletes_at.line; i++)
         if (variant_in(family, members->pdata[i]) == CXP_VARIANT_DELETING)
             learn_from_call(self, family, members->pdata[i]);
-    for (guint i = 0; i < members->len; i++)
-        if (callers->pdata[i] && is_handover(self, family, callers->pdata[i], members->pdata[i]))
-            g_hash_table_add(wrappers, callers->pdata[i]);
+    for (guint i = 0; i < members->len; i++) {
+        CxpInstance *caller = g_hash_table_lookup(family->callers, members->pdata[i]);
+        if (caller && is_handover(self, family, caller, members->pdata[i]))
+            g_hash_table_add(wrappers, caller);
+    }
     for (guint i = 0; i < members->len; i++)
         if (!g_hash_table_contains(wrappers, members->pdata[i]) &&
             calls_higher_variant(self, family, members->pdata[i]))
@@ -161,9 +191,10 @@ void cxp_search_drop_wrappers(CxpSearch *self)
     g_autoptr(GHashTable) families = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     for (guint i = 0; i < instances->len; i++) {
         const CxpFunction *function = ((const CxpInstance *)instances->pdata[i])->function;
-        if (!g_hash_table_contains(families, function))
-            g_hash_table_insert(families, (gpointer)function, g_ptr_array_new());
-        g_ptr_array_add(g_hash_table_lookup(families, function), instances->pdata[i]);
+        GPtrArray *members = g_hash_table_lookup(families, function);
+        if (!members)
+            g_hash_table_insert(families, (gpointer)function, members = g_ptr_array_new());
+        g_ptr_array_add(members, instances->pdata[i]);
     }
     g_autoptr(GHashTable) wrappers = g_hash_table_new(NULL, NULL);
     GHashTableIter each;
@@ -177,8 +208,9 @@ void cxp_search_drop_wrappers(CxpSearch *self)
         g_autoptr(GHashTable) by_die = g_hash_table_new(NULL, NULL);
         g_autoptr(GHashTable) by_entry = g_hash_table_new(NULL, NULL);
         g_autoptr(GHashTable) variants = g_hash_table_new(NULL, NULL);
-        find_wrappers(self, &(Family){.members = members, .by_die = by_die, .by_entry = by_entry, .variants = variants},
-                      wrappers);
+        g_autoptr(GHashTable) callers = g_hash_table_new(NULL, NULL);
+        Family family = {members, by_die, by_entry, callers, variants, .is_virtual = function->is_virtual_destructor};
+        find_wrappers(self, &family, wrappers);
     }
     for (guint i = instances->len; i-- > 0;) {
         const CxpInstance *instance = instances->pdata[i];

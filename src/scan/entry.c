@@ -36,7 +36,7 @@ static bool read_value(const CxpAttributes *self, CxpReader *values, CxpAttribut
         attribute->value = cxp_reader_u32(values); /* nearly all that the scan reads */
     else
         attribute->value = cxp_form_read(values, &attribute->form, sizes);
-    if (attribute->form == DW_FORM_string)
+    if (attribute->form == DW_FORM_string || attribute->form == DW_FORM_exprloc)
         attribute->value = (uint64_t)(start - self->unit_start);
     return !values->failed;
 }

@@ -4,7 +4,7 @@
 
 typedef struct CxpAttribute {
     unsigned name, form;
-    uint64_t value; /* for DW_FORM_string, where it starts in the unit */
+    uint64_t value; /* for DW_FORM_string and DW_FORM_exprloc, where it starts in the unit */
 } CxpAttribute;
 
 typedef struct CxpAttributes {

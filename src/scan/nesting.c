@@ -42,8 +42,7 @@ void cxp_nesting_free(CxpNesting *self)
 /* A walk that stands before the DIE's first child; or at the end, if it has none. */
 static CxpWalk walk_into(const CxpUnit *unit, uint32_t die_offset)
 {
-    CxpWalk walk = cxp_walk_new(unit);
-    walk.reader = cxp_reader_at(cxp_unit_bytes(unit), die_offset);
+    CxpWalk walk = cxp_walk_from(unit, die_offset);
     const CxpAbbrev *abbrev = cxp_walk_next(&walk);
     if (!abbrev || abbrev->depth_change <= 0)
         walk.reader.end = walk.reader.at;
@@ -57,13 +56,7 @@ static inline const CxpAbbrev *next_child(CxpWalk *walk, uint32_t *die_offset)
     if (!child || child->depth_change < 0)
         return NULL;
     *die_offset = cxp_walk_offset(walk);
-    int64_t depth = 0;
-    for (const CxpAbbrev *abbrev = child; abbrev; abbrev = cxp_walk_next(walk)) {
-        if (!abbrev->tells_end || !cxp_walk_skip_children(walk))
-            depth += abbrev->depth_change;
-        if (depth == 0)
-            break;
-    }
+    cxp_walk_skip_under(walk, child);
     return child;
 }
 

@@ -10,9 +10,8 @@ static CxpOrigin origin_at(uint64_t info_offset, bool is_in_supplement)
 }
 
 /* 0 for a reference that the scan does not follow: one to a type unit. */
-static CxpOrigin follow(const CxpOriginReader *self, const CxpUnit *from, const CxpAttribute *reference)
+static CxpOrigin target_of(const CxpUnit *from, bool is_in_supplement, const CxpAttribute *reference)
 {
-    bool is_in_supplement = from->owner != self->unit->owner;
     switch (reference->form) {
     case DW_FORM_ref1:
     case DW_FORM_ref2:
@@ -29,6 +28,16 @@ static CxpOrigin follow(const CxpOriginReader *self, const CxpUnit *from, const 
     default:
         return 0;
     }
+}
+
+static CxpOrigin follow(const CxpOriginReader *self, const CxpUnit *from, const CxpAttribute *reference)
+{
+    return target_of(from, from->owner != self->unit->owner, reference);
+}
+
+CxpOrigin cxp_origin_named_by(const CxpUnit *unit, const CxpAttribute *reference)
+{
+    return target_of(unit, false, reference);
 }
 
 bool cxp_origin_of(CxpOriginReader *self, const CxpBody *body, CxpOrigin *origin, GError **error)

@@ -11,6 +11,8 @@ typedef struct CxpOriginReader {
     CxpUnit *last_other; /* start with NULL */
 } CxpOriginReader;
 
+/* Where a reference in @unit leads, among the units of its file; 0 for any other attribute. */
+CxpOrigin cxp_origin_named_by(const CxpUnit *unit, const CxpAttribute *reference);
 /* The DIE's abstract origin, or itself: what all bodies of one function in a unit share. */
 bool cxp_origin_of(CxpOriginReader *self, const CxpBody *body, CxpOrigin *origin, GError **error);
 

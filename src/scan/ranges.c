@@ -1,12 +1,13 @@
 #include "scan/ranges.h"
 
-#include "scan/entry.h"
+#include "scan/origin.h"
 #include <dwarf.h>
 
-/* The attributes of one DIE that tell of addresses. One that it lacks has form 0. */
+/* The attributes of one DIE that tell of its code. One that it lacks has form 0. */
 typedef struct Extent {
     CxpAttribute low, high, list;
     CxpAttribute addresses_base, lists_base;
+    CxpAttribute entry, view, origin, call_file, call_line, call_column;
 } Extent;
 
 /* The ranges of one DIE, as they are gathered. */
@@ -14,8 +15,42 @@ typedef struct List {
     CxpRangeReader *source;
     CxpReader reader;
     uint64_t base_address;
-    GArray *ranges; /* NULL to keep none */
+    GArray *ranges;
+    bool has_first;
+    uint64_t first; /* where the first one starts, though it may be empty */
 } List;
+
+static CxpAttribute *place_for(Extent *extent, unsigned name)
+{
+    switch (name) {
+    case DW_AT_low_pc:
+        return &extent->low;
+    case DW_AT_high_pc:
+        return &extent->high;
+    case DW_AT_ranges:
+        return &extent->list;
+    case DW_AT_addr_base:
+    case DW_AT_GNU_addr_base:
+        return &extent->addresses_base;
+    case DW_AT_rnglists_base:
+    case DW_AT_GNU_ranges_base:
+        return &extent->lists_base;
+    case DW_AT_entry_pc:
+        return &extent->entry;
+    case DW_AT_GNU_entry_view:
+        return &extent->view;
+    case DW_AT_abstract_origin:
+        return &extent->origin;
+    case DW_AT_call_file:
+        return &extent->call_file;
+    case DW_AT_call_line:
+        return &extent->call_line;
+    case DW_AT_call_column:
+        return &extent->call_column;
+    default:
+        return NULL;
+    }
+}
 
 static bool read_extent(const CxpUnit *unit, uint32_t die_offset, Extent *extent, GError **error)
 {
@@ -25,16 +60,9 @@ static bool read_extent(const CxpUnit *unit, uint32_t die_offset, Extent *extent
     if (!cxp_attributes_init(&attributes, unit, die_offset, error))
         return false;
     while (cxp_attributes_next(&attributes, &attribute)) {
-        if (attribute.name == DW_AT_low_pc)
-            extent->low = attribute;
-        else if (attribute.name == DW_AT_high_pc)
-            extent->high = attribute;
-        else if (attribute.name == DW_AT_ranges)
-            extent->list = attribute;
-        else if (attribute.name == DW_AT_addr_base || attribute.name == DW_AT_GNU_addr_base)
-            extent->addresses_base = attribute;
-        else if (attribute.name == DW_AT_rnglists_base || attribute.name == DW_AT_GNU_ranges_base)
-            extent->lists_base = attribute;
+        CxpAttribute *place = place_for(extent, attribute.name);
+        if (place)
+            *place = attribute;
     }
     return cxp_attributes_finish(&attributes, error);
 }
@@ -62,6 +90,11 @@ static bool is_address_index(unsigned form)
            (form >= DW_FORM_addrx1 && form <= DW_FORM_addrx4);
 }
 
+static bool is_address(unsigned form)
+{
+    return form == DW_FORM_addr || is_address_index(form);
+}
+
 static uint64_t address_of(List *self, CxpAttribute attribute)
 {
     return is_address_index(attribute.form) ? indexed_address(self, attribute.value) : attribute.value;
@@ -75,7 +108,10 @@ static uint64_t read_address(List *self)
 static void add_range(List *self, uint64_t start, uint64_t end)
 {
     CxpRange range = {start, end};
-    if (self->ranges && start < end)
+    if (!self->has_first)
+        self->first = start;
+    self->has_first = true;
+    if (start < end)
         g_array_append_val(self->ranges, range);
 }
 
@@ -85,7 +121,7 @@ static bool read_old_entry(List *self)
     uint64_t start = read_address(self), end = read_address(self);
     if (start == (self->source->unit->address_size == 8 ? UINT64_MAX : UINT32_MAX))
         self->base_address = end;
-    else
+    else if (start || end)
         add_range(self, self->base_address + start, self->base_address + end);
     return start || end;
 }
@@ -149,19 +185,42 @@ static void read_list(List *self, CxpAttribute attribute)
         source->entries_read++;
 }
 
-static bool gather(CxpRangeReader *self, uint32_t die_offset, GArray *ranges, GError **error)
+/* The first range, not the lowest: GCC lists the hot part first, and puts the cold part below it. */
+static void find_entry(List *list, const Extent *extent, CxpCode *code)
+{
+    code->is_marked = extent->entry.form;
+    code->has_entry = is_address(extent->entry.form) || extent->low.form || list->has_first;
+    if (is_address(extent->entry.form))
+        code->entry = address_of(list, extent->entry);
+    else if (code->has_entry) /* since DWARF 5 it may also be a constant, which counts from the base */
+        code->entry = (extent->low.form ? address_of(list, extent->low) : list->first) + extent->entry.value;
+}
+
+static void describe_code(List *list, const Extent *extent, CxpCode *code)
+{
+    find_entry(list, extent, code);
+    code->view = extent->view.form ? (uint32_t)extent->view.value : CXP_NO_VIEW;
+    code->call_file = extent->call_file.form ? extent->call_file.value : UINT64_MAX;
+    code->call_line = (uint32_t)extent->call_line.value;
+    code->call_column = (uint32_t)extent->call_column.value;
+    code->origin = cxp_origin_named_by(code->unit, &extent->origin);
+}
+
+/* @code may be NULL. */
+static bool gather(CxpRangeReader *self, uint32_t die_offset, GArray *ranges, CxpCode *code, GError **error)
 {
     Extent extent;
     if (!read_extent(self->unit, die_offset, &extent, error))
         return false;
-    List list = {self, cxp_reader_at(self->lists, 0), self->base_address, ranges};
+    List list = {self, cxp_reader_at(self->lists, 0), self->base_address, .ranges = ranges};
     if (extent.low.form && extent.high.form) {
         uint64_t low = address_of(&list, extent.low);
-        bool is_length = extent.high.form != DW_FORM_addr && !is_address_index(extent.high.form);
-        add_range(&list, low, is_length ? low + extent.high.value : address_of(&list, extent.high));
+        add_range(&list, low, is_address(extent.high.form) ? address_of(&list, extent.high) : low + extent.high.value);
     } else if (extent.list.form) {
         read_list(&list, extent.list);
     }
+    if (code)
+        describe_code(&list, &extent, code);
     if (is_spent(self))
         return cxp_unit_fail(self->unit, die_offset, "entries share their address ranges beyond the limit", error);
     return !list.reader.failed || cxp_unit_fail(self->unit, die_offset, "an entry's addresses cannot be read", error);
@@ -169,7 +228,7 @@ static bool gather(CxpRangeReader *self, uint32_t die_offset, GArray *ranges, GE
 
 bool cxp_range_reader_read(CxpRangeReader *self, uint32_t die_offset, GArray *ranges, GError **error)
 {
-    return gather(self, die_offset, g_array_set_size(ranges, 0), error);
+    return gather(self, die_offset, g_array_set_size(ranges, 0), NULL, error);
 }
 
 bool cxp_range_reader_enter(CxpRangeReader *self, const CxpUnit *unit, GError **error)
@@ -193,8 +252,23 @@ bool cxp_range_reader_enter(CxpRangeReader *self, const CxpUnit *unit, GError **
     return !list.reader.failed || cxp_unit_fail(linked, linked->first_die, "a unit's address cannot be read", error);
 }
 
-bool cxp_range_reader_check(CxpRangeReader *self, CxpUnit *unit, uint32_t die_offset, GError **error)
+static bool visit_unit(CxpRangeReader *self, CxpUnit *unit, GError **error)
 {
-    return cxp_unit_load(unit, error) && (self->unit == unit || cxp_range_reader_enter(self, unit, error)) &&
-           gather(self, die_offset, NULL, error);
+    if (self->unit == unit)
+        return true;
+    if (cxp_unit_load(unit, error) && cxp_range_reader_enter(self, unit, error))
+        return true;
+    self->unit = NULL;
+    return false;
+}
+
+bool cxp_code_read(CxpCode *self, CxpRangeReader *reader, CxpUnit *unit, uint32_t die_offset, GError **error)
+{
+    *self = (CxpCode){unit, die_offset, .ranges = g_array_new(false, false, sizeof(CxpRange))};
+    return visit_unit(reader, unit, error) && gather(reader, die_offset, self->ranges, self, error);
+}
+
+void cxp_code_clear(CxpCode *self)
+{
+    g_clear_pointer(&self->ranges, g_array_unref);
 }

@@ -21,6 +21,25 @@ typedef struct CxpRangeReader {
 bool cxp_range_reader_enter(CxpRangeReader *self, const CxpUnit *unit, GError **error);
 /* Sets @ranges, an array of CxpRange, to those of the DIE that are not empty. They may be linker tombstones. */
 bool cxp_range_reader_read(CxpRangeReader *self, uint32_t die_offset, GArray *ranges, GError **error);
-/* Whether a DIE's addresses can be read; it loads and enters @unit. libdw does not tell damaged ones from none, so
- * without this a site could go missing without a word. */
-bool cxp_range_reader_check(CxpRangeReader *self, CxpUnit *unit, uint32_t die_offset, GError **error);
+
+#define CXP_NO_VIEW UINT32_MAX
+
+/* What the DIE of a function's body, an inlined copy or a block says of its code. */
+typedef struct CxpCode {
+    CxpUnit *unit;
+    uint32_t die_offset;
+    uint32_t view;      /* the location view at which it is entered, or CXP_NO_VIEW */
+    GArray *ranges;     /* as above */
+    uint64_t entry;     /* 0 unless @has_entry */
+    uint64_t origin;    /* its abstract origin, as scan/origin.h numbers them; or 0 */
+    uint64_t call_file; /* a number in the unit's line table, or UINT64_MAX */
+    uint32_t call_line, call_column;
+    bool has_entry;
+    bool is_marked; /* the DIE names its entry outright */
+} CxpCode;
+
+/* It loads and enters @unit. Damaged addresses are an error, which libdw does not tell from having none: a site could
+ * go missing without a word. Clear @self even after a failure. */
+bool cxp_code_read(CxpCode *self, CxpRangeReader *reader, CxpUnit *unit, uint32_t die_offset, GError **error);
+void cxp_code_clear(CxpCode *self);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CxpCode, cxp_code_clear)

@@ -11,10 +11,15 @@ typedef struct CxpWalk {
     CxpAbbrevs table;
 } CxpWalk;
 
-static inline CxpWalk cxp_walk_new(const CxpUnit *unit)
+static inline CxpWalk cxp_walk_from(const CxpUnit *unit, uint32_t die_offset)
 {
     CxpBytes bytes = cxp_unit_bytes(unit);
-    return (CxpWalk){cxp_reader_at(bytes, unit->first_die), bytes.data, bytes.data, bytes.data, *unit->abbrevs};
+    return (CxpWalk){cxp_reader_at(bytes, die_offset), bytes.data, bytes.data, bytes.data, *unit->abbrevs};
+}
+
+static inline CxpWalk cxp_walk_new(const CxpUnit *unit)
+{
+    return cxp_walk_from(unit, unit->first_die);
 }
 
 static inline uint32_t cxp_walk_offset(const CxpWalk *self)
@@ -69,6 +74,17 @@ static inline bool cxp_walk_skip_children(CxpWalk *self)
         return false;
     self->reader.at += length;
     return true;
+}
+
+/* Passes over all that is under the DIE last returned. */
+static inline void cxp_walk_skip_under(CxpWalk *self, const CxpAbbrev *abbrev)
+{
+    for (int64_t depth = 0; abbrev; abbrev = cxp_walk_next(self)) {
+        if (!abbrev->tells_end || !cxp_walk_skip_children(self))
+            depth += abbrev->depth_change;
+        if (depth == 0)
+            return;
+    }
 }
 
 /* Where in the unit a clue of the DIE last returned leads. 0 unless it has the usual form and a fixed place. */
