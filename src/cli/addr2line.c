@@ -2,11 +2,11 @@
 #include "cli/addr2line.h"
 #include "cli/commands.h"
 #include <errno.h>
-#include <inttypes.h>
 #include <unistd.h>
 
 /* Input is read in pieces of this size, and no line may be longer. */
 #define INPUT_BYTES (1 << 20)
+#define OUTPUT_BYTES (64 << 10)
 
 typedef struct Translator {
     const CliAddr2lineOptions *options;
@@ -32,45 +32,58 @@ static uint64_t parse_address(const Translator *self, const char *text)
     return address - self->section_start + (*plus == '+' ? g_ascii_strtoull(plus + 1, NULL, 0) : 0);
 }
 
-static void print_function(const Translator *self, const CxxprobeSymbol *symbol)
+static void append_function(const Translator *self, const CxxprobeSymbol *symbol, GString *out)
 {
     if (!symbol)
-        fputs("??", stdout);
+        g_string_append(out, "??");
     else if (self->options->demangle)
-        cli_put_text(stdout, cxxprobe_symbol_name(self->program, symbol, CXXPROBE_NAME_DEMANGLED));
+        cli_append_string(out, cxxprobe_symbol_name(self->program, symbol, CXXPROBE_NAME_DEMANGLED));
     else
-        cli_put_text(stdout, symbol->name);
-    fputs(self->options->pretty ? " at " : "\n", stdout);
+        cli_append_string(out, symbol->name);
+    g_string_append(out, self->options->pretty ? " at " : "\n");
+}
+
+/* printf() would be a tenth of a batch's time. */
+static void append_number(GString *out, uint64_t number, unsigned base, int least_digits)
+{
+    char digits[sizeof "18446744073709551615"], *end = digits + sizeof digits, *first = end;
+    for (; number || end - first < least_digits; number /= base)
+        *--first = "0123456789abcdef"[number % base];
+    g_string_append_len(out, first, end - first);
 }
 
 /* Never "??:0": perf 6.1 would take it for the end of the answer, and pair all later ones with the wrong address. */
-static void print_position(const Translator *self, const CxxprobeFrame *frame)
+static void append_position(const Translator *self, const CxxprobeFrame *frame, GString *out)
 {
     if (!frame->file) {
-        fputs("??:?\n", stdout);
+        g_string_append(out, "??:?\n");
         return;
     }
     const char *slash = self->options->basenames ? strrchr(frame->file, '/') : NULL;
-    cli_put_text(stdout, slash ? slash + 1 : frame->file);
-    if (frame->discriminator && frame->line)
-        printf(":%" PRIu32 " (discriminator %" PRIu32 ")\n", frame->line, frame->discriminator);
-    else
-        printf(":%" PRIu32 "\n", frame->line);
+    cli_append_string(out, slash ? slash + 1 : frame->file);
+    append_number(g_string_append_c(out, ':'), frame->line, 10, 1);
+    if (frame->discriminator && frame->line) {
+        append_number(g_string_append(out, " (discriminator "), frame->discriminator, 10, 1);
+        g_string_append_c(out, ')');
+    }
+    g_string_append_c(out, '\n');
 }
 
-static void print_answer(const Translator *self, uint64_t asked, const CxxprobeFrames *answer)
+static void append_answer(const Translator *self, uint64_t asked, const CxxprobeFrames *answer, GString *out)
 {
     const CliAddr2lineOptions *options = self->options;
-    if (options->show_addresses)
-        printf("0x%0*" PRIx64 "%s", self->address_digits, asked, options->pretty ? ": " : "\n");
+    if (options->show_addresses) {
+        append_number(g_string_append(out, "0x"), asked, 16, self->address_digits);
+        g_string_append(out, options->pretty ? ": " : "\n");
+    }
     if (!answer->count)
-        printf("%s??:0\n", !options->show_functions ? "" : options->pretty ? "?? " : "??\n");
+        g_string_append(out, !options->show_functions ? "??:0\n" : options->pretty ? "?? ??:0\n" : "??\n??:0\n");
     for (size_t i = 0; i < answer->count && (i == 0 || options->show_inlines); i++) {
         if (i && options->pretty)
-            fputs(" (inlined by) ", stdout);
+            g_string_append(out, " (inlined by) ");
         if (options->show_functions)
-            print_function(self, answer->frames[i].symbol);
-        print_position(self, &answer->frames[i]);
+            append_function(self, answer->frames[i].symbol, out);
+        append_position(self, &answer->frames[i], out);
     }
 }
 
@@ -84,6 +97,7 @@ static bool translate(const Translator *self, char *const *requests, CxxprobeErr
     }
     if (!cxxprobe_frames_prepare(self->program, (const uint64_t *)addresses->data, addresses->len, error))
         return false;
+    g_autoptr(GString) out = g_string_new(NULL);
     for (guint i = 0; i < addresses->len; i++) {
         static const CxxprobeFrames nothing;
         uint64_t address = g_array_index(addresses, uint64_t, i), asked = address - self->section_start;
@@ -91,7 +105,11 @@ static bool translate(const Translator *self, char *const *requests, CxxprobeErr
             asked < self->section_size ? cxxprobe_frames_at(self->program, address, error) : &nothing;
         if (!answer)
             return false;
-        print_answer(self, asked, answer);
+        append_answer(self, asked, answer, out);
+        if (out->len >= OUTPUT_BYTES || i + 1 == addresses->len) {
+            fwrite(out->str, 1, out->len, stdout);
+            g_string_truncate(out, 0);
+        }
     }
     return cxxprobe_program_check(self->program, error);
 }

@@ -9,8 +9,6 @@
 GArray *cxp_frames_dies_at(CxpProgram *program, uint64_t addr, GError **error);
 /* The line table of the unit that holds @addr. True with *@table NULL if there is none. */
 bool cxp_frames_table_at(CxpProgram *program, uint64_t addr, CxpLineTable **table, GError **error);
-/* Reads the units that hold these addresses, on all cores. */
-bool cxp_frames_scan_ahead(CxpProgram *program, const uint64_t *addrs, size_t count, GError **error);
 
 /* By name (frames.c). These are the calls of the public header, which describes them. */
 

@@ -1,25 +1,32 @@
 #include "program/frames_symbols.h"
+#include "base/workers.h"
 #include "dwarf/die.h"
 #include "dwarf/scope.h"
 #include "name/demangle.h"
 #include "program/frames.h"
 #include "program/frames_units.h"
 #include <dwarf.h>
+#include <pthread.h>
 
 #define NAME_STYLE_COUNT (CXXPROBE_NAME_DEMANGLED + 1)
+/* Whoever asks for the name of one of so many new symbols will ask for most of them. */
+#define MANY_SYMBOLS 2048
 
 typedef struct Symbol {
     CxxprobeSymbol public;
     char *names[NAME_STYLE_COUNT]; /* each made on first use */
     char *identity;                /* of an inlined function whose name is not unique */
+    guint hash;                    /* of its identity or name; made outside the lock */
 } Symbol;
 
-typedef struct Symbols {
+struct CxpFrameSymbols {
+    CxpProgram *program;
+    GHashTable *real; /* Symbol, by address */
+    pthread_mutex_t lock;
+    GHashTable *inlined; /* a set of Symbol */
     GPtrArray *all;
-    GHashTable *real;      /* by address */
-    GHashTable *inlined;   /* by mangled name or identity */
-    GHashTable *by_origin; /* the same, by the bytes of the abstract DIE: each unit has its own */
-} Symbols;
+    guint named[NAME_STYLE_COUNT]; /* how many there were when such a name was last made */
+};
 
 static void symbol_free(void *data)
 {
@@ -30,86 +37,92 @@ static void symbol_free(void *data)
     g_free(self);
 }
 
-static void *symbols_new(CxpProgram *program G_GNUC_UNUSED)
+static const char *key_of(const Symbol *symbol)
 {
-    Symbols *self = g_new0(Symbols, 1);
-    self->all = g_ptr_array_new_with_free_func(symbol_free);
-    self->real = g_hash_table_new(NULL, NULL);
-    self->inlined = g_hash_table_new(g_str_hash, g_str_equal);
-    self->by_origin = g_hash_table_new(NULL, NULL);
+    return symbol->identity ?: symbol->public.name;
+}
+
+static guint symbol_hash(const void *symbol)
+{
+    return ((const Symbol *)symbol)->hash;
+}
+
+static gboolean symbol_equal(const void *a, const void *b)
+{
+    return key_of(a) == key_of(b) || strcmp(key_of(a), key_of(b)) == 0;
+}
+
+static void *symbols_new(CxpProgram *program)
+{
+    CxpFrameSymbols *self = g_new(CxpFrameSymbols, 1);
+    *self = (CxpFrameSymbols){.program = program,
+                              .real = g_hash_table_new(NULL, NULL),
+                              .lock = PTHREAD_MUTEX_INITIALIZER,
+                              .inlined = g_hash_table_new(symbol_hash, symbol_equal),
+.all = g_ptr_array_new_with_free_func(symbol_free)};
     return self;
 }
 
 static void symbols_free(void *data)
 {
-    Symbols *self = data;
+    CxpFrameSymbols *self = data;
     g_hash_table_unref(self->real);
     g_hash_table_unref(self->inlined);
-    g_hash_table_unref(self->by_origin);
     g_ptr_array_unref(self->all);
     g_free(self);
 }
 
-static Symbol *add_symbol(Symbols *self, CxxprobeSymbol public)
+CxpFrameSymbols *cxp_frame_symbols_of(CxpProgram *program)
+{
+    return cxp_program_attachment(program, symbols_new, symbols_free);
+}
+
+/* The DWARF names a function that no mangled name does. */
+static Symbol *symbol_of_die(CxpDwarf *dwarf, CxpDieAddress die)
 {
     Symbol *symbol = g_new0(Symbol, 1);
-    symbol->public = public;
-    g_ptr_array_add(self->all, symbol);
+    symbol->public.name = cxp_raw_linkage_name(dwarf, die) ?: cxp_raw_name(dwarf, die) ?: CXP_FRAMES_NO_NAME;
+    if (!cxp_symbol_is_mangled(symbol->public.name)) {
+        symbol->names[CXXPROBE_NAME_QUALIFIED] = cxp_scope_raw_name(dwarf, die);
+        symbol->names[CXXPROBE_NAME_SIGNATURE] = g_strdup(symbol->names[CXXPROBE_NAME_QUALIFIED]);
+    }
     return symbol;
 }
 
-static const char *name_of(CxpDwarf *dwarf, Dwarf_Die *die)
-{
-    return cxp_die_linkage_name(dwarf, die) ?: cxp_die_name(dwarf, die) ?: CXP_FRAMES_NO_NAME;
-}
-
 /* Two files may each have a static function of one name. Units spell a header's folder in different ways. */
-static char *identity_of(CxpProgram *program, Dwarf_Die *die, const char *name)
+static char *identity_of(CxpProgram *program, CxpDieAddress die, const char *name)
 {
-    CxpPosition declared = cxp_lines_declared_at(cxp_program_lines(program), die);
+    CxpPosition declared = cxp_lines_raw_declared_at(cxp_program_lines(program), die);
     g_autofree char *file = g_path_get_basename(declared.file ?: "");
     return g_strdup_printf("%s %s:%u:%u", name, file, declared.line, declared.column);
 }
 
-static Symbol *intern_inlined(Symbols *self, CxpProgram *program, CxpDwarf *dwarf, Dwarf_Die *origin)
+const CxxprobeSymbol *cxp_frame_symbols_inlined(CxpFrameSymbols *self, CxpDieAddress origin)
 {
-    const char *name = name_of(dwarf, origin);
-    bool is_mangled = cxp_symbol_is_mangled(name);
-    g_autofree char *qualified = is_mangled ? NULL : cxp_scope_qualified_name(dwarf, origin);
-    g_autofree char *identity = NULL;
-    if (!is_mangled || !cxp_die_flag(dwarf, origin, DW_AT_external))
-        identity = identity_of(program, origin, qualified ?: name);
+    CxpDwarf *dwarf = cxp_frames_dwarf(self->program);
+    Symbol *fresh = symbol_of_die(dwarf, origin);
+    const char *qualified = fresh->names[CXXPROBE_NAME_QUALIFIED];
+    if (qualified || !cxp_raw_number(dwarf, origin, DW_AT_external))
+        fresh->identity = identity_of(self->program, origin, qualified ?: fresh->public.name);
+    fresh->public.is_inlined = true;
+    fresh->hash = g_str_hash(key_of(fresh));
 
-    Symbol *symbol = g_hash_table_lookup(self->inlined, identity ?: name);
-    if (!symbol) {
-        symbol = add_symbol(self, (CxxprobeSymbol){.name = name, .is_inlined = true});
-        symbol->names[CXXPROBE_NAME_SIGNATURE] = g_strdup(qualified);
-        symbol->names[CXXPROBE_NAME_QUALIFIED] = g_steal_pointer(&qualified);
-        symbol->identity = g_steal_pointer(&identity);
-        g_hash_table_insert(self->inlined, symbol->identity ?: (char *)name, symbol);
+    pthread_mutex_lock(&self->lock);
+    Symbol *known = g_hash_table_lookup(self->inlined, fresh);
+    if (!known) {
+        g_hash_table_add(self->inlined, fresh);
+        g_ptr_array_add(self->all, fresh);
     }
-    return symbol;
-}
-
-const CxxprobeSymbol *cxp_frames_inlined_symbol(CxpProgram *program, Dwarf_Die *copy)
-{
-    Symbols *self = cxp_program_attachment(program, symbols_new, symbols_free);
-    CxpDwarf *dwarf = cxp_frames_dwarf(program);
-    Dwarf_Die origin;
-    if (!cxp_die_origin(dwarf, copy, &origin))
-        origin = *copy;
-    Symbol *symbol = g_hash_table_lookup(self->by_origin, origin.addr);
-    if (!symbol) {
-        symbol = intern_inlined(self, program, dwarf, &origin);
-        g_hash_table_insert(self->by_origin, origin.addr, symbol);
-    }
-    return &symbol->public;
+    pthread_mutex_unlock(&self->lock);
+    if (!known)
+        return &fresh->public;
+    symbol_free(fresh);
+    return &known->public;
 }
 
 /* Where the linker folded functions, the lines are those of one of them, and so must the name be. */
-static const char *name_among_aliases(CxpProgram *program, const CxpSymbol *symbol, Dwarf_Die *body)
+static const char *name_among_aliases(CxpProgram *program, const CxpSymbol *symbol, const char *linkage)
 {
-    const char *linkage = body ? cxp_die_linkage_name(cxp_frames_dwarf(program), body) : NULL;
     if (!linkage || !cxp_symbol_is_mangled(linkage) || strcmp(linkage, symbol->name) == 0)
         return symbol->name;
     g_autoptr(GPtrArray) aliases =
@@ -120,39 +133,67 @@ static const char *name_among_aliases(CxpProgram *program, const CxpSymbol *symb
     return symbol->name;
 }
 
-const CxxprobeSymbol *cxp_frames_real_symbol(CxpProgram *program, const CxpSymbol *symbol, Dwarf_Die *body)
+static bool find_entry(CxpProgram *program, CxpDieAddress body, uint64_t *addr)
 {
-    Symbols *self = cxp_program_attachment(program, symbols_new, symbols_free);
+    Dwarf_Die die;
+    return body.unit && cxp_dwarf_die(cxp_frames_dwarf(program), body.unit, body.die_offset, &die, NULL) &&
+           cxp_die_entry(&die, addr);
+}
+
+const CxxprobeSymbol *cxp_frame_symbols_real(CxpFrameSymbols *self, const CxpSymbol *symbol, CxpDieAddress body,
+                                             const char *linkage)
+{
     uint64_t addr = symbol ? symbol->addr : 0;
-    if (!symbol && !(body && cxp_die_entry(body, &addr)))
+    if (!symbol && !find_entry(self->program, body, &addr))
         return NULL;
     Symbol *known = g_hash_table_lookup(self->real, GSIZE_TO_POINTER(addr));
     if (known)
         return &known->public;
-
-    CxpDwarf *dwarf = body ? cxp_frames_dwarf(program) : NULL;
-    const char *name = symbol ? name_among_aliases(program, symbol, body) : name_of(dwarf, body);
-    known = add_symbol(self, (CxxprobeSymbol){.name = name, .address = addr});
-    if (!symbol && !cxp_symbol_is_mangled(name)) {
-        known->names[CXXPROBE_NAME_QUALIFIED] = cxp_scope_qualified_name(dwarf, body);
-        known->names[CXXPROBE_NAME_SIGNATURE] = g_strdup(known->names[CXXPROBE_NAME_QUALIFIED]);
+    if (symbol) {
+        known = g_new0(Symbol, 1);
+        known->public.name = name_among_aliases(self->program, symbol, linkage);
+    } else {
+        known = symbol_of_die(cxp_frames_dwarf(self->program), body);
     }
+    known->public.address = addr;
     g_hash_table_insert(self->real, GSIZE_TO_POINTER(addr), known);
+    g_ptr_array_add(self->all, known);
     return &known->public;
 }
 
-const char *cxp_frames_symbol_name(CxpProgram *program G_GNUC_UNUSED, const CxxprobeSymbol *symbol,
-                                   CxxprobeNameStyle style)
+static const char *name_in_style(Symbol *symbol, CxxprobeNameStyle style)
 {
     static const CxpNameStyle demangler_styles[NAME_STYLE_COUNT] = {
         [CXXPROBE_NAME_QUALIFIED] = CXP_NAME_SHORT,
         [CXXPROBE_NAME_SIGNATURE] = CXP_NAME_SIGNATURE,
         [CXXPROBE_NAME_DEMANGLED] = CXP_NAME_FULL,
     };
+    if (!symbol->names[style])
+        symbol->names[style] = cxp_demangle_or_copy(symbol->public.name, demangler_styles[style]);
+    return symbol->names[style];
+}
+
+typedef struct Naming {
+    void *const *symbols;
+    CxxprobeNameStyle style;
+} Naming;
+
+static bool name_symbol(void *data, size_t index, unsigned worker G_GNUC_UNUSED)
+{
+    const Naming *self = data;
+    return name_in_style(self->symbols[index], self->style);
+}
+
+const char *cxp_frames_symbol_name(CxpProgram *program, const CxxprobeSymbol *symbol, CxxprobeNameStyle style)
+{
     if ((unsigned)style >= NAME_STYLE_COUNT)
         return symbol->name;
-    char **name = &((Symbol *)symbol)->names[style];
-    if (!*name)
-        *name = cxp_demangle_or_copy(symbol->name, demangler_styles[style]);
-    return *name;
+    if (!((const Symbol *)symbol)->names[style]) {
+        CxpFrameSymbols *self = cxp_frame_symbols_of(program);
+        guint first = self->named[style];
+        if (self->all->len - first >= MANY_SYMBOLS)
+            cxp_workers_run_batched(self->all->len - first, name_symbol, &(Naming){self->all->pdata + first, style});
+        self->named[style] = self->all->len;
+    }
+    return name_in_style((Symbol *)symbol, style);
 }

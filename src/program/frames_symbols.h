@@ -4,7 +4,13 @@
 
 #define CXP_FRAMES_NO_NAME "??"
 
-/* The function of an inlined copy. */
-const CxxprobeSymbol *cxp_frames_inlined_symbol(CxpProgram *program, Dwarf_Die *copy);
-/* The out-of-line code at an address, which has an ELF @symbol, a @body in the DWARF, or both. Else NULL. */
-const CxxprobeSymbol *cxp_frames_real_symbol(CxpProgram *program, const CxpSymbol *symbol, Dwarf_Die *body);
+typedef struct CxpFrameSymbols CxpFrameSymbols;
+
+/* They belong to the program. */
+CxpFrameSymbols *cxp_frame_symbols_of(CxpProgram *program);
+/* The function of the inlined copies that have this abstract @origin. Any thread may ask. */
+const CxxprobeSymbol *cxp_frame_symbols_inlined(CxpFrameSymbols *self, CxpDieAddress origin);
+/* The out-of-line code at an address, which has an ELF @symbol, a @body in the DWARF, or both. Else NULL.
+ * @linkage is the body's linkage name, or NULL. */
+const CxxprobeSymbol *cxp_frame_symbols_real(CxpFrameSymbols *self, const CxpSymbol *symbol, CxpDieAddress body,
+                                             const char *linkage);

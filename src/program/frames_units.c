@@ -95,6 +95,23 @@ static bool may_hold_unlisted_code(const Units *self, const CxpUnit *unit)
            !g_hash_table_contains(self->listed_units, GSIZE_TO_POINTER(unit->offset));
 }
 
+typedef struct Heads {
+    const Units *listed;
+    CxpUnits *table;
+} Heads;
+
+/* What fails here fails again for read_head(). */
+static bool load_head(void *data, size_t index, unsigned worker G_GNUC_UNUSED)
+{
+    const Heads *self = data;
+    CxpUnit *unit;
+    if (!cxp_units_get(self->table, index, &unit, NULL) || !unit)
+        return false;
+    if (may_hold_unlisted_code(self->listed, unit))
+        cxp_unit_load_head(unit, NULL);
+    return true;
+}
+
 static void read_others(Units *self, CxpProgram *program, CxpDwarf *dwarf)
 {
     const CxxprobeListener *listener = cxp_program_listener(program);
@@ -103,6 +120,7 @@ static void read_others(Units *self, CxpProgram *program, CxpDwarf *dwarf)
     g_autoptr(GError) lost_track = NULL;
     CxpRangeReader reader = {0};
     CxpUnit *unit;
+    cxp_workers_run(SIZE_MAX, load_head, &(Heads){self, cxp_dwarf_unit_table(dwarf)});
     for (size_t i = 0; cxp_units_get(cxp_dwarf_unit_table(dwarf), i, &unit, &lost_track) && unit; i++) {
         g_autoptr(GError) damage = NULL;
         if (!may_hold_unlisted_code(self, unit))
@@ -117,66 +135,29 @@ static void read_others(Units *self, CxpProgram *program, CxpDwarf *dwarf)
     self->others = cxp_range_map_new(entries);
 }
 
-bool cxp_frames_unit_at(CxpProgram *program, uint64_t addr, CxpUnit **unit, GError **error)
+bool cxp_frames_needs_heads(CxpProgram *program, uint64_t addr)
 {
-    *unit = NULL;
+    Units *self = cxp_program_attachment(program, units_new, units_free);
+    CxpBinary *binary = cxp_program_binary(program);
+    uint64_t info_offset;
+    return !self->others && cxp_binary_is_code(binary, addr) && cxp_frames_dwarf(program) &&
+           (self->listed || read_listed(self, binary, NULL)) && !cxp_range_map_find(self->listed, addr, &info_offset);
+}
+
+bool cxp_frames_locate(CxpProgram *program, uint64_t addr, uint64_t *info_offset, GError **error)
+{
     CxpBinary *binary = cxp_program_binary(program);
     CxpDwarf *dwarf = NULL;
-    if (!cxp_binary_is_code(binary, addr))
-        return true;
-    if (!cxp_program_dwarf(program, &dwarf, error))
+    if (!cxp_binary_is_code(binary, addr) || !cxp_program_dwarf(program, &dwarf, error) || !dwarf)
         return false;
-    if (!dwarf)
-        return true;
-
     Units *self = cxp_program_attachment(program, units_new, units_free);
-    uint64_t info_offset;
     if (!self->listed && !read_listed(self, binary, error))
         return false;
-    if (!cxp_range_map_find(self->listed, addr, &info_offset)) {
-        if (!self->others)
-            read_others(self, program, dwarf);
-        if (!cxp_range_map_find(self->others, addr, &info_offset))
-            return true;
-    }
-    *unit = cxp_dwarf_unit_at(dwarf, info_offset, error);
-    return *unit;
-}
-
-typedef struct Inflation {
-    const CxpUnits *units;
-    uint64_t info_end;
-} Inflation;
-
-/* The largest first. */
-static const CxpDebugSection inflated_ahead[] = {CXP_DEBUG_INFO,     CXP_DEBUG_STR,    CXP_DEBUG_LINE,
-                                                 CXP_DEBUG_RNGLISTS, CXP_DEBUG_RANGES, CXP_DEBUG_ABBREV};
-
-static bool inflate_section(void *data, size_t index, unsigned worker G_GNUC_UNUSED)
-{
-    const Inflation *self = data;
-    CxpDebugSection which = inflated_ahead[index];
-    CxpBytes bytes;
-    return cxp_units_section(self->units, which, 0, which == CXP_DEBUG_INFO ? self->info_end : UINT64_MAX, &bytes,
-                             NULL);
-}
-
-void cxp_frames_inflate_for(CxpProgram *program, const uint64_t *addrs, size_t count)
-{
-    Inflation inflation = {.units = cxp_dwarf_unit_table(cxp_frames_dwarf(program))};
-    Units *self = cxp_program_attachment(program, units_new, units_free);
-    CxpBinary *binary = cxp_program_binary(program);
-    if (cxp_section_is_ready(cxp_units_source(inflation.units)->sections[CXP_DEBUG_LINE]) ||
-        (!self->listed && !read_listed(self, binary, NULL)))
-        return;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t info_offset = UINT64_MAX - 1; /* an address that is not listed needs the heads of all units */
-        cxp_range_map_find(self->listed, addrs[i], &info_offset);
-        if (cxp_binary_is_code(binary, addrs[i]))
-            inflation.info_end = MAX(inflation.info_end, info_offset + 1);
-    }
-    if (inflation.info_end)
-        cxp_workers_run(G_N_ELEMENTS(inflated_ahead), inflate_section, &inflation);
+    if (cxp_range_map_find(self->listed, addr, info_offset))
+        return true;
+    if (!self->others)
+        read_others(self, program, dwarf);
+    return cxp_range_map_find(self->others, addr, info_offset);
 }
 
 CxpDwarf *cxp_frames_dwarf(CxpProgram *program)

@@ -2,10 +2,11 @@
 #pragma once
 #include "program/program.h"
 
-/* True with *@unit NULL if none does, or there is no DWARF. Where the DWARF is split, it is the skeleton. */
-bool cxp_frames_unit_at(CxpProgram *program, uint64_t addr, CxpUnit **unit, GError **error);
-/* Inflates side by side the sections that these addresses would need one after another. The program must have DWARF. */
-void cxp_frames_inflate_for(CxpProgram *program, const uint64_t *addrs, size_t count);
+/* Where that unit starts in .debug_info; for split DWARF, its skeleton. False if there is none: then @error is set only
+ * if something is wrong. */
+bool cxp_frames_locate(CxpProgram *program, uint64_t addr, uint64_t *info_offset, GError **error);
+/* Whether that will have to read the head of every unit, and so all of .debug_info. */
+bool cxp_frames_needs_heads(CxpProgram *program, uint64_t addr);
 
 /* The program's DWARF, for callers that hold one of its units or DIEs. */
 CxpDwarf *cxp_frames_dwarf(CxpProgram *program);

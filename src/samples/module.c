@@ -4,6 +4,7 @@
 #include "base/note.h"
 #include "name/demangle.h"
 #include "program/frames.h"
+#include "program/frames_inflation.h"
 #include "program/frames_symbols.h"
 #include "samples/call_frames.h"
 #include "samples/name_list.h"
@@ -207,16 +208,15 @@ static void name_frame(const CxpModule *self, CxxprobeStackFrame *frame, const C
 static CxxprobeFrames look_up(CxpModule *self, uint64_t addr, CxxprobeFrame *room, GError **error)
 {
     if (!self->origin->options.no_inlines || !self->origin->options.no_lines) {
-        /* This inflates the debug sections side by side. */
         if (!self->was_prepared)
-            cxp_frames_prepare(self->program, &addr, 1, NULL);
+            cxp_frames_expect_many(self->program, addr);
         self->was_prepared = true;
         const CxxprobeFrames *found = cxp_frames_at(self->program, addr, error);
         return found ? *found : (CxxprobeFrames){0};
     }
     CxpSymbols *symbols = cxp_binary_symbols(cxp_program_binary(self->program), error);
     const CxpSymbol *symbol = symbols ? cxp_symbols_function_holding(symbols, addr) : NULL;
-    *room = (CxxprobeFrame){.symbol = cxp_frames_real_symbol(self->program, symbol, NULL)};
+    *room = (CxxprobeFrame){.symbol = cxp_frame_symbols_real(cxp_frame_symbols_of(self->program), symbol, (CxpDieAddress){0}, NULL)};
     return (CxxprobeFrames){1, room};
 }
 
