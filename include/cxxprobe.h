@@ -352,7 +352,8 @@ typedef struct CxxprobeChangeOptions {
     void *data;
 } CxxprobeChangeOptions;
 
-/* Adds all of @events or none. It sets their outcomes and final names, and appends those that ensure removed. */
+/* Adds all of @events or none. It sets their outcomes and final names, and appends those that ensure removed.
+ * After a failure, only what could not be undone has an outcome. */
 bool cxxprobe_probes_add(CxxprobeEvents *events, const CxxprobeChangeOptions *options, CxxprobeError **error);
 
 /* The kernel's uprobe events, by name. @filter, which may be NULL, is globs joined by !, &, | and parentheses, tried
@@ -370,7 +371,8 @@ typedef struct CxxprobeSelection {
     const CxxprobeRequest *requests;
     size_t request_count;
     const CxxprobeEvents *events;
-    /* Ends in NULL. The event has a site in a file at one of these paths, or came from a request with such a target. */
+    /* Ends in NULL. The event has a site in a file at one of these paths, or, unless @events is given, came from a
+     * request with such a target. */
     const char *const *targets;
 } CxxprobeSelection;
 

@@ -22,7 +22,7 @@ static CxpEvents *list(const char *filter_text, const CxxprobeProgramOptions *op
         return NULL;
     g_autoptr(CxpTracefs) tracefs = cxp_tracefs_open(false, error);
     /* Under the lock, no add is half done. */
-    if (!tracefs || !cxp_tracefs_lock(tracefs, NULL, NULL, error))
+    if (!tracefs || !cxp_tracefs_lock(tracefs, &options->listener, NULL, NULL, error))
         return NULL;
     CxpEvents *listed = cxp_listing_read(tracefs, filter, error);
     if (!listed)

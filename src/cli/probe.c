@@ -135,17 +135,28 @@ static bool add(Run *self, CxxprobeEvents *events, CxxprobeError **error)
     return true;
 }
 
+/* After a failed add: whether something could not be undone. */
+static bool has_any_outcome(const CxxprobeEvents *events)
+{
+    for (size_t i = 0; i < cxxprobe_events_count(events); i++)
+        if (cxxprobe_events_at(events, i)->outcome != CXXPROBE_OUTCOME_NONE)
+            return true;
+    return false;
+}
+
 static bool act_on_specs(Run *self, CxxprobeError **error)
 {
     g_auto(CliRequests) requests = {0};
     g_autoptr(CxxprobeEvents) events = cli_requests_resolve(&requests, self->programs, &self->account);
-    CliAction action = self->options->action;
-    if (!events || !(action == CLI_ACTION_ADD      ? add(self, events, error)
-                     : action == CLI_ACTION_EXPORT ? export(self, events, error)
-                                                   : self->options->json || check_definitions(events, error)))
+    if (!events)
         return false;
-    self->events = g_steal_pointer(&events);
-    return true;
+    CliAction action = self->options->action;
+    bool is_done = action == CLI_ACTION_ADD      ? add(self, events, error)
+                   : action == CLI_ACTION_EXPORT ? export(self, events, error)
+                                                 : self->options->json || check_definitions(events, error);
+    if (is_done || (self->options->json && has_any_outcome(events)))
+        self->events = g_steal_pointer(&events);
+    return is_done;
 }
 
 static bool refuse_idle_filter(const CxxprobeSelection *selection, CxxprobeError **error)
@@ -192,7 +203,7 @@ static bool delete_events(Run *self, CxxprobeError **error)
         selection.requests = &g_array_index(requests.requests, CxxprobeRequest, 0);
         selection.request_count = requests.requests->len;
     }
-    g_auto(GStrv) targets = named ? NULL : names_of_targets(self);
+    g_auto(GStrv) targets = options->items->len ? NULL : names_of_targets(self);
     selection.targets = (const char *const *)targets;
     hold_signals(self);
     if (!cxxprobe_probes_delete(&selection, &options->change, &self->events, error))

@@ -1,9 +1,12 @@
 #include "live/stacks.h"
+#include "base/note.h"
 #include "dwarf/die.h"
 #include "name/outline.h"
 #include "samples/chain.h"
+#include "samples/record.h"
 #include "samples/tasks.h"
 #include <dwarf.h>
+#include <linux/perf_event.h>
 
 typedef struct Registers {
     uint32_t slots[CXP_MAX_UNWIND_REGISTERS];
@@ -18,6 +21,7 @@ struct CxpStacks {
     GHashTable *tops; /* by watch, a GArray of the CxxprobeStackFrame that stand for its instruction */
     GStringChunk *names;
     GPtrArray *frames;
+    bool has_lost_news;
 };
 
 CxpStacks *cxp_stacks_new(CxpAgenda *agenda, const CxxprobeTraceOptions *options)
@@ -77,7 +81,14 @@ void cxp_stacks_read_maps(CxpStacks *self, CxpScope scope)
 
 void cxp_stacks_apply(CxpStacks *self, const CxpLiveRecord *record)
 {
-    cxp_tasks_apply(self->tasks, cxp_record_rest(record, sizeof *record));
+    CxpBytes news = cxp_record_rest(record, sizeof *record);
+    cxp_tasks_apply(self->tasks, news);
+    if (cxp_record_parse(news).type != PERF_RECORD_LOST || self->has_lost_news)
+        return;
+    self->has_lost_news = true;
+    cxp_note(&cxp_modules_origin(self->modules)->options.listener, CXXPROBE_NOTE_WARNING,
+             "Processes started or mapped code faster than that could be read. From here on, the stacks of some may "
+             "be cut short, or have unknown or wrong frames.");
 }
 
 /* The frames at an address are those of the code there. But an inlined copy may have no code of its own, and the first

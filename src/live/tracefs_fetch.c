@@ -1,4 +1,5 @@
 #include "live/tracefs_fetch.h"
+#include "probe/definition.h"
 #include "probe/field.h"
 
 /* More than the kernel follows. */
@@ -9,11 +10,12 @@ static const struct {
     const char *filler; /* for a field that only other points of the event need */
     unsigned size;
 } TYPES[CXP_FIELD_TYPES] = {
+    [CXP_FIELD_POINT] = {"x64", "\\0", 8},
+    [CXP_FIELD_STRING] = {"string", "$comm", 4},
     [CXP_FIELD_64] = {"x64", "\\0", 8},
     [CXP_FIELD_32] = {"x32", "\\0", 4},
     [CXP_FIELD_16] = {"x16", "\\0", 2},
     [CXP_FIELD_8] = {"x8", "\\0", 1},
-    [CXP_FIELD_STRING] = {"string", "$comm", 4},
     [CXP_FIELD_BLOCK] = {"x8[" G_STRINGIFY(CXP_MAX_ELEMENTS) "]", "+0($stack)", CXP_MAX_ELEMENTS},
 };
 
@@ -187,10 +189,12 @@ CxpFetch *cxp_fetch_new(const CxpPoint *point, uint32_t index)
         (CxpFetch){point, .nodes = g_ptr_array_new_with_free_func(g_free), .plans = g_new0(Plan, point->reads->len)};
     for (int type = 0; type < CXP_FIELD_TYPES; type++)
         self->fetches[type] = g_ptr_array_new_with_free_func(g_free);
-    add_text(self, CXP_FIELD_64, g_strdup_printf("\\%u", index));
+    add_text(self, CXP_FIELD_POINT, g_strdup_printf("\\%u", index));
     self->thread_name = add_text(self, CXP_FIELD_STRING, g_strdup("$comm"));
     for (guint i = 0; i < point->reads->len; i++)
         self->plans[i].is_possible = plan_read(self, &self->plans[i], &g_array_index(point->reads, CxpRead, i));
+    if (self->fetches[CXP_FIELD_STRING]->len > 1)
+        g_ptr_array_add(self->fetches[CXP_FIELD_STRING], g_strdup("$comm"));
     return self;
 }
 
@@ -226,7 +230,7 @@ bool cxp_event_layout_fits(const CxpEventLayout *self)
         count += self->counts[type];
         size += (size_t)self->counts[type] * TYPES[type].size;
     }
-    return count <= CXP_MAX_FIELDS && size <= CXP_MAX_FIELD_BYTES;
+    return count <= CXP_MAX_FIELDS && size <= cxp_kernel_running().max_field_bytes;
 }
 
 void cxp_fetch_append(const CxpFetch *self, const CxpEventLayout *layout, GString *definition)
@@ -246,8 +250,9 @@ void cxp_fetch_append(const CxpFetch *self, const CxpEventLayout *layout, GStrin
 typedef struct Entry {
     CxpBytes bytes;
     size_t starts[CXP_FIELD_TYPES];
-    uint64_t bias; /* from link-time to run-time addresses */
-    bool failed;   /* a load has, during this read */
+    unsigned cut_string; /* the index of the one that took the last of the room, or UINT_MAX */
+    uint64_t bias;       /* from link-time to run-time addresses */
+    bool failed;         /* a load has, during this read */
 } Entry;
 
 static CxpReader reader_of(const Entry *entry, Field field)
@@ -268,6 +273,14 @@ static CxpBytes string_of(const Entry *entry, Field field)
     CxpReader reader = cxp_reader_at(entry->bytes, location & UINT16_MAX);
     const uint8_t *text = cxp_reader_take(&reader, location >> 16);
     return (CxpBytes){text, reader.failed ? 0 : location >> 16};
+}
+
+static unsigned find_cut_string(const Entry *entry, unsigned count)
+{
+    unsigned end = count;
+    while (end && !string_of(entry, (Field){CXP_FIELD_STRING, end - 1}).size)
+        end--;
+    return end == count ? UINT_MAX : end - 1;
 }
 
 static void check_load(Entry *entry, const Load *load, bool gave_zero)
@@ -305,7 +318,7 @@ static void decode_string(Entry *entry, const Load *load, const CxpRead *read, C
 {
     CxpBytes text = string_of(entry, load->data);
     check_load(entry, load, false);
-    entry->failed |= !text.size;
+    entry->failed |= !text.size || (load->data.index == entry->cut_string && text.size <= read->capacity);
     slot->size = (uint32_t)MIN(text.size, read->capacity);
     if (slot->size)
         memcpy(slot->bytes, text.data, slot->size);
@@ -345,6 +358,7 @@ void cxp_fetch_decode(const CxpFetch *self, const CxpEventLayout *layout, CxpByt
         entry.starts[type] = start;
         start += (size_t)layout->counts[type] * TYPES[type].size;
     }
+    entry.cut_string = find_cut_string(&entry, self->fetches[CXP_FIELD_STRING]->len);
     CxpBytes name = string_of(&entry, self->thread_name);
     if (name.size)
         memcpy(record->thread_name, name.data, MIN(name.size, sizeof record->thread_name - 1));

@@ -2,17 +2,19 @@
  *
  * A definition can only load, so the registers and loads of a formula become fields, and we do the arithmetic.
  * tracefs does not say when a load fails: a number is then 0, or stale if a load before it failed. So each pointer on
- * the way is recorded too, and a 0 is believed only if a string could be fetched from the same address. */
+ * the way is recorded too, and a 0 is believed only if a string could be fetched from the same address.
+ * Nor does it say when it cuts a string for lack of room. Then none is left for the last, which is there to tell. */
 #pragma once
 #include "base/reader.h"
 #include "live/record.h"
 
 typedef enum CxpFieldType {
+    CXP_FIELD_POINT,
+    CXP_FIELD_STRING, /* early: before Linux 6.5, a number that could not be loaded misplaced the strings after it */
     CXP_FIELD_64,
     CXP_FIELD_32,
     CXP_FIELD_16,
     CXP_FIELD_8,
-    CXP_FIELD_STRING,
     CXP_FIELD_BLOCK, /* CXP_MAX_ELEMENTS bytes */
     CXP_FIELD_TYPES,
 } CxpFieldType;

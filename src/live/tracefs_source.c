@@ -77,8 +77,9 @@ static void plan_events(TracefsSource *self)
     }
     if (partial)
         cxp_note(self->attachment.listener, CXXPROBE_NOTE_WARNING,
-                 "tracefs cannot load from an address that has to be computed, so %u of the sites have a value that is "
-                 "always shown as unreadable. With BPF (Linux 6.10) it can be read.",
+                 "tracefs cannot load from an address that has to be computed, nor a global at a return probe before "
+                 "Linux 7.2, so %u of the sites have a value that is always shown as unreadable. With BPF (Linux 6.10) "
+                 "it can be read.",
                  partial);
 }
 
@@ -142,7 +143,7 @@ static bool attach(TracefsSource *self, GError **error)
     if (!cxp_kernel_running().has_multi_site_events)
         return cxp_fail(error, CXXPROBE_ERROR_UNSUPPORTED, "tracing needs Linux 5.4 or later");
     g_autoptr(CxpTracefs) tracefs = cxp_tracefs_open(true, error);
-    if (!tracefs || !cxp_tracefs_lock(tracefs, NULL, NULL, error))
+    if (!tracefs || !cxp_tracefs_lock(tracefs, self->attachment.listener, NULL, NULL, error))
         return false;
     sweep(tracefs, self->attachment.listener);
     for (size_t i = 0; i < self->attachment.point_count; i++)

@@ -209,16 +209,17 @@ static size_t stored_size(const CxpField *field)
     return size * (count ? strtoul(count + 1, NULL, 10) : 1);
 }
 
-static bool check_limits(const GPtrArray *fields, GError **error)
+bool cxp_fields_check_limits(const GPtrArray *fields, GError **error)
 {
     size_t bytes = 0;
     for (guint i = 0; i < fields->len; i++)
         bytes += stored_size(fields->pdata[i]);
-    return (fields->len <= CXP_MAX_FIELDS && bytes <= CXP_MAX_FIELD_BYTES) ||
+    size_t most_bytes = bytes ? cxp_kernel_running().max_field_bytes : 0;
+    return (fields->len <= CXP_MAX_FIELDS && bytes <= most_bytes) ||
            cxp_fail(error, CXXPROBE_ERROR_LIMIT,
-                    "The arguments make %u fields of %zu bytes, and an event holds at most %d fields and %d bytes. "
+                    "The arguments make %u fields of %zu bytes, and an event holds at most %d fields and %zu bytes. "
                     "Spread them over several events (EVENT=SPEC).",
-                    fields->len, bytes, CXP_MAX_FIELDS, CXP_MAX_FIELD_BYTES);
+                    fields->len, bytes, CXP_MAX_FIELDS, most_bytes);
 }
 
 GPtrArray *cxp_fields_new(CxpProgram *program, const CxpSite *site, const GPtrArray *values, GError **error)
@@ -233,7 +234,7 @@ GPtrArray *cxp_fields_new(CxpProgram *program, const CxpSite *site, const GPtrAr
             return NULL;
         g_ptr_array_add(fields, field);
     }
-    return check_limits(fields, error) ? g_steal_pointer(&fields) : NULL;
+    return cxp_fields_check_limits(fields, error) ? g_steal_pointer(&fields) : NULL;
 }
 
 static char *layout_of(const CxpField *field)
@@ -339,7 +340,7 @@ bool cxp_fields_unify(GPtrArray *lists, GError **error)
     g_autoptr(GPtrArray) columns = find_columns(lists);
     for (guint i = 0; i < lists->len; i++) {
         fill_columns(lists->pdata[i], columns);
-        if (!check_limits(lists->pdata[i], error))
+        if (!cxp_fields_check_limits(lists->pdata[i], error))
             return false;
     }
     return true;
@@ -347,9 +348,13 @@ bool cxp_fields_unify(GPtrArray *lists, GError **error)
 
 void cxp_fields_append(const GPtrArray *fields, GString *definition)
 {
+    gssize after_strings = (gssize)definition->len;
     for (guint i = 0; i < fields->len; i++) {
         const CxpField *field = fields->pdata[i];
-        g_string_append_printf(definition, " %s=%s:%s", field->name, field->fetch, field->type);
+        g_autofree char *text = g_strconcat(" ", field->name, "=", field->fetch, ":", field->type, NULL);
+        bool goes_first = g_str_has_prefix(field->type, "string") && !cxp_kernel_running().keeps_strings_apart;
+        g_string_insert(definition, goes_first ? after_strings : -1, text);
+        after_strings += goes_first ? (gssize)strlen(text) : 0;
     }
 }
 

@@ -2,9 +2,8 @@
 #pragma once
 #include "probe/value.h"
 
-/* The kernel's limits on one event. */
+/* The kernel's limit for one event. */
 #define CXP_MAX_FIELDS 128
-#define CXP_MAX_FIELD_BYTES 3072
 
 typedef struct CxpField {
     char *name;
@@ -22,6 +21,9 @@ CxpField *cxp_field_new(CxpProgram *program, const CxpSite *site, const CxpValue
 /* The CxpField of each of a site's @values that is not absent. LIMIT if they are too many for one event. */
 GPtrArray *cxp_fields_new(CxpProgram *program, const CxpSite *site, const GPtrArray *values, GError **error);
 
+/* LIMIT if the running kernel could not record that many CxpField, or that wide ones. */
+bool cxp_fields_check_limits(const GPtrArray *fields, GError **error);
+
 /* Their names and types. Sites can share an event just if these are equal, so a site that lacks a value goes to an
  * event that lacks the field, and nothing has to stand in for it. */
 char *cxp_fields_layout(const GPtrArray *fields);
@@ -30,7 +32,7 @@ char *cxp_fields_layout(const GPtrArray *fields);
  * lack is followed by NAME_known, which is 0 where it holds nothing. One name with two types becomes two fields. */
 bool cxp_fields_unify(GPtrArray *lists, GError **error);
 
-/* Appends " NAME=FETCH:TYPE" for each. */
+/* Appends " NAME=FETCH:TYPE" for each: in their order, unless the running kernel needs the strings first. */
 void cxp_fields_append(const GPtrArray *fields, GString *definition);
 
 /* Whether @text, from a file that anybody may have written, is a field as cxp_fields_append() writes them. */

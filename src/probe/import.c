@@ -68,8 +68,9 @@ static bool check_site(CxpProgram *program, const CxxprobeEvent *event, const Cx
     return true;
 }
 
-/* What the kernel wants to be the same at each site of an event. Each field has been checked. */
-static char *layout_of(const char *arguments)
+/* What the kernel wants to be the same at each site of an event. Each field has been checked. NULL if they are
+ * too many. */
+static char *layout_of(const char *arguments, GError **error)
 {
     g_auto(GStrv) words = g_strsplit(arguments, " ", -1);
     g_autoptr(GPtrArray) fields = g_ptr_array_new_with_free_func(g_free);
@@ -80,7 +81,7 @@ static char *layout_of(const char *arguments)
         field->fetch = strsep(&field->type, ":");
         g_ptr_array_add(fields, field);
     }
-    return cxp_fields_layout(fields);
+    return cxp_fields_check_limits(fields, error) ? cxp_fields_layout(fields) : NULL;
 }
 
 static bool check_siblings(GHashTable *seen, const CxpProgram *program, const CxxprobeEvent *event,
@@ -89,7 +90,10 @@ static bool check_siblings(GHashTable *seen, const CxpProgram *program, const Cx
     if (!g_hash_table_add(
             seen, g_strdup_printf("%p %" PRIx64 " %s", (const void *)program, site->file_offset, site->arguments)))
         return cxp_fail(error, CXXPROBE_ERROR_MALFORMED, "the event has this site twice.");
-    g_autofree char *first = layout_of(event->sites->arguments), *own = layout_of(site->arguments);
+    g_autofree char *own = layout_of(site->arguments, error);
+    if (!own)
+        return false;
+    g_autofree char *first = layout_of(event->sites->arguments, NULL);
     return g_str_equal(first, own) ||
            cxp_fail(error, CXXPROBE_ERROR_MALFORMED, "its fields are not those of the event's first site.");
 }

@@ -1,6 +1,7 @@
 #include "probe/record.h"
 #include "base/error.h"
 #include "probe/event_name.h"
+#include "probe/spec.h"
 #include <inttypes.h>
 
 #define VERSION 1
@@ -179,6 +180,12 @@ static void finish_event(Parser *self)
         refuse(self, "the event before this line has no site");
 }
 
+static CxpNaming naming_of(const char *text)
+{
+    g_autoptr(CxpSpec) spec = cxp_spec_parse(text, NULL);
+    return spec && !spec->event ? CXP_NAMED_BY_POINT : CXP_NAMED_OUTRIGHT;
+}
+
 static void read_event(Parser *self)
 {
     finish_event(self);
@@ -197,6 +204,8 @@ static void read_event(Parser *self)
         refuse(self, "the type is neither p nor r");
     if (!event->target || !event->spec)
         refuse(self, "the target or the spec is missing");
+    else if (self->kind == CXP_RECORD_EXPORT)
+        self->event->naming = naming_of(event->spec);
     if (!g_hash_table_add(self->names, self->event))
         refuse(self, "an earlier event has this name");
 }

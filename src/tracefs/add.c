@@ -301,24 +301,27 @@ static void undo(Addition *self, GString *report)
         if (!cxp_tracefs_delete(self->change.tracefs, event->group, event->name, &error)) {
             g_string_append_printf(report, "\nLeft behind: %s", error->message);
             g_ptr_array_add(self->change.arrived, event);
+            event->outcome = CXXPROBE_OUTCOME_ADDED;
         }
     }
     g_ptr_array_extend(self->dead, self->restorable, NULL, NULL);
     for (guint i = 0, dead_count = self->dead->len - self->restorable->len; i < self->dead->len; i++) {
         CxpEvent *event = self->dead->pdata[i];
-        if (event->shown.outcome == CXXPROBE_OUTCOME_REMOVED && (i < dead_count || !restore(self, event)))
+        if (event->shown.outcome == CXXPROBE_OUTCOME_REMOVED && (i < dead_count || !restore(self, event))) {
+            cxp_event_borrow(cxp_events_add(self->wanted), event);
             g_string_append_printf(report, "\nThe old %s:%s was removed, and cannot be put back%s.", event->shown.group,
                                    event->shown.name, i < dead_count ? ": its file was replaced" : "");
+        }
     }
 }
 
 static bool give_up(Addition *self, const GError *cause, GError **error)
 {
     g_autoptr(GString) report = g_string_new(NULL);
-    if (!self->change.options->dry_run)
-        undo(self, report);
     for (guint i = 0; i < self->wanted->events->len; i++)
         ((CxxprobeEvent *)self->wanted->events->pdata[i])->outcome = CXXPROBE_OUTCOME_NONE;
+    if (!self->change.options->dry_run)
+        undo(self, report);
     return cxp_fail(error, cause->code, "%s%s", cause->message, report->len ? report->str : "\nNothing was changed.");
 }
 

@@ -7,7 +7,8 @@ bool cxp_change_begin(CxpChange *self, CxpEvents *result, const CxxprobeChangeOp
 {
     *self = (CxpChange){
         options, group, cxp_tracefs_open(true, error), NULL, g_ptr_array_new(), g_hash_table_new(NULL, NULL)};
-    if (!self->tracefs || !cxp_tracefs_lock(self->tracefs, options->interrupted, options->data, error))
+    if (!self->tracefs ||
+        !cxp_tracefs_lock(self->tracefs, &options->listener, options->interrupted, options->data, error))
         return false;
     self->listed = group ? cxp_listing_of_group(self->tracefs, group) : cxp_listing_read(self->tracefs, NULL, error);
     if (!self->listed)

@@ -70,7 +70,8 @@ static bool is_named(const Chooser *self, const CxxprobeEvent *event)
 
 static bool is_on_target(const CxxprobeSelection *selection, const CxxprobeEvent *event)
 {
-    if (event->target && g_strv_contains(selection->targets, event->target))
+    /* An imported event has the target that it was exported for, wherever it is. */
+    if (event->target && !selection->events && g_strv_contains(selection->targets, event->target))
         return true;
     for (size_t i = 0; i < event->site_count; i++)
         if (g_strv_contains(selection->targets, event->sites[i].file->path))

@@ -1,4 +1,5 @@
 #include "tracefs/tracefs.h"
+#include "base/note.h"
 #include "probe/definition.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -117,16 +118,26 @@ const char *cxp_tracefs_root(const CxpTracefs *self)
 }
 
 /* Every mount of tracefs shares one inode for the list, so this lock reaches into containers too. */
-bool cxp_tracefs_lock(CxpTracefs *self, bool (*interrupted)(void *data), void *data, GError **error)
+bool cxp_tracefs_lock(CxpTracefs *self, const CxxprobeListener *listener, bool (*interrupted)(void *data), void *data,
+                      GError **error)
 {
-    while (flock(self->list_fd, LOCK_EX | LOCK_NB) != 0) {
-        if (errno != EWOULDBLOCK)
-            return cxp_fail_errno(error, "Cannot lock %s/" LIST_NAME, self->root);
-        if (interrupted && interrupted(data))
-            return cxp_fail(error, CXXPROBE_ERROR_INTERRUPTED, "Interrupted while waiting for another cxxprobe.");
+    static const char what[] = "Seconds of waiting for another cxxprobe to finish with the kernel's list";
+    int64_t started = g_get_monotonic_time();
+    uint64_t told = 0;
+    int cause;
+    while ((cause = flock(self->list_fd, LOCK_EX | LOCK_NB) ? errno : 0) == EWOULDBLOCK &&
+           !(interrupted && interrupted(data))) {
+        uint64_t seconds = (g_get_monotonic_time() - started) / G_USEC_PER_SEC;
+        if (seconds > told)
+            cxp_progress(listener, what, told = seconds, 0);
         g_usleep(LOCK_RETRY_MICROSECONDS);
     }
-    return true;
+    if (told)
+        cxp_progress(listener, what, told, told);
+    if (cause == EWOULDBLOCK)
+        return cxp_fail(error, CXXPROBE_ERROR_INTERRUPTED, "Interrupted while waiting for another cxxprobe.");
+    errno = cause;
+    return !cause || cxp_fail_errno(error, "Cannot lock %s/" LIST_NAME, self->root);
 }
 
 static char *read_file(const CxpTracefs *self, const char *name, GError **error)

@@ -14,9 +14,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpTracefs, cxp_tracefs_free)
 
 /* The folder where it is mounted. */
 const char *cxp_tracefs_root(const CxpTracefs *self);
-/* Waits until no other cxxprobe is changing the list, and keeps them out until @self is freed. @interrupted may be
- * NULL. */
-bool cxp_tracefs_lock(CxpTracefs *self, bool (*interrupted)(void *data), void *data, GError **error);
+/* Waits until no other cxxprobe is changing the list, and keeps them out until @self is freed. @listener hears
+ * of the seconds that pass. @interrupted may be NULL. */
+bool cxp_tracefs_lock(CxpTracefs *self, const CxxprobeListener *listener, bool (*interrupted)(void *data), void *data,
+                      GError **error);
 
 /* The text of uprobe_events. */
 char *cxp_tracefs_read(CxpTracefs *self, GError **error);

@@ -159,6 +159,14 @@ make_other_build() {
     assert_equal "$(offsets -q -x queue -D 'Queue::send(int)')" "$(symbol_offset queue "$SEND")"
 }
 
+@test "a .dwo that cannot be opened is not called missing" {
+    compile_queue g++ -O2 -g -gsplit-dwarf
+    rm queue.dwo
+    ln -s queue.dwo queue.dwo
+    run --separate-stderr cxxprobe -x queue -D count
+    assert_contains "$stderr" "queue.dwo: Too many levels of symbolic links"
+}
+
 @test "a .dwp is found beside the debug file, and under --symfs" {
     compile_queue clang++ -O2 -g -gsplit-dwarf
     mkdir -p .debug "symfs/$PWD"

@@ -50,8 +50,23 @@ assert_tampering_refused() {
     run -239 cxxprobe -x host/app --import plan
     run -0 --separate-stderr cxxprobe -x host/app --import plan --ensure --json
     assert_json .changed false
+    run -0 cxxprobe -x "$APP" -d --import plan
+    assert_contains "$output" "None of its events is there"
+    cxxprobe -q -x host/app -d --import plan
+    assert_events
+    cxxprobe -q -x host/app --import plan
     cxxprobe -q -d --import plan
     assert_events
+}
+
+@test "an import with --ensure does not take a default name from another overload" {
+    live
+    cxxprobe -q -x "$APP" --export default 'is_open() const'
+    cxxprobe -q -x "$APP" --export typed 'is_open=is_open() const'
+    cxxprobe -q -x "$APP" 'is_open(int) const'
+    assert_refused "on another function" cxxprobe --import default --ensure
+    run -0 --separate-stderr cxxprobe --import typed --ensure --json
+    assert_json '[.events[].outcome]' '["replaced"]'
 }
 
 @test "another build is refused" {

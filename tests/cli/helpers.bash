@@ -44,6 +44,11 @@ live() {
     [[ -z $NO_LIVE_TESTS ]] || skip "$NO_LIVE_TESTS"
 }
 
+# usage: kernel_is_at_least RELEASE
+kernel_is_at_least() {
+    printf '%s\n' "$1" "$(uname -r)" | sort -CV
+}
+
 # Neither emulated nor with sanitizers.
 is_plain_build() {
     [[ -z ${EMULATOR-} ]] && ! readelf -d "$BUILD/cxxprobe" | grep -q 'lib.*san\.so'

@@ -84,6 +84,21 @@ prepare_ensure() {
     assert_contains "$output" "Left behind: The kernel would not delete $EVENTS:left"
     assert_lacks "$output" "Nothing was changed"
     assert_events left
+    rebuild
+    run -234 --separate-stderr with_fault error=EIO:when=2 -x "$APP" --ensure left --json
+    assert_json '[.ok, .changed, [.events[].outcome]]' '[false,true,[null,"removed"]]'
+    run -234 --separate-stderr with_fault error=EIO:when=2..3 -x "$APP" -a left -a right --json
+    assert_json '[.changed, [.events[].outcome]]' '[true,["added",null]]'
+}
+
+@test "a terminal is told of a wait for another run" {
+    live
+    exec {held}<"$TRACEFS/uprobe_events"
+    flock "$held"
+    script -qfc "cxxprobe -l $EVENTS:none" screen </dev/null >/dev/null 3>&- {held}<&- &
+    wait_until grep -qs "waiting for another cxxprobe" screen
+    exec {held}<&-
+    wait $!
 }
 
 @test "a real refusal is quoted with the kernel's reason" {

@@ -15,7 +15,7 @@ setup() {
 
 # From Linux 6.10 on, a failure to use BPF is a fault.
 find_mechanisms() {
-    if printf '%s\n' 6.10 "$(uname -r)" | sort -CV || cxxprobe trace --mechanism bpf -x "$TASKS" main -- true &>/dev/null; then
+    if kernel_is_at_least 6.10 || cxxprobe trace --mechanism bpf -x "$TASKS" main -- true &>/dev/null; then
         echo bpf
     fi
     echo tracefs

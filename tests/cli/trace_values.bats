@@ -41,6 +41,13 @@ trace_values() {
     done
 }
 
+@test "a string that the kernel cuts for lack of room does not pass for a whole one" {
+    printf '%s\n' '#include <string.h>' '__attribute__((noipa)) void say(char *a, char *b) { __asm__("" ::: "memory"); }' \
+        'char x[5001]; int main() { memset(x, 120, 5000); say(x, "brief"); say("brief", x); }' | gcc -O2 -g -xc - -o sayer
+    cxxprobe trace --mechanism tracefs -o out -x ./sayer 'say a b' -- ./sayer
+    assert_lines 'say a=<unreadable> b=<unreadable>' 'say a="brief" b=<unreadable>'
+}
+
 @test "a string cannot turn the rest of its line round" {
     printf '%s\n' '__attribute__((noipa)) void say(const char *s) { __asm__(""); } int main() { say("a\xe2\x80\xaez"); }' |
         gcc -O2 -g -xc - -o sayer
@@ -98,7 +105,9 @@ trace_values() {
 @test "the kernel's return probe gives results and globals too" {
     for MECHANISM in $MECHANISMS; do
         trace_values --uretprobe 'pay(long)%return $retval g_calls'
-        assert_lines 'pay%return $retval=7 g_calls=41'
+        calls=41
+        [[ $MECHANISM == bpf ]] || kernel_is_at_least 7.2 || calls='<unreadable>'
+        assert_lines "pay%return \$retval=7 g_calls=$calls"
     done
 }
 

@@ -112,7 +112,7 @@ END
     [[ $("${old[@]}" -D 'restock total') =~ \ total=\+[0-9]+\(%ip\):s32$ ]]
     [[ $("${old[@]}" -D 'negate%return total') =~ \ total=\+[0-9]+\(%ip\):s32$ ]]
     assert_refused 'before Linux 7.2' "${old[@]}" --uretprobe -D 'negate%return total'
-    printf '%s\n' 7.2 "$(uname -r)" | sort -CV || return 0
+    kernel_is_at_least 7.2 || return 0
 
     live
     cxxprobe -x "$PROGRAMS/gcc" --uretprobe -D 'negate%return total' | install_definitions
@@ -120,6 +120,16 @@ END
     assert_hits 1 total=11
     cxxprobe -x "$PROGRAMS/gcc" --uretprobe --export plan "$GROUP:imported=negate%return total"
     assert_refused 'a kernel before 7.2' "${old[@]}" --import plan
+}
+
+@test "for older kernels, strings come first and an event is narrower" {
+    local old=(setarch --uname-2.6 cxxprobe) wide=(x{1..4}='+0(%di):x64[64]')
+    "${old[@]:0:2}" true || skip "the kernel's release cannot be disguised"
+    [[ $("${old[@]}" -x "$PROGRAMS/gcc" -D 'handle r->next->id r->path:string $comm') =~ :0x[0-9a-f]+\ path[^\ ]+\ arg3=[^\ ]+\ id= ]]
+    assert_refused "2000 bytes" "${old[@]}" -x "$PROGRAMS/gcc" -D "handle ${wide[*]}"
+    kernel_is_at_least 5.16 || return 0
+    cxxprobe -q -x "$PROGRAMS/gcc" --export plan "handle ${wide[*]}"
+    assert_refused "2000 bytes" "${old[@]}" --import plan -D
 }
 
 @test "a library's global is read where the executable has copied it" {
@@ -305,6 +315,7 @@ END
     assert_hits 1 arg1=-7 arg2=-3 arg3=7 arg5=200 name=text
     record "$PWD/markers" '%indexed'
     assert_hits 1 'arg1=(none)' arg2=6
+    kernel_is_at_least 6.10 || return 0 # only BPF computes an address
     run -0 cxxprobe trace -x markers %indexed -- ./markers
     assert_contains "$output" 'arg1=8 arg2=6'
 }

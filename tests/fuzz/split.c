@@ -1,4 +1,4 @@
-/* Split DWARF. The input stands beside two programs of the seeds, as their .dwp and as their .dwo. */
+/* Split DWARF. The input stands beside a program of the seeds, as its .dwp and as its .dwo. */
 #include "support/support.h"
 #include <err.h>
 #include <unistd.h>
@@ -17,15 +17,14 @@ static void link_seed(const char *name, const char *input)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const char *const skeletons[] = {"gcc4", "clang5"};
+    /* Only the program that it was built with has the input's id. */
+    const char *skeleton = memmem(data, size, ".debug_loclists", strlen(".debug_loclists")) ? "clang5" : "gcc4";
     const char *input = fuzz_write_input(data, size);
-    for (size_t i = 0; i < G_N_ELEMENTS(skeletons); i++) {
-        if (access(skeletons[i], F_OK) != 0)
-            link_seed(skeletons[i], input);
-        g_autoptr(CxxprobeProgram) program = fuzz_open_path(skeletons[i]);
-        g_assert(program);
-        fuzz_question_program(program, fuzz_question_of(data, size));
-    }
+    if (access(skeleton, F_OK) != 0)
+        link_seed(skeleton, input);
+    g_autoptr(CxxprobeProgram) program = fuzz_open_path(skeleton);
+    g_assert(program);
+    fuzz_question_program(program, fuzz_question_of(data, size));
     return 0;
 }
 
