@@ -31,6 +31,12 @@ static void piece_clear(void *piece)
     cxp_formula_free(((CxpPiece *)piece)->formula);
 }
 
+void cxp_piece_lose(CxpPiece *self, const char *reason)
+{
+    cxp_formula_free(self->formula);
+    *self = (CxpPiece){.kind = CXP_PIECE_LOST, .bit_size = self->bit_size, .reason = reason};
+}
+
 CxpLocation *cxp_location_begin(void)
 {
     CxpLocation *self = g_array_new(false, false, sizeof(CxpPiece));

@@ -41,6 +41,14 @@ static inline CxpPiece *cxp_location_piece(const CxpLocation *self, size_t index
     return &g_array_index(self, CxpPiece, index);
 }
 
+/* Makes it a lost piece of the same size. */
+void cxp_piece_lose(CxpPiece *self, const char *reason);
+
+static inline bool cxp_piece_uses(const CxpPiece *self, uint64_t registers)
+{
+    return self->formula && (cxp_formula_registers(self->formula) & registers);
+}
+
 /* As cxp_formula_registers(), of all its pieces. */
 uint64_t cxp_location_registers(const CxpLocation *self);
 

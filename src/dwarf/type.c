@@ -14,6 +14,8 @@
 
 struct CxpTypes {
     CxpDwarf *dwarf;
+    CxpClassFinder find_quickly;
+    void *data;
     GHashTable *definitions; /* qualified name to Dwarf_Die, or to NULL if there is none */
 };
 
@@ -148,6 +150,7 @@ static CxpType describe(CxpDwarf *dwarf, Dwarf_Die *die, unsigned depth)
         type.kind = CXP_TYPE_CLASS;
         break;
     default:
+        type.is_damaged = !dwarf_hasattr(die, DW_AT_byte_size) && dwarf_tag(die) != DW_TAG_subroutine_type;
         break;
     }
     return type;
@@ -165,7 +168,7 @@ static CxpType type_of(CxpDwarf *dwarf, Dwarf_Die *owner, unsigned depth)
         if (!is_alias(dwarf_tag(&die)))
             return describe(dwarf, &die, depth);
     }
-    return (CxpType){.kind = CXP_TYPE_OTHER, .die = *owner};
+    return (CxpType){.kind = CXP_TYPE_OTHER, .is_damaged = true, .die = *owner};
 }
 
 CxpType cxp_type_of(CxpDwarf *dwarf, Dwarf_Die *owner)
@@ -182,10 +185,12 @@ CxpType cxp_type_target(CxpDwarf *dwarf, const CxpType *type)
     return cxp_type_of(dwarf, &row.die);
 }
 
-CxpTypes *cxp_types_new(CxpDwarf *dwarf)
+CxpTypes *cxp_types_new(CxpDwarf *dwarf, CxpClassFinder find_quickly, void *data)
 {
     CxpTypes *self = g_new0(CxpTypes, 1);
     self->dwarf = dwarf;
+    self->find_quickly = find_quickly;
+    self->data = data;
     self->definitions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     return self;
 }
@@ -198,13 +203,18 @@ void cxp_types_free(CxpTypes *self)
     g_free(self);
 }
 
+static uint64_t byte_size(CxpDwarf *dwarf, Dwarf_Die *die)
+{
+    return cxp_die_number(dwarf, die, DW_AT_byte_size, 0);
+}
+
 /* NULL too if there are several of different sizes: C lets each file have its own struct of a name. */
 static Dwarf_Die *choose_definition(CxpDwarf *dwarf, const GArray *candidates, const char *qualified)
 {
     g_autofree Dwarf_Die *chosen = NULL;
     for (guint i = 0; i < candidates->len; i++) {
         Dwarf_Die die = g_array_index(candidates, Dwarf_Die, i);
-        if (dwarf_hasattr(&die, DW_AT_declaration) || (chosen && dwarf_bytesize(chosen) == dwarf_bytesize(&die)))
+        if (dwarf_hasattr(&die, DW_AT_declaration) || (chosen && byte_size(dwarf, chosen) == byte_size(dwarf, &die)))
             continue;
         g_autofree char *name = cxp_scope_qualified_name(dwarf, &die);
         if (g_strcmp0(name, qualified) != 0)
@@ -226,10 +236,12 @@ bool cxp_types_complete(CxpTypes *self, CxpType *type, GError **error)
     void *definition = NULL;
     if (name && !strstr(qualified, "(anonymous namespace)") &&
         !g_hash_table_lookup_extended(self->definitions, qualified, NULL, &definition)) {
-        g_autoptr(GArray) candidates = cxp_dwarf_find_named(self->dwarf, tags, name, error);
-        if (!candidates)
+        g_autoptr(GArray) likely = self->find_quickly(self->data, name);
+        definition = choose_definition(self->dwarf, likely, qualified);
+        g_autoptr(GArray) all = definition ? NULL : cxp_dwarf_find_named(self->dwarf, tags, name, error);
+        if (!definition && !all)
             return false;
-        definition = choose_definition(self->dwarf, candidates, qualified);
+        definition = definition ? definition : choose_definition(self->dwarf, all, qualified);
         g_hash_table_insert(self->definitions, g_strdup(qualified), definition);
     }
     if (!definition)

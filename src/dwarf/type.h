@@ -22,6 +22,7 @@ typedef struct CxpType {
     CxpTypeKind kind;
     uint64_t size; /* 0 if unknown */
     bool is_signed;
+    bool is_damaged;    /* its reference leads nowhere, in a circle, or to what is no type */
     bool is_big_endian; /* GCC's scalar_storage_order */
     Dwarf_Die die;      /* unset for void */
     unsigned dimension; /* of an array: which of the DIE's it is */
@@ -39,7 +40,10 @@ bool cxp_attribute_constant(Dwarf_Attribute *attribute, uint64_t *number);
 /* Remembers the definitions of classes that are only declared where they are used, as Clang leaves most. */
 typedef struct CxpTypes CxpTypes;
 
-CxpTypes *cxp_types_new(CxpDwarf *dwarf);
+/* Some classes of that name, as Dwarf_Die, that can be found without a pass over all units. */
+typedef GArray *(*CxpClassFinder)(void *data, const char *name);
+
+CxpTypes *cxp_types_new(CxpDwarf *dwarf, CxpClassFinder find_quickly, void *data);
 void cxp_types_free(CxpTypes *self);
 
 /* Replaces a class's declaration with its definition from any unit, and leaves other types as they are. */

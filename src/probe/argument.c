@@ -134,7 +134,7 @@ static bool parse_path(CxpArgument *self, GError **error)
         g_array_append_val(self->accesses, access);
     }
     if (has_star)
-        g_array_append_vals(self->accesses, &(CxpAccess){.kind = CXP_ACCESS_INDEX}, 1);
+        g_array_append_vals(self->accesses, &(CxpAccess){.kind = CXP_ACCESS_INDEX, .is_star = true}, 1);
     if (*at == '(')
         return cxp_fail(error, CXXPROBE_ERROR_INVALID,
                         "'%s' calls a function, which a probe cannot do. Name the member that it returns.",

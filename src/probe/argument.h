@@ -21,6 +21,7 @@ typedef struct CxpAccess {
     CxpAccessKind kind;
     char *member;
     int64_t index;
+    bool is_star; /* the [0] that a leading * stands for */
 } CxpAccess;
 
 typedef struct CxpCast {

@@ -214,6 +214,15 @@ static void choose_aarch64(Passing *self, const Makeup *makeup)
     }
 }
 
+/* Compilers differ on empty classes. */
+static void choose_microsoft(Passing *self, const Makeup *makeup, const CxpType *type)
+{
+    bool fits = self->size <= WORD && !(self->size & (self->size - 1));
+    self->way = !fits ? WAY_POINTER : makeup->integers || makeup->floats ? WAY_REGISTERS : WAY_UNKNOWN;
+    self->is_float[0] = type->kind == CXP_TYPE_FLOAT;
+    self->is_integer[0] = !self->is_float[0];
+}
+
 static Passing passing_of(const CxpScene *scene, CxpType type)
 {
     Makeup makeup = {.scene = scene};
@@ -224,6 +233,8 @@ static Passing passing_of(const CxpScene *scene, CxpType type)
         /* [[clang::trivial_abi]] lets a class travel in registers whatever its members are. */
         bool is_exempt = cxp_die_number(scene->dwarf, &type.die, DW_AT_calling_convention, 0) == DW_CC_pass_by_value;
         passing.way = is_exempt ? WAY_UNKNOWN : WAY_POINTER;
+    } else if (makeup.visits && scene->convention == CXP_CONVENTION_MICROSOFT) {
+        choose_microsoft(&passing, &makeup, &type);
     } else if (makeup.visits && !makeup.is_unknown) {
         (scene->arch->machine == EM_X86_64 ? choose_x86_64 : choose_aarch64)(&passing, &makeup);
     }
@@ -249,6 +260,7 @@ static CxpLocation *in_registers(const Passing *passing, const uint8_t *register
 
 typedef struct Call {
     const CxpArch *arch;
+    bool is_microsoft;
     unsigned integers, floats; /* the registers taken so far */
     uint64_t stack_bytes;
 } Call;
@@ -270,12 +282,28 @@ static CxpLocation *take_pointer(Call *self)
         cxp_formula_load(take_stack(self, &(Passing){.size = WORD, .alignment = WORD}), WORD));
 }
 
+/* Each argument takes one word: a register of its own, or else a place on the stack beyond room for those. */
+static CxpLocation *take_microsoft(Call *self, const Passing *passing)
+{
+    static const uint8_t registers[CXP_MICROSOFT_REGISTERS] = {CXP_FIRST_MICROSOFT_ARGUMENT, 1, 8, 9};
+    uint64_t position = self->integers++;
+    bool is_pointer = passing->way == WAY_POINTER;
+    if (position < CXP_MICROSOFT_REGISTERS)
+        return is_pointer ? cxp_location_in_memory(cxp_formula_new(CXP_OP_REGISTER, registers[position]))
+                          : in_registers(passing, &registers[position]);
+    CxpFormula *word = cxp_formula_offset(cxp_formula_new(CXP_OP_REGISTER, self->arch->stack_pointer),
+                                          self->arch->entry_cfa_offset + position * WORD);
+    return cxp_location_in_memory(is_pointer ? cxp_formula_load(word, WORD) : word);
+}
+
 static CxpLocation *take(Call *self, const Passing *passing)
 {
     const CxpArch *arch = self->arch;
     bool is_aarch64 = arch->machine == EM_AARCH64, is_pair = passing->integers == 2 && passing->alignment > WORD;
     if (passing->way == WAY_UNKNOWN)
         return NULL;
+    if (self->is_microsoft)
+        return take_microsoft(self, passing);
     if (passing->way == WAY_POINTER)
         return take_pointer(self);
     if (is_aarch64 && is_pair)
@@ -297,6 +325,14 @@ static CxpLocation *take(Call *self, const Passing *passing)
     return cxp_location_in_memory(take_stack(self, passing));
 }
 
+/* Every convention returns a word in the same register. Under ms_abi, some wider numbers and vectors are in %xmm0. */
+static bool is_known_result(const CxpScene *scene, const CxpType *type, const Passing *passing)
+{
+    bool is_class = type->kind == CXP_TYPE_CLASS;
+    return passing->way != WAY_UNKNOWN && (scene->convention == CXP_CONVENTION_C || (!is_class && type->size <= WORD) ||
+                                           (is_class && scene->convention == CXP_CONVENTION_MICROSOFT));
+}
+
 /* On x86-64, the address of a result in memory is a first argument that the debug info does not list. */
 static bool take_result(Call *self, const CxpScene *scene)
 {
@@ -305,6 +341,10 @@ static bool take_result(Call *self, const CxpScene *scene)
     if (type.kind == CXP_TYPE_VOID || self->arch->result_address != self->arch->arguments[0])
         return true;
     Passing result = passing_of(scene, type);
+    if (self->is_microsoft) {
+        self->integers += result.way == WAY_POINTER;
+        return is_known_result(scene, &type, &result);
+    }
     if (result.has_x87 && result.way == WAY_STACK && type.kind != CXP_TYPE_CLASS)
         return true;
     self->integers += result.way != WAY_REGISTERS;
@@ -322,8 +362,8 @@ static bool is_of_another_variant(const CxpVariable *parameter)
 GPtrArray *cxp_convention_parameters(const CxpScene *scene)
 {
     GPtrArray *locations = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-    Call call = {.arch = scene->arch};
-    if (!take_result(&call, scene))
+    Call call = {.arch = scene->arch, .is_microsoft = scene->convention == CXP_CONVENTION_MICROSOFT};
+    if ((scene->convention != CXP_CONVENTION_C && !call.is_microsoft) || !take_result(&call, scene))
         return locations;
     for (guint i = 0; i < scene->variables->len && cxp_scene_variable(scene, i)->is_parameter; i++) {
         Dwarf_Die die = cxp_scene_variable(scene, i)->die;
@@ -347,8 +387,7 @@ CxpLocation *cxp_convention_result(const CxpScene *scene, const CxpType *type)
 {
     const CxpArch *arch = scene->arch;
     Passing passing = passing_of(scene, *type);
-    bool is_simple = type->kind != CXP_TYPE_CLASS && type->size <= WORD;
-    if (passing.way == WAY_UNKNOWN || (!scene->follows_c_convention && !is_simple))
+    if (!is_known_result(scene, type, &passing))
         return unreadable("has a type for which the calling convention is not known for sure. The registers can be "
                           "read by their names");
     if (passing.way == WAY_REGISTERS)
@@ -364,5 +403,15 @@ CxpLocation *cxp_convention_result(const CxpScene *scene, const CxpType *type)
 
 bool cxp_convention_passes_pointer(const CxpScene *scene, const CxpType *type)
 {
-    return type->kind == CXP_TYPE_CLASS && passing_of(scene, *type).way == WAY_POINTER;
+    return passing_of(scene, *type).way == WAY_POINTER;
+}
+
+bool cxp_convention_is_trivial_abi(const CxpScene *scene, const CxpType *type)
+{
+    Dwarf_Die die = type->die;
+    Makeup makeup = {.scene = scene};
+    if (type->kind == CXP_TYPE_CLASS &&
+        cxp_die_number(scene->dwarf, &die, DW_AT_calling_convention, 0) == DW_CC_pass_by_value)
+        visit_methods(&makeup, &die);
+    return makeup.has_address;
 }

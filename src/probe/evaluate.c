@@ -5,6 +5,7 @@
 #include "probe/globals.h"
 #include "probe/kept_result.h"
 #include "probe/members.h"
+#include "probe/parameters.h"
 #include <dwarf.h>
 #include <inttypes.h>
 
@@ -47,7 +48,7 @@ static bool access_member(CxpObject *object, CxpScene *scene, const CxpAccess *a
     bool is_arrow = access->kind == CXP_ACCESS_ARROW, is_own_object = object->is_never_null;
     /* perf knows a reference only as a pointer, so -> is let pass on one. */
     bool was_reference = object->type.kind == CXP_TYPE_REFERENCE;
-    if (!see_through_reference(object, scene, error) || (is_arrow && !cxp_members_unwrap(object, scene, error)))
+    if (!see_through_reference(object, scene, error) || (is_arrow && !cxp_members_unwrap(object, scene, false, error)))
         return false;
     bool is_pointer = object->type.kind == CXP_TYPE_POINTER || object->type.kind == CXP_TYPE_ARRAY;
     if (is_pointer && !is_arrow)
@@ -69,10 +70,11 @@ static bool access_member(CxpObject *object, CxpScene *scene, const CxpAccess *a
     return true;
 }
 
-static bool access_element(CxpObject *object, CxpScene *scene, int64_t index, GError **error)
+static bool access_element(CxpObject *object, CxpScene *scene, const CxpAccess *access, GError **error)
 {
+    int64_t index = access->index;
     bool was_reference = object->type.kind == CXP_TYPE_REFERENCE;
-    if (!see_through_reference(object, scene, error) || !cxp_members_unwrap(object, scene, error))
+    if (!see_through_reference(object, scene, error) || !cxp_members_unwrap(object, scene, !access->is_star, error))
         return false;
     if (was_reference && index == 0 && object->type.kind == CXP_TYPE_CLASS)
         return true;
@@ -84,15 +86,17 @@ static bool access_element(CxpObject *object, CxpScene *scene, int64_t index, GE
     return true;
 }
 
-static CxpLocation *locate_result(const CxpScene *scene, const CxpType *type)
+static CxpLocation *locate_result(CxpScene *scene, const CxpType *type)
 {
+    if (type->kind == CXP_TYPE_CLASS || type->size > sizeof(uint64_t))
+        cxp_parameters_settle_convention(scene);
     g_autoptr(CxpLocation) location = cxp_convention_result(scene, type);
     if (cxp_result_is_kept(scene, cxp_location_registers(location) & cxp_scene_general_registers(scene)))
         return g_steal_pointer(&location);
     return cxp_location_lost(CXP_RESULT_MAY_BE_DROPPED);
 }
 
-static CxpObject *result_of(const CxpScene *scene, GError **error)
+static CxpObject *result_of(CxpScene *scene, GError **error)
 {
     if (!cxp_scene_check_result(scene, error))
         return NULL;
@@ -155,7 +159,7 @@ CxpObject *cxp_evaluate(CxpScene *scene, const CxpArgument *argument, GError **e
         argument->kind == CXP_ARGUMENT_RESULT ? result_of(scene, error) : named(scene, argument->root, error);
     for (guint i = 0; object && i < argument->accesses->len; i++) {
         const CxpAccess *access = &g_array_index(argument->accesses, CxpAccess, i);
-        if (!(access->kind == CXP_ACCESS_INDEX ? access_element(object, scene, access->index, error)
+        if (!(access->kind == CXP_ACCESS_INDEX ? access_element(object, scene, access, error)
                                                : access_member(object, scene, access, error)))
             return NULL;
     }

@@ -243,15 +243,21 @@ static bool has_symbol_with(CxpSymbols *symbols, const char *text)
     return found->len > 0;
 }
 
+static uint64_t language_of(CxpDwarf *dwarf, Dwarf_Die *die)
+{
+    Dwarf_Die unit;
+    return dwarf_diecu(die, &unit, NULL, NULL) ? cxp_die_number(dwarf, &unit, DW_AT_language, 0) : 0;
+}
+
 static bool is_written_in_c(CxpProgram *program, const CxpInstance *instance)
 {
     CxpDwarf *dwarf = NULL;
     if (instance->has_die && cxp_program_dwarf(program, &dwarf, NULL)) {
         /* After link-time optimisation the code's own unit tells nothing of the source. */
-        Dwarf_Die die = instance->die, declaration = cxp_die_declaration(dwarf, &die), unit;
-        int language = dwarf_srclang(dwarf_diecu(&declaration, &unit, NULL, NULL));
-        if (language <= 0) /* a partial unit */
-            language = dwarf_srclang(dwarf_diecu(&die, &unit, NULL, NULL));
+        Dwarf_Die die = instance->die, declaration = cxp_die_declaration(dwarf, &die);
+        uint64_t language = language_of(dwarf, &declaration);
+        if (!language) /* a partial unit */
+            language = language_of(dwarf, &die);
         enum {
             LANG_C17 = 0x2c
         };

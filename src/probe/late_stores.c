@@ -1,10 +1,7 @@
 #include "probe/late_stores.h"
 
-#include <dwarf.h>
-
 enum {
     MAX_INSTRUCTIONS = 64,
-    MAX_BLOCK_DEPTH = 64,
 };
 
 typedef struct Store {
@@ -12,41 +9,12 @@ typedef struct Store {
     CxpMove move;
 } Store;
 
-/* Whose code it is */
-
-static bool find_inlined_call(Dwarf_Die *scope, uint64_t addr, unsigned depth, Dwarf_Die *call)
-{
-    Dwarf_Die child;
-    for (int end = dwarf_child(scope, &child); !end && depth < MAX_BLOCK_DEPTH; end = dwarf_siblingof(&child, &child)) {
-        int tag = dwarf_tag(&child);
-        if ((tag != DW_TAG_lexical_block && tag != DW_TAG_inlined_subroutine) || dwarf_haspc(&child, addr) <= 0)
-            continue;
-        *call = child;
-        return tag == DW_TAG_inlined_subroutine || find_inlined_call(&child, addr, depth + 1, call);
-    }
-    return false;
-}
-
-/* The line of the scene's function that the instruction belongs to, with all that it inlined; 0 if unknown. */
-static uint32_t line_at(CxpScene *scene, uint64_t addr)
-{
-    CxpLines *lines = cxp_program_lines(scene->program);
-    Dwarf_Die call;
-    if (find_inlined_call(&scene->function, addr, 0, &call))
-        return cxp_lines_called_at(lines, &call).line;
-    CxpLineTable *table = cxp_lines_table(lines, cxp_dwarf_unit_of(scene->dwarf, &scene->host), NULL);
-    CxpRow row = {0};
-    return table && cxp_line_table_row_at(table, addr, &row, NULL) ? row.line : 0;
-}
-
 static bool is_of_earlier_code(CxpScene *scene, uint64_t addr)
 {
     const CxpSite *site = scene->site;
     return !cxp_ranges_hold(site->instance->ranges, addr) ||
-           (site->kind == CXP_SITE_LINE && line_at(scene, addr) < site->position.line);
+           (site->kind == CXP_SITE_LINE && cxp_scene_position(scene, addr).line < site->position.line);
 }
-
-/* Where it writes */
 
 /* The stores that follow the site, as Store, whose addresses count from registers as they are at the site. */
 static GArray *find_stores(const CxpScene *scene)

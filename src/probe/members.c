@@ -195,25 +195,34 @@ static CxpObject *inner_of(const CxpObject *object, CxpScene *scene, Inner inner
     return enter_inner(copy, scene, inner) ? g_steal_pointer(&copy) : NULL;
 }
 
-bool cxp_members_unwrap(CxpObject *object, CxpScene *scene, GError **error)
+bool cxp_members_unwrap(CxpObject *object, CxpScene *scene, bool for_element, GError **error)
 {
     static const struct {
         const char *wrapper;
         Inner inner;
+        bool has_only_elements;
     } wrappers[] = {
-        {"unique_ptr", {"_Head_base<0", "_M_head_impl", CXP_TYPE_POINTER}},
-        {"unique_ptr", {"_Head_base<0UL", "_M_head_impl", CXP_TYPE_POINTER}},
-        {"unique_ptr", {"unique_ptr", "__ptr_", CXP_TYPE_POINTER}},
-        {"unique_ptr", {"__compressed_pair_elem", "__value_", CXP_TYPE_POINTER}},
-        {"shared_ptr", {"__shared_ptr", "_M_ptr", CXP_TYPE_POINTER}},
-        {"shared_ptr", {"shared_ptr", "__ptr_", CXP_TYPE_POINTER}},
-        {"shared_ptr", {"shared_ptr", "px", CXP_TYPE_POINTER}},
-        {"intrusive_ptr", {"intrusive_ptr", "px", CXP_TYPE_POINTER}},
-        {"array", {"array", "_M_elems", CXP_TYPE_ARRAY}},
-        {"array", {"array", "__elems_", CXP_TYPE_ARRAY}},
+        {"unique_ptr", {"_Head_base<0", "_M_head_impl", CXP_TYPE_POINTER}, false},
+        {"unique_ptr", {"_Head_base<0UL", "_M_head_impl", CXP_TYPE_POINTER}, false},
+        {"unique_ptr", {"unique_ptr", "__ptr_", CXP_TYPE_POINTER}, false},
+        {"unique_ptr", {"__compressed_pair_elem", "__value_", CXP_TYPE_POINTER}, false},
+        {"shared_ptr", {"__shared_ptr", "_M_ptr", CXP_TYPE_POINTER}, false},
+        {"shared_ptr", {"shared_ptr", "__ptr_", CXP_TYPE_POINTER}, false},
+        {"shared_ptr", {"shared_ptr", "px", CXP_TYPE_POINTER}, false},
+        {"intrusive_ptr", {"intrusive_ptr", "px", CXP_TYPE_POINTER}, false},
+        {"array", {"array", "_M_elems", CXP_TYPE_ARRAY}, false},
+        {"array", {"array", "__elems_", CXP_TYPE_ARRAY}, false},
+        {"vector", {NULL, "_M_start", CXP_TYPE_POINTER}, true},
+        {"vector", {NULL, "__begin_", CXP_TYPE_POINTER}, true},
+        {"span", {"span", "_M_ptr", CXP_TYPE_POINTER}, true},
+        {"span", {"span", "__data_", CXP_TYPE_POINTER}, true},
+        {"span", {"span", "__data", CXP_TYPE_POINTER}, true},
     };
+    /* Its elements are bits. */
+    if (is_standard(scene, &object->type, "vector<bool"))
+        return true;
     for (size_t i = 0; i < G_N_ELEMENTS(wrappers); i++) {
-        if (!is_standard(scene, &object->type, wrappers[i].wrapper))
+        if ((wrappers[i].has_only_elements && !for_element) || !is_standard(scene, &object->type, wrappers[i].wrapper))
             continue;
         if (!cxp_object_complete(object, scene, error))
             return false;

@@ -9,9 +9,9 @@ bool cxp_members_select(CxpObject *object, CxpScene *scene, const char *name, bo
 /* The names that it could have been, for a message. */
 char *cxp_members_names(const CxpScene *scene, const CxpType *type);
 
-/* Turns a unique_ptr, shared_ptr or intrusive_ptr into the pointer in it, and a std::array into its array. Others stay.
- */
-bool cxp_members_unwrap(CxpObject *object, CxpScene *scene, GError **error);
+/* Turns a unique_ptr, shared_ptr or intrusive_ptr into the pointer in it, and a std::array into its array; and
+ * @for_element, a vector or span into the pointer to its first. Others stay. */
+bool cxp_members_unwrap(CxpObject *object, CxpScene *scene, bool for_element, GError **error);
 
 /* Where a std::string, a std::string_view or Rust's &str has its text. What it does not have is NULL. */
 typedef struct CxpStringParts {

@@ -180,6 +180,27 @@ uint64_t cxp_prologue_filled_at(const CxpScene *scene, int32_t cfa_offset, uint8
     return filled_at(&machine, cfa_offset, size);
 }
 
+bool cxp_prologue_takes(const CxpScene *scene, uint64_t registers)
+{
+    uint64_t addr = scene->site->instance->host_entry;
+    for (unsigned steps = 0;
+         steps < MAX_STEPS && registers && cxp_ranges_hold(scene->site->instance->host_ranges, addr); steps++) {
+        CxpBytes code = cxp_binary_bytes_at(cxp_program_binary(scene->program), addr);
+        CxpInstruction instruction;
+        if (!scene->arch->decode(code, addr, &instruction))
+            return false;
+        CxpEffects effects = scene->arch->effects(code, addr);
+        if (effects.read_registers & registers)
+            return true;
+        if (instruction.control == CXP_CONTROL_NEXT || instruction.control == CXP_CONTROL_BRANCH)
+            registers &= ~effects.changed_registers;
+        else if (instruction.control != CXP_CONTROL_CALL)
+            return false;
+        addr += instruction.length;
+    }
+    return false;
+}
+
 bool cxp_prologue_skip(const CxpScene *scene, uint64_t addr, CxpSite *moved)
 {
     CxpFlow *flow = cxp_scene_flow(scene);

@@ -16,5 +16,9 @@ CxpSlotState cxp_prologue_slot_state(const CxpScene *scene, int32_t cfa_offset, 
 /* The address after the instruction that completes the slot; 0 if none writes to it. */
 uint64_t cxp_prologue_filled_at(const CxpScene *scene, int32_t cfa_offset, uint8_t size);
 
+/* Whether the code from the entry on reads one of @registers before it has set it, if it takes no branch. Calls do not
+ * count as setting it: a profiler's leaves the arguments alone. */
+bool cxp_prologue_takes(const CxpScene *scene, uint64_t registers);
+
 /* Makes @moved the scene's entry site as it is at @addr. False unless each call gets there exactly once. */
 bool cxp_prologue_skip(const CxpScene *scene, uint64_t addr, CxpSite *moved);

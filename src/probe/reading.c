@@ -522,7 +522,7 @@ static bool add_object(Job *self, CxpObject *object, const char *name, const Cxp
     guint values = self->reading.values->len, guards = self->reading.guards->len;
     if (self->visits++ > 2 * MAX_VISITS)
         return refuse_type(self, object, "is nested too deeply", error);
-    if (cxp_members_unwrap(object, self->reading.scene, error) && add_by_type(self, object, name, cast, error))
+    if (cxp_members_unwrap(object, self->reading.scene, false, error) && add_by_type(self, object, name, cast, error))
         return true;
     g_ptr_array_set_size(self->reading.values, (gint)values);
     g_ptr_array_set_size(self->reading.guards, (gint)guards);

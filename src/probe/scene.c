@@ -2,10 +2,14 @@
 #include "base/error.h"
 #include "dwarf/die.h"
 #include "dwarf/location_list.h"
+#include "dwarf/scope.h"
 #include "probe/field.h"
+#include "program/catalog.h"
 #include <dwarf.h>
+#include <elf.h>
 
 #define MAX_LOOK_AHEAD 64
+#define MAX_CONSTRUCTORS 16
 
 /* Variables */
 
@@ -133,6 +137,24 @@ static const char *producer_of(Dwarf_Die *die)
     return producer ? producer : "";
 }
 
+static bool is_by_clang(const char *producer)
+{
+    return strstr(producer, "clang") && !strstr(producer, "rustc");
+}
+
+static CxpConvention stated_convention(CxpScene *self)
+{
+    enum {
+        CC_LLVM_WIN64 = 0xc1
+    };
+    uint64_t stated = cxp_die_number(self->dwarf, &self->function, DW_AT_calling_convention, DW_CC_normal);
+    if (stated == CC_LLVM_WIN64 && self->arch->machine == EM_X86_64)
+        return CXP_CONVENTION_MICROSOFT;
+    return stated == DW_CC_normal   ? CXP_CONVENTION_C
+           : stated == DW_CC_nocall ? CXP_CONVENTION_CHANGED
+                                    : CXP_CONVENTION_OTHER;
+}
+
 /* GCC records its options. LLVM describes the calls of a function just if it has optimised it. */
 static void identify_compiler(CxpScene *self)
 {
@@ -143,16 +165,18 @@ static void identify_compiler(CxpScene *self)
     else
         self->is_optimised =
             dwarf_hasattr(&self->host, DW_AT_call_all_calls) || dwarf_hasattr(&self->host, DW_AT_GNU_all_call_sites);
-    self->is_optimised |= has_location_lists(self);
+    /* From DWARF 5 on, Clang always does, and has lists without optimisation too. */
+    const CxpUnit *unit = cxp_dwarf_unit_of(self->dwarf, &self->host);
+    if (!is_by_clang(producer) || !unit || unit->version < 5)
+        self->is_optimised |= has_location_lists(self);
 
     Dwarf_Die source = most_abstract(self, self->function);
     const char *language = producer_of(&source);
     /* What dwz has moved is in a unit that names no compiler. */
     language = *language ? language : producer;
-    self->follows_c_convention =
-        (g_str_has_prefix(language, "GNU C") || g_str_has_prefix(language, "GNU GIMPLE") ||
-         (strstr(language, "clang") && !strstr(language, "rustc"))) &&
-        cxp_die_number(self->dwarf, &self->function, DW_AT_calling_convention, DW_CC_normal) == DW_CC_normal;
+    bool is_c =
+        g_str_has_prefix(language, "GNU C") || g_str_has_prefix(language, "GNU GIMPLE") || is_by_clang(language);
+    self->convention = is_c ? stated_convention(self) : CXP_CONVENTION_OTHER;
 }
 
 /* With -g1, and in assembly, functions are described without their types, so they look like void f(void). */
@@ -169,17 +193,38 @@ static bool has_types(const CxpScene *self)
     return dwarf_tag(&root) == DW_TAG_partial_unit;
 }
 
+/* Compilers describe a class in the units that have its constructors or its virtual methods, and the index knows the
+ * former by the class's name. */
+static GArray *classes_with_constructors(void *program, const char *name)
+{
+    GArray *classes = g_array_new(false, false, sizeof(Dwarf_Die));
+    const GArray *records = cxp_catalog_with_key(program, cxp_name_key(name), NULL);
+    CxpDwarf *dwarf = NULL;
+    cxp_program_dwarf(program, &dwarf, NULL);
+    for (guint i = 0; records && i < MIN(records->len, MAX_CONSTRUCTORS); i++) {
+        const CxpRecord *record = &g_array_index(records, CxpRecord, i);
+        Dwarf_Die die;
+        if (!cxp_dwarf_die(dwarf, record->unit, record->die_offset, &die, NULL))
+            continue;
+        die = cxp_die_declaration(dwarf, &die);
+        if (cxp_scope_parent(dwarf, &die, &die) && g_strcmp0(cxp_die_name(dwarf, &die), name) == 0)
+            g_array_append_val(classes, die);
+    }
+    return classes;
+}
+
 static void *new_types(CxpProgram *program)
 {
     CxpDwarf *dwarf = NULL;
     cxp_program_dwarf(program, &dwarf, NULL);
-    return cxp_types_new(dwarf);
+    return cxp_types_new(dwarf, classes_with_constructors, program);
 }
 
-bool cxp_scene_init(CxpScene *self, CxpProgram *program, const CxpSite *site, GError **error)
+bool cxp_scene_init(CxpScene *self, CxpProgram *program, const CxpSite *site, const char *source_dir, GError **error)
 {
     *self = (CxpScene){.program = program,
                        .site = site,
+                       .source_dir = source_dir,
                        .arch = cxp_arch_for(cxp_binary_machine(cxp_program_binary(program)), error),
                        .variables = g_array_new(false, false, sizeof(CxpVariable))};
     if (!self->arch || !site->instance || !site->instance->has_die)
@@ -203,6 +248,28 @@ void cxp_scene_clear(CxpScene *self)
     g_clear_pointer(&self->variables, g_array_unref);
     g_clear_pointer(&self->passed, g_ptr_array_unref);
     g_clear_pointer(&self->stores, g_array_unref);
+}
+
+CxpScene cxp_scene_at_entry(const CxpScene *self, CxpSite *site)
+{
+    const CxpInstance *instance = self->site->instance;
+    *site = (CxpSite){.kind = CXP_SITE_ENTRY,
+                      .addr = instance->entry,
+                      .instance = instance,
+                      .meant_addr = instance->entry,
+                      .view = CXP_NO_VIEW,
+                      .at_entry = instance->kind != CXP_INSTANCE_INLINED};
+    CxpScene scene = *self;
+    scene.site = site;
+    scene.passed = NULL;
+    scene.stores = NULL;
+    return scene;
+}
+
+CxpType cxp_scene_type(const CxpScene *self, const CxpVariable *variable)
+{
+    Dwarf_Die die = variable->die;
+    return cxp_type_of(self->dwarf, &die);
 }
 
 const CxpVariable *cxp_scene_find(const CxpScene *self, const char *name)
@@ -233,11 +300,53 @@ bool cxp_scene_is_exit(const CxpScene *self)
     return kind == CXP_SITE_RETURN || kind == CXP_SITE_TAIL_CALL || kind == CXP_SITE_URETPROBE;
 }
 
+/* Optimised, a later line may start at the entry too, and parameters may have been assigned to before it. */
+bool cxp_scene_stands_for_call(const CxpScene *self)
+{
+    const CxpSite *site = self->site;
+    if (!site->at_entry || site->instance->kind == CXP_INSTANCE_INLINED || cxp_scene_is_exit(self))
+        return false;
+    return site->kind != CXP_SITE_LINE || !self->is_optimised ||
+           site->position.line <= site->instance->function->declared.line;
+}
+
 bool cxp_scene_is_exported(const CxpScene *self)
 {
     CxpSymbols *symbols = cxp_binary_symbols(cxp_program_binary(self->program), NULL);
     g_autoptr(GPtrArray) names = symbols ? cxp_symbols_starting_at(symbols, self->site->instance->entry) : NULL;
     return names && names->len && !((const CxpSymbol *)names->pdata[0])->is_local;
+}
+
+static bool find_inlined_call(Dwarf_Die *scope, uint64_t addr, unsigned depth, Dwarf_Die *call)
+{
+    Dwarf_Die child;
+    for (int end = dwarf_child(scope, &child); !end && depth < CXP_MAX_DIE_DEPTH;
+         end = dwarf_siblingof(&child, &child)) {
+        int tag = dwarf_tag(&child);
+        if ((tag != DW_TAG_lexical_block && tag != DW_TAG_inlined_subroutine) || dwarf_haspc(&child, addr) <= 0)
+            continue;
+        *call = child;
+        return tag == DW_TAG_inlined_subroutine || find_inlined_call(&child, addr, depth + 1, call);
+    }
+    return false;
+}
+
+bool cxp_scene_inlined_call(const CxpScene *self, uint64_t addr, Dwarf_Die *call)
+{
+    Dwarf_Die function = self->function;
+    return find_inlined_call(&function, addr, 0, call);
+}
+
+CxpPosition cxp_scene_position(const CxpScene *self, uint64_t addr)
+{
+    CxpLines *lines = cxp_program_lines(self->program);
+    Dwarf_Die call;
+    if (cxp_scene_inlined_call(self, addr, &call))
+        return cxp_lines_called_at(lines, &call);
+    CxpLineTable *table = cxp_lines_table(lines, cxp_dwarf_unit_of(self->dwarf, &self->host), NULL);
+    CxpRow row = {0};
+    return table && cxp_line_table_row_at(table, addr, &row, NULL) ? cxp_lines_position(lines, table, &row)
+                                                                   : (CxpPosition){0};
 }
 
 /* Sites come in address order, so those of one host follow each other. */

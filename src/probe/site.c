@@ -58,6 +58,7 @@ static CxpSites *take_sites(CxpFindings *findings)
 {
     CxpSites *self = g_new(CxpSites, 1);
     self->sites = g_steal_pointer(&findings->sites);
+    self->source_dir = g_strdup(findings->options->source_dir);
     self->owned = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_ptr_array_add(self->owned, g_steal_pointer(&findings->matches));
     g_ptr_array_add(self->owned, g_steal_pointer(&findings->instances));
@@ -110,5 +111,6 @@ void cxp_sites_free(CxpSites *self)
         return;
     g_array_unref(self->sites);
     g_ptr_array_unref(self->owned);
+    g_free(self->source_dir);
     g_free(self);
 }

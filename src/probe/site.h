@@ -65,6 +65,7 @@ typedef struct CxpSites {
     /* CxpSite, in address order; never empty. Two share an address only if they are of different functions.
      * A function's sites are all CXP_SITE_URETPROBE or none. */
     GArray *sites;
+    char *source_dir; /* as in the options: values look at the sources too */
     GPtrArray *owned; /* what they point to, besides the program */
 } CxpSites;
 

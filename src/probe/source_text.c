@@ -41,7 +41,7 @@ static GPtrArray *split_lines(char *bytes, size_t size)
     return lines;
 }
 
-CxpSourceText *cxp_source_text_read(CxpProgram *program, const char *recorded_path, const char *source_dir,
+CxpSourceText *cxp_source_text_load(CxpProgram *program, const char *recorded_path, const char *source_dir,
                                     GError **error)
 {
     const CxpBinary *binary = cxp_program_binary(program);
@@ -68,10 +68,18 @@ CxpSourceText *cxp_source_text_read(CxpProgram *program, const char *recorded_pa
         return NULL;
     }
     self->lines = size ? split_lines(self->bytes, size) : g_ptr_array_new();
-    if (!source_dir && status.st_mtime > cxp_elf_file_stat(cxp_binary_file(binary))->st_mtime)
+    self->may_have_changed = !source_dir && status.st_mtime > cxp_elf_file_stat(cxp_binary_file(binary))->st_mtime;
+    return g_steal_pointer(&self);
+}
+
+CxpSourceText *cxp_source_text_read(CxpProgram *program, const char *recorded_path, const char *source_dir,
+                                    GError **error)
+{
+    CxpSourceText *self = cxp_source_text_load(program, recorded_path, source_dir, error);
+    if (self && self->may_have_changed)
         cxp_note(cxp_program_listener(program), CXXPROBE_NOTE_WARNING,
                  "%s is newer than the program, so its lines may have moved.", self->path);
-    return g_steal_pointer(&self);
+    return self;
 }
 
 void cxp_source_text_free(CxpSourceText *self)

@@ -8,10 +8,14 @@ typedef struct CxpSourceText {
     char *path;       /* where it was found */
     GPtrArray *lines; /* without their ends or a byte order mark; line 1 is the first */
     char *bytes;
+    bool may_have_changed; /* it was found without -s, and is newer than the program */
 } CxpSourceText;
 
 /* Looks under @source_dir if that is not NULL, dropping leading parts of @recorded_path until a file is found. */
 CxpSourceText *cxp_source_text_read(CxpProgram *program, const char *recorded_path, const char *source_dir,
+                                    GError **error);
+/* The same, without a warning if it may have changed. */
+CxpSourceText *cxp_source_text_load(CxpProgram *program, const char *recorded_path, const char *source_dir,
                                     GError **error);
 void cxp_source_text_free(CxpSourceText *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpSourceText, cxp_source_text_free)

@@ -3,6 +3,8 @@
 
 /* The rows of call frame information that are read to find the end of a prologue. */
 #define MAX_ROWS 256
+/* Those that it takes to push every register. */
+#define MAX_SAVING_ROWS 16
 
 static CxpFormula *register_plus(uint64_t number, uint64_t offset)
 {
@@ -23,6 +25,18 @@ static CxpFormula *cfa_of(Dwarf_Frame *frame)
     return NULL;
 }
 
+bool cxp_stack_frame_row(const CxpScene *scene, uint64_t addr, CxpFrameRow *row)
+{
+    g_autofree Dwarf_Frame *frame = cxp_dwarf_frame_at(scene->dwarf, addr);
+    g_autoptr(CxpFormula) cfa = cfa_of(frame);
+    uint64_t number = 0;
+    *row = (CxpFrameRow){.range.start = addr};
+    if (!cfa || !cxp_formula_as_register(cfa, &number, &row->depth) || number >= scene->arch->register_count)
+        return false;
+    row->base_register = (uint8_t)number;
+    return dwarf_frame_info(frame, NULL, &row->range.end, NULL) >= 0;
+}
+
 CxpFormula *cxp_stack_frame_address(const CxpScene *scene)
 {
     const CxpSite *site = scene->site;
@@ -35,13 +49,30 @@ CxpFormula *cxp_stack_frame_address(const CxpScene *scene)
     return cfa_of(frame);
 }
 
+static bool saves(Dwarf_Frame *frame, int number)
+{
+    Dwarf_Op storage[3], *rule = NULL;
+    size_t length = 0;
+    return dwarf_frame_register(frame, number, storage, &rule, &length) == 0 && length;
+}
+
 static bool saves_registers(const CxpArch *arch, Dwarf_Frame *frame)
 {
-    for (int number = 0; number < arch->register_count; number++) {
-        Dwarf_Op storage[3], *rule = NULL;
-        size_t length = 0;
-        if (number != arch->stack_pointer && dwarf_frame_register(frame, number, storage, &rule, &length) == 0 &&
-            length)
+    for (int number = 0; number < arch->register_count; number++)
+        if (number != arch->stack_pointer && saves(frame, number))
+            return true;
+    return false;
+}
+
+bool cxp_stack_frame_saves_arguments(const CxpScene *scene)
+{
+    const CxpInstance *instance = scene->site->instance;
+    Dwarf_Addr addr = instance->host_entry;
+    for (unsigned rows = 0; rows < MAX_SAVING_ROWS && cxp_ranges_hold(instance->host_ranges, addr); rows++) {
+        g_autofree Dwarf_Frame *frame = cxp_dwarf_frame_at(scene->dwarf, addr);
+        if (!frame || dwarf_frame_info(frame, NULL, &addr, NULL) < 0)
+            return false;
+        if (saves(frame, scene->arch->arguments[0]) || saves(frame, scene->arch->arguments[1]))
             return true;
     }
     return false;

@@ -34,6 +34,7 @@ typedef struct Gap {
 typedef struct Resolver {
     CxpProgram *program;
     CxpValueMode mode;
+    const char *source_dir;
     GPtrArray *arguments; /* owns those of the requests */
     GArray *requests;
     GPtrArray *gaps; /* in the order of their discovery */
@@ -51,10 +52,11 @@ static void gap_free(gpointer data)
     g_free(data);
 }
 
-static Resolver resolver_new(CxpProgram *program, CxpValueMode mode)
+static Resolver resolver_new(CxpProgram *program, CxpValueMode mode, const char *source_dir)
 {
     Resolver self = {.program = program,
                      .mode = mode,
+                     .source_dir = source_dir,
                      .arguments = g_ptr_array_new_with_free_func((GDestroyNotify)cxp_argument_free),
                      .requests = g_array_new(false, false, sizeof(Request)),
                      .gaps = g_ptr_array_new_with_free_func(gap_free),
@@ -315,7 +317,7 @@ static GPtrArray *values_at(Resolver *self, const CxpSite *site, GError **error)
     g_autoptr(GPtrArray) guards = new_values();
     g_autoptr(GPtrArray) labelled = g_ptr_array_new();
     g_auto(CxpScene) scene = {0};
-    if (self->requests->len && !cxp_scene_init(&scene, self->program, site, error))
+    if (self->requests->len && !cxp_scene_init(&scene, self->program, site, self->source_dir, error))
         return NULL;
     CxpReading reading = {&scene, self->mode, values, guards};
     size_t operands = site->kind == CXP_SITE_MARKER ? cxp_marker_operand_count(site) : 0;
@@ -354,7 +356,7 @@ static gboolean is_present_under(gconstpointer value, gconstpointer name)
 /* A try that leaves no trace in @self. */
 static GPtrArray *try_site(const Resolver *self, const CxpSite *site)
 {
-    g_auto(Resolver) trial = resolver_new(self->program, self->mode);
+    g_auto(Resolver) trial = resolver_new(self->program, self->mode, self->source_dir);
 
     for (guint i = 0; i < self->requests->len; i++)
         g_array_append_vals(trial.requests, &(Request){.argument = g_array_index(self->requests, Request, i).argument},
@@ -376,7 +378,7 @@ static void move_if_better(const Resolver *self, CxpSite *site)
 {
     g_auto(CxpScene) scene = {0};
     if (!self->requests->len || site->kind != CXP_SITE_ENTRY || !site->at_entry || names_registers(self) ||
-        !cxp_scene_init(&scene, self->program, site, NULL) || !scene.dwarf || scene.is_optimised)
+        !cxp_scene_init(&scene, self->program, site, self->source_dir, NULL) || !scene.dwarf || scene.is_optimised)
         return;
     CxpSite moved;
     if (!cxp_prologue_skip(&scene, cxp_locate_end_of_prologue(&scene), &moved))
@@ -457,7 +459,7 @@ static void tell_of_gaps(const Resolver *self, const CxpSpec *spec, guint site_c
 GPtrArray *cxp_values_resolve(CxpProgram *program, const CxpSpec *spec, CxpSites *sites, CxpValueMode mode,
                               GError **error)
 {
-    g_auto(Resolver) self = resolver_new(program, mode);
+    g_auto(Resolver) self = resolver_new(program, mode, sites->source_dir);
     if (!add_requests(&self, spec, sites, error))
         return NULL;
     g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);

@@ -1,14 +1,15 @@
 #include "probe/variable_list.h"
 #include "base/error.h"
+#include "base/note.h"
 #include "dwarf/die.h"
 #include "dwarf/scope.h"
 #include "dwarf/type_name.h"
 #include "name/filter.h"
-
 #include "probe/globals.h"
 #include "probe/locate.h"
 #include "probe/reading.h"
 #include <dwarf.h>
+#include <inttypes.h>
 
 typedef struct List {
     CxxprobeVariableList shown;
@@ -102,6 +103,10 @@ static bool add_variable(const Lister *self, const CxpVariable *variable, Cxxpro
         g_propagate_error(error, g_steal_pointer(&failure));
         return false;
     }
+    if (object && object->type.is_damaged)
+        cxp_note(cxp_program_listener(self->scene->program), CXXPROBE_NOTE_WARNING,
+                 "The type of '%s' at 0x%" PRIx64 " is damaged in the debug info, so it cannot be fetched.",
+                 variable->name, self->scene->site->addr);
     if (!(object && can_fetch(self->scene, object, &failure)) && (is_global || !self->options->ranges))
         return true;
     g_autofree char *type_name = cxp_type_name(dwarf, cxp_die_reference(dwarf, &die, DW_AT_type, &type) ? &type : NULL);
@@ -151,7 +156,7 @@ static bool add_variables(const Lister *self, GError **error)
 static bool add_site(Lister lister, CxpProgram *program, const CxpSite *site, GError **error)
 {
     g_auto(CxpScene) scene = {0};
-    if (!cxp_scene_init(&scene, program, site, error))
+    if (!cxp_scene_init(&scene, program, site, lister.options->source_dir, error))
         return false;
     if (!scene.dwarf)
         return true;

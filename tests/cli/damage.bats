@@ -92,6 +92,8 @@ EOF
         run --separate-stderr capped -x units -D 'work value'
         assert_equal "$(grep -c value= <<<"$output")" 1
         assert_contains "$stderr" "not recorded at 1 of 2 sites"
+        run -0 --separate-stderr capped -x units -V work
+        assert_contains "$stderr" "The type of 'value' at"
     done
 }
 

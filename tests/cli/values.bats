@@ -141,7 +141,19 @@ END
 }
 
 @test "a class that is only declared takes its layout from another unit" {
-    check_all 'declared o->handle' 1 handle=18
+    check_all 'declared o->handle b->part' 1 handle=18 part=19
+}
+
+@test "an element of a vector or a span" {
+    local library
+    live
+    for library in libstdc++ libc++; do
+        clang++ -O2 -g -std=c++20 -stdlib=$library -fstandalone-debug "$FIXTURES/values/containers.cpp" -o containers
+        record "$PWD/containers" 'contained n=numbers[1] points[0].y s=some[1]'
+        assert_hits 1 n=-2 y=5 s=3
+        assert_contains "$(fields containers 'contained *numbers')" '=+8(%di):x64'
+        assert_refused 'is no array' cxxprobe -x containers -D 'contained flags[1]'
+    done
 }
 
 @test "std::string is text, and a string_view its length and bytes" {
@@ -365,16 +377,66 @@ END
     assert_contains "$(cxxprobe -x "$PROGRAMS/gcc" --json --range -V scaled | jq -r '.. | .absence? | strings')" floating-point
 }
 
-@test "unoptimised: parameters under ms_abi, and in a frame that a push has made" {
-    [[ $(uname -m) == x86_64 ]] || skip "the conventions are x86-64's"
+@test "unoptimised: parameters in a frame that a push has made" {
+    [[ $(uname -m) == x86_64 ]] || skip "the prologue is x86-64's"
     live
-    for compiler in g++ clang++; do
-        build "frames-$compiler" $compiler -O0 -g -mno-red-zone values/frames.cpp
-        record "$PROGRAMS/frames-$compiler" 'foreign $params'
-        assert_hits 1 a=11 b=-12 c=13 d=14 e=15 f=16
-        record "$PROGRAMS/frames-$compiler" 'narrow $params'
-        assert_hits 1 a=21 b=-22
+    clang++ -O0 -g -mno-red-zone "$FIXTURES/values/frames.cpp" -o frames
+    record "$PWD/frames" 'narrow $params'
+    assert_hits 1 a=21 b=-22
+}
+
+@test "ms_abi: parameters and results, though GCC does not record it" {
+    local compiler
+    [[ $(uname -m) == x86_64 ]] || skip "the convention is x86-64's"
+    live
+    for compiler in 'g++ -O0' 'g++ -O0 -pg' 'g++ -O0 -pg -fstack-protector-all' 'g++ -O2' 'clang++ -O0' 'clang++ -O2'; do
+        echo "$compiler"
+        $compiler -g "$FIXTURES/values/frames.cpp" -o frames
+        cxxprobe -x frames -D 'foreign $params' -D 'widened by span.first far.last' -D 'widened%return r=$retval' \
+            -D 'fixed%return r=$retval' | install_definitions
+        record_group "$GROUP" ./frames
+        remove_probes "$GROUP" /nowhere
+        assert_equal "$(cut -d' ' -f3- hits)" \
+            "$(printf '%s\n' 'a=11 b=-12 c=13 d=14 e=15 f=16' 'by=1 first=3 last=6' 'r_first=2 r_last=7' 'r_first=31 r_last=32')"
     done
-    build frames-profiled g++ -O0 -g -pg values/frames.cpp
-    assert_refused "has yet to be put in its place" cxxprobe -x "$PROGRAMS/frames-profiled" -D 'foreign a'
+}
+
+@test "an assignment that needs no code never shows the wrong one of its two values" {
+    local compiler point name wanted
+    live
+    for compiler in g++ 'g++ -gno-variable-location-views' clang++; do
+        $compiler -O2 -g "$FIXTURES/values/assigned.cpp" -o assigned
+        record "$PWD/assigned" 'kept n'
+        assert_hits 1 n=3
+        while read -r point name wanted; do
+            echo "$compiler: $point"
+            if cxxprobe -x assigned -D "$point $name" 2>errors; then
+                record "$PWD/assigned" "$point n=$name"
+                assert_hits 1 "n=$wanted"
+            else
+                assert_contains "$(<errors)" "Cannot record $name"
+            fi
+        done <<'END'
+first n 3
+lent n 3
+later n 3
+later:2 n 3
+local n 3
+inverted n 3
+inverted:3 n 65532
+opened:3 handle.n 3
+stacked:4 pair.second 6
+END
+    done
+}
+
+@test "a constant that may be the function's own needs the source" {
+    mkdir src
+    cp "$FIXTURES/values/assigned.cpp" src
+    clang++ -O2 -g src/assigned.cpp -o assigned
+    mv src moved
+    assert_refused 'only the source can tell' cxxprobe -x assigned -D 'kept n'
+    assert_contains "$(cxxprobe -x assigned -s moved -D 'kept n')" 'n=\3:s32'
+    assert_refused 'a new value' cxxprobe -x assigned -s moved -D 'first n'
+    assert_equal "$(fields assigned 'use n')" 'n=%di:s32'
 }

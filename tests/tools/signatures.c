@@ -40,18 +40,21 @@ typedef enum Form {
     STRUCT_POINTER,
     STRUCT_REFERENCE,
     UNIQUE_POINTER,
+    SHARED_POINTER,
     C_STRING,
     STRING,
     STRING_REFERENCE,
     STRING_VIEW,
+    VECTOR,
     FILLER, /* it only takes up registers or stack */
 } Form;
 
 typedef enum Use {
     READ,
     UNUSED,
+    REPLACED, /* given a new value without having been read */
     ESCAPES,
-    CHANGED,
+    CHANGED, /* by the first statement */
 } Use;
 
 typedef enum Linkage {
@@ -65,7 +68,8 @@ typedef enum Linkage {
 typedef struct Parameter {
     Form form;
     Use use;
-    int type; /* among the scalars, the structs or the fillers */
+    int type;   /* among the scalars, the structs or the fillers */
+    int change; /* among the changes */
     char name[8];
 } Parameter;
 
@@ -74,6 +78,7 @@ typedef struct Function {
     Parameter parameters[MAX_PARAMETERS], result, object;
     bool has_result, is_method;
     Linkage linkage;
+    const char *convention;
 } Function;
 
 typedef struct Generator {
@@ -87,12 +92,34 @@ static const char *const linkages[] = {[EXTERNAL] = "__attribute__((noinline))",
                                        [LOCAL_INLINABLE] = "static",
                                        [INLINED] = "static inline __attribute__((always_inline))",
                                        [EXTERNAL_INLINABLE] = ""};
-static const char *const fillers[] = {"Empty", "long double", "__int128", "std::nullptr_t"};
+static const char *const fillers[] = {"Empty",   "long double", "__int128", "std::nullptr_t", "Method",
+                                      "Complex", "Lanes",       "Either",   "Bytes",          "Copied"};
+static const char *const conventions[] = {"MS_ABI", "MS_ABI", "CLANG_ONLY(regcall)", "CLANG_ONLY(vectorcall)",
+                                          "CLANG_ONLY(swiftcall)"};
+static const char *const layouts[] = {"__attribute__((packed))", "alignas(16)", "alignas(32)",
+                                      "CLANG_ONLY(trivial_abi)"};
+/* What goes before and after a number's name to change it, and what gives the old value back. */
+static const char *const changes[][3] = {{"", " ^= 5", "^ 5"}, {"flip(", ")", "^ 5"}, {"", " = ~@", "^ -1"}};
+/* Code that keeps the parameters waiting, or gives the function a frame of another kind. */
+static const char *const interludes[] = {
+    "for (int i = hidden(3); i > 0; i--) escape(&i);",
+    "if (hidden(false)) fail();",
+    "if (hidden(true)) escape(nullptr); else hidden(1.5);",
+    "escape(__builtin_alloca(hidden(24)));",
+    "alignas(64) char wide[64]; escape(wide);",
+    "try { hidden(fail)(); } catch (int) {}",
+    "std::string text(hidden(20), 'x'); escape(&text);",
+    "switch (hidden(2)) { case 0: fail(); case 1: hidden(1); case 2: hidden('c'); case 3: hidden(3L); case 4: "
+    "escape(0); }",
+};
 
 static int pick(Generator *self, size_t count)
 {
     return g_rand_int_range(self->random, 0, (gint32)count);
 }
+
+/* One of @texts once in @rarity times, and else nothing. */
+#define SOMETIMES(self, rarity, texts) (pick(self, rarity) ? "" : (texts)[pick(self, G_N_ELEMENTS(texts))])
 
 /* Types */
 
@@ -113,9 +140,12 @@ static void add_struct(Generator *self, int number)
             g_string_truncate(body, 0);
         }
     }
+    if (!pick(self, 6))
+        g_string_append_printf(body, " %s rest;", fillers[pick(self, G_N_ELEMENTS(fillers))]);
     if (!pick(self, 5))
         g_string_append_printf(body, " ~S%d() { escape(this); }", number);
-    g_string_append_printf(self->code, type->has_base ? "struct S%d : B%d {" : "struct S%d {", number, number);
+    g_string_append_printf(self->code, type->has_base ? "struct %s S%d : B%d {" : "struct %s S%d {",
+                           SOMETIMES(self, 3, layouts), number, number);
     g_string_append_printf(self->code, "%s };\n", body->str);
 }
 
@@ -133,6 +163,10 @@ static char *type_name(const Parameter *parameter)
         return g_strdup_printf("const S%d %c", parameter->type, parameter->form == STRUCT_POINTER ? '*' : '&');
     case UNIQUE_POINTER:
         return g_strdup_printf("std::unique_ptr<S%d>", parameter->type);
+    case SHARED_POINTER:
+        return g_strdup_printf("const std::shared_ptr<S%d> &", parameter->type);
+    case VECTOR:
+        return g_strdup_printf("std::vector<%s>", scalars[parameter->type].name);
     case C_STRING:
         return g_strdup("const char *");
     case STRING:
@@ -147,18 +181,28 @@ static char *type_name(const Parameter *parameter)
 
 static bool has_members(const Parameter *parameter)
 {
-    return parameter->form >= STRUCT && parameter->form <= UNIQUE_POINTER;
+    return parameter->form >= STRUCT && parameter->form <= SHARED_POINTER;
+}
+
+/* The caller has to report it. */
+static bool is_unread(const Parameter *parameter)
+{
+    return parameter->use == UNUSED || parameter->use == REPLACED;
 }
 
 static Parameter random_parameter(Generator *self, Form form, const char *name)
 {
-    Parameter parameter = {.form = form, .use = pick(self, 3) ? READ : (Use)pick(self, CHANGED + 1)};
+    Parameter parameter = {.form = form, .use = pick(self, 2) ? READ : (Use)pick(self, CHANGED + 1)};
     parameter.type = pick(self, has_members(&parameter) ? STRUCTS
                                 : form == FILLER        ? G_N_ELEMENTS(fillers)
                                                         : G_N_ELEMENTS(scalars));
-    if (form != SCALAR && parameter.use != ESCAPES)
-        parameter.use = READ;
-    if (parameter.use == CHANGED && !scalars[parameter.type].is_integer)
+    parameter.change = pick(self, G_N_ELEMENTS(changes));
+    if (form == VECTOR && !scalars[parameter.type].is_integer)
+        parameter.type = 0;
+    bool can_change = form == C_STRING || form == STRING_VIEW ||
+                      (form == SCALAR && scalars[parameter.type].is_integer) ||
+                      (form == STRUCT && self->structs[parameter.type].members[0].is_integer);
+    if (parameter.use == CHANGED ? !can_change : is_unread(&parameter) && form != SCALAR)
         parameter.use = READ;
     g_strlcpy(parameter.name, name, sizeof parameter.name);
     return parameter;
@@ -195,7 +239,7 @@ static void append_struct(Generator *self, int number, GString *out)
 /* What has to happen before the call goes into @before. */
 static void append_argument(Generator *self, const Parameter *parameter, int probe, GString *before, GString *out)
 {
-    if (parameter->use == UNUSED) {
+    if (is_unread(parameter)) {
         g_autofree char *number = random_number(self, &scalars[parameter->type]);
         g_string_append_printf(before, "report(%d, \"%s\", %s); ", probe, parameter->name, number);
         g_string_append(out, number);
@@ -206,14 +250,18 @@ static void append_argument(Generator *self, const Parameter *parameter, int pro
         append_struct(self, parameter->type, before);
         g_string_append(before, "; ");
         g_string_append_printf(out, "&%s", parameter->name);
-    } else if (parameter->form == UNIQUE_POINTER) {
+    } else if (parameter->form == VECTOR) {
+        g_string_append(out, "{0, ");
+        append_number(self, &scalars[parameter->type], out);
+        g_string_append_c(out, '}');
+    } else if (parameter->form == UNIQUE_POINTER || parameter->form == SHARED_POINTER) {
         g_string_append_printf(out, "std::unique_ptr<S%d>(new ", parameter->type);
         append_struct(self, parameter->type, out);
         g_string_append_c(out, ')');
     } else if (has_members(parameter)) {
         append_struct(self, parameter->type, out);
     } else if (parameter->form == FILLER) {
-        g_string_append(out, "{}");
+        g_string_append_printf(out, "nothing<%s>()", fillers[parameter->type]);
     } else {
         g_string_append_printf(out, "\"%.*s%d\"", pick(self, 30), "a_text_that_may_be_short_or_long", pick(self, 1000));
     }
@@ -234,9 +282,12 @@ static void observe(Generator *self, const Parameter *parameter, int probe, cons
     } else if (parameter->form == STRING_VIEW) {
         g_string_append_printf(self->code, " report(%d, \"%s_len\", %s.size());", probe, name, name);
         g_string_append_printf(spec, " %s=%s", name, source);
+    } else if (parameter->form == VECTOR) {
+        g_string_append_printf(self->code, " report(%d, \"%s\", %s[1]);", probe, name, name);
+        g_string_append_printf(spec, " %s=%s[1]", name, source);
     } else if (parameter->form != FILLER) {
         bool is_class = parameter->form == STRING || parameter->form == STRING_REFERENCE;
-        if (parameter->use != UNUSED)
+        if (!is_unread(parameter))
             g_string_append_printf(self->code, " report(%d, \"%s\", %s%s);", probe, name, name,
                                    is_class ? ".c_str()" : "");
         g_string_append_printf(spec, " %s=%s%s", name, source, parameter->form >= C_STRING ? ":string" : "");
@@ -251,7 +302,7 @@ static void add_head(Generator *self, const Function *function)
                                linkages[function->linkage > LOCAL ? EXTERNAL_INLINABLE : EXTERNAL]);
     else
         g_string_append(self->code, linkages[function->linkage]);
-    g_string_append_printf(self->code, " %s f%d(", result, function->number);
+    g_string_append_printf(self->code, " %s %s f%d(", function->convention, result, function->number);
     for (int i = 0; i < function->count; i++) {
         g_autofree char *type = type_name(&function->parameters[i]);
         g_string_append_printf(self->code, "%s%s %s", i ? ", " : "", type, function->parameters[i].name);
@@ -259,24 +310,57 @@ static void add_head(Generator *self, const Function *function)
     g_string_append(self->code, ")\n{\n");
 }
 
-/* A changed parameter is reported as it was passed, which the entry must show. */
+static void add_change(Generator *self, const Parameter *parameter)
+{
+    const char *const *change = changes[parameter->change];
+    g_autoptr(GString) statement = g_string_new(NULL);
+    if (parameter->form == SCALAR)
+        g_string_printf(statement, " %s@%s;", change[0], change[1]);
+    else if (parameter->form == STRUCT)
+        g_string_assign(statement, " @.m0 ^= 1;");
+    else
+        g_string_assign(statement, parameter->form == C_STRING ? " ++@;" : " @.remove_prefix(1);");
+    g_string_replace(statement, "@", parameter->name, 0);
+    g_string_append(self->code, statement->str);
+}
+
+/* It is reported as it was passed, which the entry must show. */
+static void observe_changed(Generator *self, const Parameter *parameter, int probe)
+{
+    const char *name = parameter->name;
+    if (parameter->form == STRUCT) {
+        g_string_append_printf(self->code, " report(%d, \"%s\", decltype(%s.m0)(%s.m0 ^ 1));", probe, name, name, name);
+        g_string_append_printf(self->specs, " %s=%s.m0", name, name);
+        return;
+    }
+    if (parameter->form == SCALAR)
+        g_string_append_printf(self->code, " report(%d, \"%s\", decltype(%s)(%s %s));", probe, name, name, name,
+                               changes[parameter->change][2]);
+    else if (parameter->form == C_STRING)
+        g_string_append_printf(self->code, " report(%d, \"%s\", %s - 1);", probe, name, name);
+    else
+        g_string_append_printf(self->code, " report(%d, \"%s_len\", %s.size() + 1);", probe, name, name);
+    g_string_append_printf(self->specs, " %s=%s%s", name, name, parameter->form == C_STRING ? ":string" : "");
+}
+
 static void add_entry(Generator *self, const Function *function)
 {
     int probe = function->number * PROBES_PER_FUNCTION;
     g_string_append_printf(self->specs, "f%d id=\\%d:u16", function->number, probe);
     for (int i = 0; i < function->count; i++)
         if (function->parameters[i].use == CHANGED)
-            g_string_append_printf(self->code, " %s ^= 5;", function->parameters[i].name);
+            add_change(self, &function->parameters[i]);
+        else if (function->parameters[i].use == REPLACED && function->parameters[i].change)
+            g_string_append_printf(self->code, " a%d = decltype(a%d)(1);", i, i);
     g_string_append_printf(self->code, " report_hit(%d);", probe);
     for (int i = 0; i < function->count; i++) {
         const Parameter *parameter = &function->parameters[i];
-        if (parameter->use == CHANGED) {
-            g_string_append_printf(self->code, " report(%d, \"%s\", decltype(%s)(%s ^ 5));", probe, parameter->name,
-                                   parameter->name, parameter->name);
-            g_string_append_printf(self->specs, " %s=%s", parameter->name, parameter->name);
-        } else {
+        if (parameter->use == CHANGED)
+            observe_changed(self, parameter, probe);
+        else
             observe(self, parameter, probe, parameter->name, self->specs);
-        }
+        if (parameter->use == REPLACED && !parameter->change)
+            g_string_append_printf(self->code, " a%d = decltype(a%d)(1);", i, i);
         if (parameter->use == ESCAPES)
             g_string_append_printf(self->code, " escape(&%s);", parameter->name);
     }
@@ -289,14 +373,21 @@ static void add_line_and_return(Generator *self, const Function *function)
 {
     int probe = function->number * PROBES_PER_FUNCTION + 1;
     g_autofree char *type = type_name(&function->result);
-    g_string_append_printf(self->code, "\n %s r = ", type);
+    g_string_append_printf(self->code, "\n %s %s r = ", SOMETIMES(self, 2, interludes), type);
     append_argument(self, &function->result, probe, NULL, self->code);
-    g_string_append_printf(self->code, ";\n report_hit(%d);\n", probe);
+    g_string_append_c(self->code, ';');
+    if (function->result.use == CHANGED)
+        add_change(self, &function->result);
+    g_string_append_printf(self->code, "\n report_hit(%d);\n", probe);
     g_string_append_printf(self->specs, "f%d:4 id=\\%d:u16", function->number, probe);
     observe(self, &function->result, probe, "r", self->specs);
-    for (int i = 0; i < function->count; i++)
-        if (function->parameters[i].use != UNUSED && pick(self, 2))
-            observe(self, &function->parameters[i], probe, function->parameters[i].name, self->specs);
+    for (int i = 0; i < function->count; i++) {
+        Parameter parameter = function->parameters[i];
+        if (parameter.use == UNUSED || pick(self, 2))
+            continue;
+        parameter.use = READ;
+        observe(self, &parameter, probe, parameter.name, self->specs);
+    }
 
     g_string_append_printf(self->specs, "\nf%d%%return id=\\%d:u16", function->number, ++probe);
     g_string_append_printf(self->code, " report_hit(%d);", probe);
@@ -310,7 +401,7 @@ static void add_line_and_return(Generator *self, const Function *function)
 static void add_call(Generator *self, const Function *function, bool uses_result)
 {
     g_autoptr(GString) call = g_string_new(uses_result ? "auto r = " : "");
-    g_string_append(self->calls, " { ");
+    g_string_append(self->calls, pick(self, 6) ? " { " : " for (int turn = hidden(2); turn > 0; turn--) { ");
     if (function->is_method) {
         g_string_append_printf(call, "C%d{", function->number);
         append_struct(self, function->object.type, call);
@@ -326,21 +417,21 @@ static void add_call(Generator *self, const Function *function, bool uses_result
 
 static void add_function(Generator *self, int number)
 {
-    Function function = {.number = number,
-                         .count = pick(self, MAX_PARAMETERS + 1),
-                         .result = random_parameter(self, pick(self, 3) ? SCALAR : STRUCT, "r"),
-                         .object = random_parameter(self, STRUCT_POINTER, "this"),
-                         .has_result = pick(self, 5),
-                         .is_method = !pick(self, 5),
-                         .linkage = (Linkage)pick(self, pick(self, 3) ? G_N_ELEMENTS(linkages) : LOCAL + 1)};
-    function.result.use = READ;
+    Function function = {.number = number, .count = pick(self, MAX_PARAMETERS + 1)};
+    function.result = random_parameter(self, pick(self, 3) ? SCALAR : STRUCT, "r");
+    function.object = random_parameter(self, STRUCT_POINTER, "this");
+    function.has_result = pick(self, 5);
+    function.is_method = !pick(self, 5);
+    function.linkage = (Linkage)pick(self, pick(self, 3) ? G_N_ELEMENTS(linkages) : LOCAL + 1);
+    function.convention = SOMETIMES(self, 5, conventions);
+    /* Clang lets a function with more in its registers destroy what its caller keeps there. */
+    if (strstr(function.convention, "regcall"))
+        function.count = MIN(function.count, 2);
+    function.result.use = is_unread(&function.result) ? READ : function.result.use;
     for (int i = 0; i < function.count; i++) {
         g_autofree char *name = g_strdup_printf("a%d", i);
         Form form = pick(self, 2) ? SCALAR : pick(self, 4) ? (Form)pick(self, FILLER + 1) : STRUCT;
         function.parameters[i] = random_parameter(self, form, name);
-        /* Where it sees the callers, a compiler may record a parameter only as a first statement has changed it. */
-        if ((function.linkage != EXTERNAL || function.is_method) && function.parameters[i].use == CHANGED)
-            function.parameters[i].use = READ;
     }
     add_head(self, &function);
     add_entry(self, &function);
