@@ -51,7 +51,11 @@ static size_t divide_up(size_t dividend, size_t divisor)
 
 static void sort(Sorting *self)
 {
-    self->run = self->count > MIN_RUN_ITEMS ? divide_up(self->count, cxp_workers_count()) : 0;
+    if (self->count <= MIN_RUN_ITEMS) {
+        g_qsort_with_data(self->items, (gint)self->count, self->size, compare_items, self);
+        return;
+    }
+    self->run = divide_up(self->count, cxp_workers_count());
     self->run = MAX(self->run, MIN_RUN_ITEMS);
     cxp_workers_run(divide_up(self->count, self->run), sort_run, self);
     while (self->run < self->count) {

@@ -1,6 +1,7 @@
 #include "elf/symbols.h"
 
 #include "base/needles.h"
+#include "base/sort.h"
 #include "elf/mini_debug.h"
 #include "elf/symbol_table.h"
 
@@ -104,7 +105,7 @@ static bool repeats(const CxpSymbol *symbol, const CxpSymbol *earlier)
 
 static GPtrArray *sort_and_merge(GPtrArray *symbols)
 {
-    g_ptr_array_sort(symbols, compare_symbols);
+    cxp_sort_pointers(symbols, compare_symbols);
     guint kept = 0;
     for (guint i = 0; i < symbols->len; i++)
         if (kept == 0 || !repeats(symbols->pdata[i], symbols->pdata[kept - 1]))
@@ -141,17 +142,20 @@ void cxp_symbols_expect(CxpSymbols *self, const GPtrArray *texts)
         search_for_all(self->tables[i], needles, lists);
 }
 
-GPtrArray *cxp_symbols_containing(CxpSymbols *self, const char *text)
+GPtrArray *cxp_symbols_unsorted(CxpSymbols *self, const char *text)
 {
     GPtrArray *found = g_ptr_array_new();
     GPtrArray *expected = text ? g_hash_table_lookup(self->expected, text) : NULL;
-    if (expected) {
+    if (expected)
         g_ptr_array_extend(found, expected, NULL, NULL);
-        return sort_and_merge(found);
-    }
-    for (unsigned i = 0; i < TABLE_COUNT; i++)
+    for (unsigned i = 0; !expected && i < TABLE_COUNT; i++)
         cxp_symbol_table_search(self->tables[i], text ? text : "", found);
-    return sort_and_merge(found);
+    return found;
+}
+
+GPtrArray *cxp_symbols_containing(CxpSymbols *self, const char *text)
+{
+    return sort_and_merge(cxp_symbols_unsorted(self, text));
 }
 
 static size_t bucket_number(const AddressIndex *index, uint64_t addr)

@@ -32,6 +32,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpSymbols, cxp_symbols_free)
 /* Those whose name, without its version, contains @text, or all for NULL. In address order. Cheap: it searches the
  * string tables, and looks at no other name. */
 GPtrArray *cxp_symbols_containing(CxpSymbols *self, const char *text);
+/* The same in any order, and once for each table that has them. */
+GPtrArray *cxp_symbols_unsorted(CxpSymbols *self, const char *text);
 /* Tells of the @texts that will be asked for, so that one pass serves them all. */
 void cxp_symbols_expect(CxpSymbols *self, const GPtrArray *texts);
 /* The functions and IFUNCs that start at @addr, the best name first. */

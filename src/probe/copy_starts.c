@@ -117,13 +117,44 @@ bool cxp_copy_starts_are_plain(CxpFlow *flow, CxpLineTable *table, const CxpEntr
 
 /* By GCC's marks */
 
+/* Lists of indexes in rising order, one for each hash of a line. A large host has many thousands of copies. */
+typedef struct Chains {
+    uint32_t *first, *next; /* UINT32_MAX ends a list */
+    uint32_t mask;
+} Chains;
+
+static Chains chains_new(uint32_t count)
+{
+    uint32_t size = 1U << g_bit_storage(count / 2);
+    Chains self = {g_new(uint32_t, size), g_new(uint32_t, count), size - 1};
+    memset(self.first, 0xff, size * sizeof *self.first);
+    return self;
+}
+
+static void chains_prepend(Chains *self, CxpPosition position, uint32_t index)
+{
+    self->next[index] = self->first[position.line & self->mask];
+    self->first[position.line & self->mask] = index;
+}
+
+static uint32_t chains_first(const Chains *self, CxpPosition position)
+{
+    return self->first[position.line & self->mask];
+}
+
+static void chains_clear(Chains *self)
+{
+    g_free(self->first);
+    g_free(self->next);
+}
+
 struct CxpCopyStarts {
     const CxpHostLines *host;
-    GHashTable *copies;  /* by the address of its DIE: the index of each, plus 1 */
     uint32_t *marks;     /* by copy: its statement, or UINT32_MAX */
     bool *is_claimed;    /* by statement: it is such a mark */
     GArray **duplicates; /* by copy: CxpLineStart for its other marks; NULL until they have been looked for */
     bool *is_merged, *stands_for_others; /* by copy, and known with its duplicates */
+    Chains marked, unclaimed;            /* the copies by their marks, and the other statements */
 };
 
 static const CxpStatement *statement_at(const CxpCopyStarts *self, uint32_t index)
@@ -149,19 +180,23 @@ CxpCopyStarts *cxp_copy_starts_new(const CxpHostLines *host)
 {
     CxpCopyStarts *self = g_new(CxpCopyStarts, 1);
     *self = (CxpCopyStarts){host,
-                            g_hash_table_new(NULL, NULL),
                             g_new(uint32_t, host->copies->len),
                             g_new0(bool, host->statements->len + 1),
                             g_new0(GArray *, host->copies->len),
                             g_new0(bool, host->copies->len),
-                            g_new0(bool, host->copies->len)};
-    for (uint32_t i = 0; i < host->copies->len; i++) {
-        const CxpCopy *copy = cxp_host_lines_copy(host, i);
-        g_hash_table_insert(self->copies, copy->die.addr, GUINT_TO_POINTER(i + 1));
-        self->marks[i] = i ? find_mark(self, copy) : UINT32_MAX;
-        if (self->marks[i] != UINT32_MAX)
-            self->is_claimed[self->marks[i]] = true;
+                            g_new0(bool, host->copies->len),
+                            chains_new(host->copies->len),
+                            chains_new(host->statements->len)};
+    for (uint32_t i = host->copies->len; i-- > 0;) {
+        self->marks[i] = i ? find_mark(self, cxp_host_lines_copy(host, i)) : UINT32_MAX;
+        if (self->marks[i] == UINT32_MAX)
+            continue;
+        self->is_claimed[self->marks[i]] = true;
+        chains_prepend(&self->marked, statement_at(self, self->marks[i])->position, i);
     }
+    for (uint32_t i = host->statements->len; i-- > 0;)
+        if (!self->is_claimed[i])
+            chains_prepend(&self->unclaimed, statement_at(self, i)->position, i);
     return self;
 }
 
@@ -176,7 +211,8 @@ void cxp_copy_starts_free(CxpCopyStarts *self)
     g_free(self->stands_for_others);
     g_free(self->is_claimed);
     g_free(self->marks);
-    g_hash_table_unref(self->copies);
+    chains_clear(&self->marked);
+    chains_clear(&self->unclaimed);
     g_free(self);
 }
 
@@ -266,14 +302,15 @@ static void find_duplicates(const CxpCopyStarts *self, CxpPosition position)
 {
     g_autoptr(GArray) owners = g_array_new(false, false, sizeof(uint32_t));
     bool has_spares = true;
-    for (uint32_t i = 0; i < self->host->copies->len; i++) {
-        if (self->marks[i] == UINT32_MAX || !cxp_position_equal(statement_at(self, self->marks[i])->position, position))
+    for (uint32_t i = chains_first(&self->marked, position); i != UINT32_MAX; i = self->marked.next[i]) {
+        if (!cxp_position_equal(statement_at(self, self->marks[i])->position, position))
             continue;
         self->duplicates[i] = g_array_new(false, false, sizeof(CxpLineStart));
         g_array_append_val(owners, i);
         has_spares &= !shares_position(self, i);
     }
-    for (uint32_t i = 0; i < self->host->statements->len && has_spares; i++)
+    for (uint32_t i = chains_first(&self->unclaimed, position); i != UINT32_MAX && has_spares;
+         i = self->unclaimed.next[i])
         if (is_unclaimed_at(self, i, position) && !opens_host(self, statement_at(self, i)))
             give_spare_mark(self, owners, i);
     find_merges(self, owners);
@@ -455,8 +492,8 @@ static GArray *find_by_code(const CxpHostLines *host, uint32_t copy)
 
 GArray *cxp_copy_starts_find(CxpCopyStarts *self, const CxpInstance *copy)
 {
-    uint32_t index = GPOINTER_TO_UINT(g_hash_table_lookup(self->copies, copy->die.addr));
-    if (index-- <= 1)
+    uint32_t index = cxp_host_lines_find(self->host, &copy->die);
+    if (index == 0 || index == CXP_NO_COPY)
         return NULL;
     if (self->marks[index] != UINT32_MAX)
         return find_by_marks(self, index);

@@ -1,6 +1,7 @@
 #include "probe/definition.h"
 #include "base/error.h"
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/utsname.h>
 
@@ -24,8 +25,13 @@ bool cxp_definition_takes_path(const char *path)
 
 void cxp_definition_format(GString *line, const CxxprobeEvent *event, const CxxprobeSite *site, const char *path)
 {
-    g_string_printf(line, "%c:%s/%s %s:0x%" PRIx64, event->is_uretprobe ? 'r' : 'p', event->group, event->name, path,
-                    site->file_offset);
+    /* g_string_printf() would take three times as long, for each of a million sites. */
+    char offset[sizeof ":0xffffffffffffffff"];
+    snprintf(offset, sizeof offset, ":0x%" PRIx64, site->file_offset);
+    const char *const parts[] = {event->is_uretprobe ? "r:" : "p:", event->group, "/", event->name, " ", path, offset};
+    g_string_truncate(line, 0);
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        g_string_append(line, parts[i]);
     if (site->semaphore_offset)
         g_string_append_printf(line, "(0x%" PRIx64 ")", site->semaphore_offset);
     if (*site->arguments) {

@@ -1,9 +1,9 @@
 #include "probe/flow.h"
 #include "probe/switches.h"
 
-/* The architecture promises progress to no longer a sequence. */
 enum {
-    MAX_EXCLUSIVE_INSTRUCTIONS = 32
+    MAX_EXCLUSIVE_INSTRUCTIONS = 32, /* the architecture promises progress to no longer a sequence */
+    USUAL_INSTRUCTIONS = 40,
 };
 
 struct CxpFlowGraph {
@@ -49,7 +49,7 @@ CxpFlow *cxp_flow_new(const CxpBinary *binary, const CxpArch *arch, const GArray
     g_array_append_vals(sorted, ranges->data, ranges->len);
     g_array_sort(sorted, by_start);
 
-    GArray *instructions = g_array_new(false, false, sizeof(CxpInstruction));
+    GArray *instructions = g_array_sized_new(false, false, sizeof(CxpInstruction), USUAL_INSTRUCTIONS);
     uint64_t done = 0, budget = CXP_MAX_FUNCTION_BYTES;
     for (guint i = 0; i < sorted->len; i++) {
         CxpRange range = g_array_index(sorted, CxpRange, i);

@@ -144,9 +144,12 @@ static bool add_rows(CxpHostLines *self, CxpLineTable *table, CxpRange range, GE
     if (!rows)
         return false;
     const CxpFlow *flow = self->flow;
+    uint32_t near = cxp_flow_at(flow, range.start);
     for (guint i = 0; i < rows->len; i++) {
         const CxpRow *row = &g_array_index(rows, CxpRow, i);
-        uint32_t at = cxp_flow_at(flow, row->addr);
+        while (near + 1 < flow->count && flow->instructions[near].addr < row->addr)
+            near++;
+        uint32_t at = flow->instructions[near].addr == row->addr ? near : CXP_NO_INSTRUCTION;
         /* An empty last row is of the function that ends here. */
         if (at == CXP_NO_INSTRUCTION || (row->ends_sequence && row->end == row->addr))
             continue;
@@ -228,6 +231,17 @@ void cxp_host_lines_free(CxpHostLines *self)
     g_free(self->innermost);
     g_free(self->block_owner);
     g_free(self);
+}
+
+static int locate_copy(const void *die, const void *copy)
+{
+    return cxp_compare((uintptr_t)((const Dwarf_Die *)die)->addr, (uintptr_t)((const CxpCopy *)copy)->die.addr);
+}
+
+uint32_t cxp_host_lines_find(const CxpHostLines *self, const Dwarf_Die *die)
+{
+    const CxpCopy *found = bsearch(die, self->copies->data, self->copies->len, sizeof *found, locate_copy);
+    return found ? (uint32_t)(found - cxp_host_lines_copy(self, 0)) : CXP_NO_COPY;
 }
 
 const CxpInstance *cxp_host_lines_instance(CxpHostLines *self, uint32_t copy)

@@ -25,7 +25,7 @@ typedef struct CxpStatement {
 typedef struct CxpHostLines {
     CxpFindings *findings;
     CxpFlow *flow;
-    GArray *copies;     /* CxpCopy, each after its parent */
+    GArray *copies;     /* CxpCopy, in the order of their DIEs, and so each after its parent */
     GArray *statements; /* CxpStatement, in the order of their instructions and views */
     /* Optimising GCC has a row for the start of each statement, and of each copy of it, wherever its code went.
      * For others a statement is merely where the line number changes. */
@@ -66,6 +66,8 @@ static inline const CxpStatement *cxp_host_lines_statement(const CxpHostLines *s
     return &g_array_index(self->statements, CxpStatement, index);
 }
 
+/* The copy that has this DIE, or CXP_NO_COPY. */
+uint32_t cxp_host_lines_find(const CxpHostLines *self, const Dwarf_Die *die);
 const CxpInstance *cxp_host_lines_instance(CxpHostLines *self, uint32_t copy);
 /* The line of @copy that an instruction belongs to, be it through a function inlined there. Zero if it is not in @copy.
  */

@@ -1,34 +1,37 @@
 #include "probe/self_calls.h"
+#include "base/error.h"
 #include "base/workers.h"
-#include "dwarf/die.h"
 #include "probe/host_lines.h"
 #include <dwarf.h>
 
-/* Larger functions are seldom of this kind, and nearly all have a loop, which costs a pass over their unit's lines. */
 enum {
-    MAX_BODY_BYTES = 2048
+    /* Larger functions are seldom of this kind, and nearly all have a loop, which costs a pass over their unit's lines.
+     */
+    MAX_BODY_BYTES = 2048,
+    /* So many share the cost of those passes, and their rows are then quicker to read than their instructions. */
+    MANY_BODIES = 1024,
 };
 
 typedef struct Body {
     const CxpInstance *instance;
-    bool jumps_back;
-    CxpLineTable *table; /* only if it does */
+    bool is_looped;
+    GError *error;
 } Body;
 
 typedef struct Work {
     const CxpFindings *findings;
+    CxpDwarf *dwarf;
     GArray *bodies;
 } Work;
 
-static bool find_jump_back(void *data, size_t index, unsigned worker G_GNUC_UNUSED)
+static bool jumps_back(const CxpFindings *findings, const CxpInstance *instance)
 {
-    const Work *work = data;
-    Body *body = &g_array_index(work->bodies, Body, index);
-    g_autoptr(CxpFlow) flow = cxp_findings_decode_host(work->findings, body->instance);
+    g_autoptr(CxpFlow) flow = cxp_findings_decode_host(findings, instance);
     for (const CxpInstruction *at = flow->instructions; at < flow->instructions + flow->count; at++)
-        body->jumps_back |= at->control != CXP_CONTROL_CALL && at->target <= at->addr &&
-                            cxp_flow_at(flow, at->target) != CXP_NO_INSTRUCTION;
-    return true;
+        if (at->control != CXP_CONTROL_CALL && at->target <= at->addr &&
+            cxp_flow_at(flow, at->target) != CXP_NO_INSTRUCTION)
+            return true;
+    return false;
 }
 
 static bool is_same_place(const CxpRow *a, const CxpRow *b)
@@ -78,29 +81,43 @@ static bool repeats_first_statement(const GArray *rows, uint32_t name_line)
 /* A goto can lead back to the first statement. */
 static bool has_label_by(CxpDwarf *dwarf, const CxpInstance *instance, uint32_t line)
 {
-    Dwarf_Die die = instance->die, child;
-    for (int status = dwarf_child(&die, &child); status == 0; status = dwarf_siblingof(&child, &child))
-        if (dwarf_tag(&child) == DW_TAG_label && cxp_die_number(dwarf, &child, DW_AT_decl_line, UINT64_MAX) <= line)
+    g_autoptr(GArray) children = cxp_nesting_children(cxp_instance_die(instance));
+    for (guint i = 0; i < children->len; i++) {
+        CxpDieAddress child = {instance->unit, g_array_index(children, uint32_t, i)};
+        uint64_t written = cxp_raw_tag(child) == DW_TAG_label ? cxp_raw_number(dwarf, child, DW_AT_decl_line) : 0;
+        if (written && written <= line)
             return true;
+    }
     return false;
 }
 
-/* Adds the body's instance to @looped if it is one of them. */
-static bool examine(CxpDwarf *dwarf, const Body *body, GHashTable *looped, GError **error)
+static bool rows_show_turns(const Work *work, const CxpInstance *instance, GError **error)
 {
-    const CxpInstance *instance = body->instance;
-    for (guint i = 0; body->table && i < instance->ranges->len; i++) {
+    for (guint i = 0; i < instance->ranges->len; i++) {
         CxpRange range = g_array_index(instance->ranges, CxpRange, i);
+        CxpLineTable *table = NULL;
         if (!cxp_range_holds(range, instance->entry))
             continue;
-        g_autoptr(GArray) rows = cxp_line_table_rows(body->table, (CxpRange){instance->entry, range.end}, error);
-        if (!rows)
+        if (!cxp_host_table(work->findings->program, instance, &table, error))
             return false;
-        if (repeats_first_statement(rows, instance->function->declared.line) &&
-            !has_label_by(dwarf, instance, g_array_index(rows, CxpRow, 1).line))
-            g_hash_table_add(looped, (void *)instance);
+        g_autoptr(GArray) rows = cxp_line_table_rows(table, (CxpRange){instance->entry, range.end}, error);
+        return rows && repeats_first_statement(rows, instance->function->declared.line) &&
+               !has_label_by(work->dwarf, instance, g_array_index(rows, CxpRow, 1).line);
     }
-    return true;
+    return false;
+}
+
+static bool examine(void *data, size_t index, unsigned worker G_GNUC_UNUSED)
+{
+    const Work *work = data;
+    Body *body = &g_array_index(work->bodies, Body, index);
+    if (work->bodies->len < MANY_BODIES)
+        body->is_looped =
+            jumps_back(work->findings, body->instance) && rows_show_turns(work, body->instance, &body->error);
+    else
+        body->is_looped =
+            rows_show_turns(work, body->instance, &body->error) && jumps_back(work->findings, body->instance);
+    return !body->error;
 }
 
 static bool is_small_body(const CxpInstance *instance)
@@ -124,27 +141,22 @@ static GArray *list_bodies(const GArray *sites)
 bool cxp_self_calls_mark(CxpFindings *findings, GError **error)
 {
     g_autoptr(GArray) bodies = list_bodies(findings->sites);
-    cxp_workers_run(bodies->len, find_jump_back, &(Work){findings, bodies});
-    g_autoptr(GPtrArray) tables = g_ptr_array_new();
-    for (guint i = 0; i < bodies->len; i++) {
-        Body *body = &g_array_index(bodies, Body, i);
-        if (!body->jumps_back)
-            continue;
-        if (!cxp_host_table(findings->program, body->instance, &body->table, error))
-            return false;
-        g_ptr_array_add(tables, body->table);
-    }
-    CxpDwarf *dwarf = NULL;
-    if (!cxp_line_tables_index(tables, error) || (tables->len && !cxp_program_dwarf(findings->program, &dwarf, error)))
+    Work work = {findings, .bodies = bodies};
+    if (!cxp_program_dwarf(findings->program, &work.dwarf, error))
         return false;
+    cxp_workers_run(bodies->len, examine, &work);
     g_autoptr(GHashTable) looped = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < bodies->len; i++)
-        if (!examine(dwarf, &g_array_index(bodies, Body, i), looped, error))
-            return false;
-    for (guint i = 0; i < findings->sites->len; i++) {
+    bool ok = true;
+    for (guint i = 0; i < bodies->len; i++) {
+        const Body *body = &g_array_index(bodies, Body, i);
+        ok = cxp_error_keep_first(ok, body->error, error);
+        if (body->is_looped)
+            g_hash_table_add(looped, (void *)body->instance);
+    }
+    for (guint i = 0; i < findings->sites->len && g_hash_table_size(looped); i++) {
         CxpSite *site = &g_array_index(findings->sites, CxpSite, i);
         if (g_hash_table_remove(looped, site->instance))
             site->caveat = "its call of itself seems to have become a loop, so only the outermost call is a hit";
     }
-    return true;
+    return ok;
 }

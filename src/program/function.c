@@ -179,12 +179,11 @@ static char *signature_from_scopes(CxpDwarf *dwarf, Dwarf_Die *die, const char *
 static bool find_declared_variant(CxpDwarf *dwarf, Dwarf_Die *die, Dwarf_Die *variant)
 {
     Dwarf_Die declaration = cxp_die_declaration(dwarf, die);
-    if (!dwarf_hasattr(&declaration, DW_AT_declaration) || cxp_die_linkage_name(dwarf, die) ||
-        dwarf_siblingof(&declaration, variant) != 0)
+    if (!dwarf_hasattr(&declaration, DW_AT_declaration) || dwarf_siblingof(&declaration, variant) != 0)
         return false;
     const char *linkage = cxp_die_linkage_name(dwarf, variant);
-    if (!linkage || cxp_symbol_variant(linkage) == CXP_NO_VARIANT ||
-        g_strcmp0(cxp_die_name(dwarf, variant), cxp_die_name(dwarf, die)) != 0)
+    if (!linkage || g_strcmp0(cxp_die_name(dwarf, variant), cxp_die_name(dwarf, die)) != 0 ||
+        cxp_symbol_variant(linkage) == CXP_NO_VARIANT)
         return false;
     return cxp_die_number(dwarf, variant, DW_AT_decl_line, 0) ==
                cxp_die_number(dwarf, &declaration, DW_AT_decl_line, 0) &&
@@ -194,18 +193,23 @@ static bool find_declared_variant(CxpDwarf *dwarf, Dwarf_Die *die, Dwarf_Die *va
 
 static const CxpFunction *describe_die(Functions *self, CxpProgram *program, CxpDwarf *dwarf, Dwarf_Die *die)
 {
-    const char *name = cxp_die_name(dwarf, die), *linkage = cxp_die_linkage_name(dwarf, die);
-    bool is_unique = linkage && cxp_symbol_is_mangled(linkage) && cxp_die_flag(dwarf, die, DW_AT_external);
+    CxpDieAddress raw = cxp_raw_from_libdw(dwarf, die);
+    const char *linkage = cxp_raw_linkage_name(dwarf, raw);
+    Dwarf_Die variant;
+    if (!linkage && find_declared_variant(dwarf, die, &variant))
+        return describe_die(self, program, dwarf, &variant);
+    bool is_unique = linkage && cxp_symbol_is_mangled(linkage) && cxp_raw_number(dwarf, raw, DW_AT_external);
     CxpFunction *function = is_unique ? g_hash_table_lookup(self->by_place, linkage) : NULL;
     if (function)
         return function;
+    const char *name = cxp_raw_name(dwarf, raw);
     if (!name)
         name = linkage ? keep(self, 0, cxp_symbol_base_name(linkage)) : "";
     Spelling spelling = linkage ? spelling_of(self, linkage) : (Spelling){0};
     if (!spelling.signature)
         spell(self, 0, signature_from_scopes(dwarf, die, name), &spelling);
     CxpLines *lines = cxp_program_lines(program);
-    CxpPosition declared = cxp_lines_declared_at(lines, die);
+    CxpPosition declared = cxp_lines_raw_declared_at(lines, raw);
     g_autofree char *placed = is_unique ? NULL : with_position(self, spelling.signature, declared);
     function = g_hash_table_lookup(self->by_identity, placed ? placed : spelling.signature);
     if (!function)
@@ -213,14 +217,13 @@ static const CxpFunction *describe_die(Functions *self, CxpProgram *program, Cxp
                                 spelling.signature);
     /* A symbol may have told of it first, and only the DWARF says which template it came from. */
     if (!function->declared.file) {
-        if (spelling.template) {
-            Dwarf_Die declaration = cxp_die_declaration(dwarf, die);
-            set_source_id(self, function, spelling.template, cxp_lines_declared_at(lines, &declaration));
-        }
+        if (spelling.template)
+            set_source_id(self, function, spelling.template,
+                          cxp_lines_raw_declared_at(lines, cxp_raw_declaration(dwarf, raw)));
         function->name = name;
         function->linkage = linkage;
         function->declared = declared;
-        function->is_virtual_destructor = name[0] == '~' && cxp_die_number(dwarf, die, DW_AT_virtuality, 0);
+        function->is_virtual_destructor = name[0] == '~' && cxp_raw_number(dwarf, raw, DW_AT_virtuality);
     }
     if (is_unique)
         g_hash_table_insert(self->by_place, (gpointer)linkage, function);
@@ -237,12 +240,15 @@ const CxpFunction *cxp_function_of_die(CxpProgram *program, Dwarf_Die *die)
         cxp_die_origin(dwarf, die, &origin);
     const CxpFunction *function = g_hash_table_lookup(self->by_place, origin.addr);
     if (!function) {
-        Dwarf_Die variant;
-        function =
-            describe_die(self, program, dwarf, find_declared_variant(dwarf, &origin, &variant) ? &variant : &origin);
+        function = describe_die(self, program, dwarf, &origin);
         g_hash_table_insert(self->by_place, origin.addr, (gpointer)function);
     }
     return function;
+}
+
+const CxpFunction *cxp_function_known_by(CxpProgram *program, const char *linkage)
+{
+    return g_hash_table_lookup(functions_of(program)->by_place, linkage);
 }
 
 const CxpFunction *cxp_function_of_name(CxpProgram *program, const char *symbol)

@@ -33,11 +33,15 @@ typedef struct CxpInstance {
     const char *caveat;             /* why a probe here may miss calls, or NULL */
 } CxpInstance;
 
-/* Its host's DIE, in the form that any thread may read. It must have one. */
+/* Its DIE and its host's, in the form that any thread may read. It must have them. */
+static inline CxpDieAddress cxp_instance_die(const CxpInstance *self)
+{
+    return (CxpDieAddress){self->unit, (uint32_t)dwarf_cuoffset((Dwarf_Die *)&self->die)};
+}
+
 static inline CxpDieAddress cxp_instance_host(const CxpInstance *self)
 {
-    Dwarf_Die die = self->host_die;
-    return (CxpDieAddress){self->unit, (uint32_t)dwarf_cuoffset(&die)};
+    return (CxpDieAddress){self->unit, (uint32_t)dwarf_cuoffset((Dwarf_Die *)&self->host_die)};
 }
 
 /* Where an inlined copy is called. @table is that of its unit, or NULL. For any thread. */

@@ -14,6 +14,14 @@
 /* The workers read this many ahead, so that what they have read is still in the processors' caches when it is used. */
 #define RECORDS_PER_ROUND 4096
 
+/* What the bodies of one record share. Each is found out when the first needs it. */
+typedef struct Origin {
+    const CxpFunction *function;
+    bool has_line;
+    uint64_t line;
+    bool has_code;
+} Origin;
+
 /* Records of one unit, which one job reads. */
 typedef struct Batch {
     const CxpRecord *const *records;
@@ -39,10 +47,13 @@ static bool find_caller(const CxpSearch *self, const CxpInstance *instance, Dwar
 
 /* GCC splits a function and may inline the part again. That "call" has no place of its own in the source, so it gets
  * the function's, which no recursive call has. */
-static bool is_inlined_back(const CxpSearch *self, CxpInstance *copy)
+static bool is_inlined_back(const CxpSearch *self, CxpInstance *copy, Origin *origin)
 {
     CxpPosition called = copy->called_at;
-    if (called.line && called.line != cxp_die_number(self->dwarf, &copy->die, DW_AT_decl_line, 0))
+    if (!origin->has_line)
+        origin->line = cxp_raw_number(self->dwarf, cxp_instance_die(copy), DW_AT_decl_line);
+    origin->has_line = true;
+    if (called.line && called.line != origin->line)
         return false;
     if (called.column && called.column != cxp_die_number(self->dwarf, &copy->die, DW_AT_decl_column, 0))
         return false;
@@ -81,7 +92,7 @@ static bool takes_coroutine_frame(const CxpSearch *self, CxpInstance *copy)
            dwarf_child(&origin, &parameter) == 0 && g_strcmp0(cxp_die_name(self->dwarf, &parameter), "frame_ptr") == 0;
 }
 
-static void add_instance(CxpSearch *self, CxpInstance *taken)
+static void add_instance(CxpSearch *self, CxpInstance *taken, Origin *origin)
 {
     g_autoptr(CxpInstance) instance = taken;
     bool is_inlined = instance->kind == CXP_INSTANCE_INLINED;
@@ -90,7 +101,8 @@ static void add_instance(CxpSearch *self, CxpInstance *taken)
         return; /* their symbols decide */
     if (!is_inlined && !g_hash_table_add(self->bodies, cxp_search_key(instance->entry)))
         return;
-    if (is_inlined ? is_inlined_back(self, instance) || takes_coroutine_frame(self, instance) : role == CXP_ROLE_PART) {
+    if (is_inlined ? is_inlined_back(self, instance, origin) || takes_coroutine_frame(self, instance)
+                   : role == CXP_ROLE_PART) {
         cxp_search_skip(self, instance->function, instance->entry, "it is a part, and the call is counted at the head");
         g_ptr_array_add(self->matches->parts, g_steal_pointer(&instance));
     } else {
@@ -103,17 +115,16 @@ static const char *name_of(const CxpRecord *record)
     return record->name ? record->name : record->linkage;
 }
 
-/* *@function is NULL until one of the record's bodies has told it. */
 static bool add_body(CxpSearch *self, const CxpRecord *record, const CxpIndexBody *body, const CxpCode *code,
-                     const CxpFunction **function, bool *has_code, GError **error)
+                     Origin *origin, GError **error)
 {
     const char *why_not = NULL;
     g_autoptr(CxpInstance) instance = NULL;
     if (!cxp_instance_check(self->program, code, body->host_offset, &why_not, error) ||
-        (!why_not && !(instance = cxp_instance_new(self->program, code, body->host_offset, *function, error))))
+        (!why_not && !(instance = cxp_instance_new(self->program, code, body->host_offset, origin->function, error))))
         return false;
     if (instance)
-        *function = instance->function;
+        origin->function = instance->function;
     if (instance && is_duplicate(self, instance, record->unit))
         why_not = "the linker kept another unit's copy";
     if (why_not) {
@@ -121,9 +132,9 @@ static bool add_body(CxpSearch *self, const CxpRecord *record, const CxpIndexBod
                  name_of(record), record->unit->offset + body->die_offset, why_not);
         return true;
     }
-    *has_code = true;
+    origin->has_code = true;
     instance->linkage = record->linkage;
-    add_instance(self, g_steal_pointer(&instance));
+    add_instance(self, g_steal_pointer(&instance), origin);
     return true;
 }
 
@@ -135,19 +146,18 @@ static bool add_batch(CxpSearch *self, Batch *batch, GError **error)
         const CxpRecord *record = batch->records[i];
         uint64_t offset = record->unit->offset + record->die_offset;
         cxp_note(listener, CXXPROBE_NOTE_TRACE, "Matched function: %s [%" PRIx64 "]", name_of(record), offset);
-        const CxpFunction *function = NULL;
-        bool has_code = false;
+        Origin origin = {.function = cxp_function_known_by(self->program, record->linkage)};
         for (uint32_t at = record->last_body; at != CXP_NO_BODY; at = record->bodies[at].previous) {
             if (next == batch->codes->len)
                 return cxp_error_keep_first(true, g_steal_pointer(&batch->error), error);
             const CxpCode *code = &g_array_index(batch->codes, CxpCode, next++);
-            if (!add_body(self, record, &record->bodies[at], code, &function, &has_code, error))
+            if (!add_body(self, record, &record->bodies[at], code, &origin, error))
                 return false;
         }
         if (record->last_body == CXP_NO_BODY)
             cxp_note(listener, CXXPROBE_NOTE_TRACE, "Skipped %s [%" PRIx64 "]: it has no instance", name_of(record),
                      offset);
-        self->matches->without_code += !has_code;
+        self->matches->without_code += !origin.has_code;
     }
     return true;
 }

@@ -159,7 +159,11 @@ static void find_wrappers(const CxpSearch *self, Family *family, GHashTable *wra
     GPtrArray *members = family->members;
     for (guint i = 0; i < members->len; i++) {
         CxpInstance *member = members->pdata[i];
-        g_hash_table_insert(family->variants, member, GINT_TO_POINTER(variant_of(self, member) + 1));
+        const CxpInstance *last = i ? members->pdata[i - 1] : NULL;
+        bool is_like_last =
+            last && !is_out_of_line(last) && !is_out_of_line(member) && last->linkage == member->linkage;
+        int variant = is_like_last ? variant_in(family, last) : variant_of(self, member);
+        g_hash_table_insert(family->variants, member, GINT_TO_POINTER(variant + 1));
         if (member->has_die)
             g_hash_table_insert(family->by_die, member->die.addr, member);
         if (is_out_of_line(member))
