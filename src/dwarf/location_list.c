@@ -74,7 +74,7 @@ static uint64_t read_indexed(List *self)
 static bool read_old_range(List *self)
 {
     uint64_t start = cxp_reader_u64(&self->entries), end = cxp_reader_u64(&self->entries);
-    self->next.range = (CxpRange){self->base + start, self->base + end};
+    self->next.range = (CxpRange){cxp_address_from_base(self->base, start), cxp_address_from_base(self->base, end)};
     self->has_ended = !start && !end;
     if (start == UINT64_MAX)
         self->base = end;
@@ -106,8 +106,8 @@ static bool read_range(List *self)
         range->end = range->start + (self->unit->version < 5 ? cxp_reader_u32(reader) : cxp_reader_uleb(reader));
         return true;
     case DW_LLE_offset_pair:
-        range->start = self->base + cxp_reader_uleb(reader);
-        range->end = self->base + cxp_reader_uleb(reader);
+        range->start = cxp_address_from_base(self->base, cxp_reader_uleb(reader));
+        range->end = cxp_address_from_base(self->base, cxp_reader_uleb(reader));
         return true;
     case DW_LLE_default_location:
         *range = (CxpRange){0, UINT64_MAX};

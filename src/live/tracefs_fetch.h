@@ -8,6 +8,8 @@
 #include "base/reader.h"
 #include "live/record.h"
 
+#define CXP_FIRST_FIELD_NAME "f0"
+
 typedef enum CxpFieldType {
     CXP_FIELD_POINT,
     CXP_FIELD_STRING, /* early: before Linux 6.5, a number that could not be loaded misplaced the strings after it */

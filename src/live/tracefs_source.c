@@ -9,13 +9,15 @@
 
 #define GROUP_PREFIX "cxxprobe_trace_"
 #define LEAST_RING_SIZE (256 << 10)
-/* An entry starts with its event's id, flags and a thread's id; then one address, or two for a return probe. */
+/* An entry starts with its event's id, flags and a thread's id. Before its fields is one address, or two for a return
+ * probe. Real-time kernels and RHEL's have more in between. */
 #define COMMON_PID_OFFSET 4
 
 /* Closing an event takes the kernel most of a tenth of a second, so points share as few as they can. */
 typedef struct Event {
     char name[sizeof "hit4294967295"];
     uint16_t id;
+    size_t fields_offset;
     bool on_return;
     CxpEventLayout layout;
 } Event;
@@ -120,13 +122,30 @@ static bool define_point(TracefsSource *self, CxpTracefs *tracefs, size_t index,
     return cxp_tracefs_write(tracefs, line->str, error);
 }
 
+/* 0 if @text lacks @label. */
+static uint64_t number_after(const char *text, const char *label)
+{
+    const char *found = strstr(text, label);
+    return found ? g_ascii_strtoull(found + strlen(label), NULL, 10) : 0;
+}
+
+static bool read_format(const TracefsSource *self, const CxpTracefs *tracefs, Event *event, GError **error)
+{
+    g_autofree char *path =
+        g_build_filename(cxp_tracefs_root(tracefs), "events", self->group, event->name, "format", NULL);
+    g_autofree char *format = NULL;
+    if (!g_file_get_contents(path, &format, NULL, NULL))
+        return cxp_fail_errno(error, "cannot read %s", path);
+    event->id = (uint16_t)number_after(format, "\nID: ");
+    event->fields_offset = number_after(format, " " CXP_FIRST_FIELD_NAME ";\toffset:");
+    return (event->id && event->fields_offset) ||
+           cxp_fail(error, CXXPROBE_ERROR_KERNEL, "%s is not in the form that is known", path);
+}
+
 static bool open_event(TracefsSource *self, const CxpTracefs *tracefs, Event *event, GError **error)
 {
-    g_autofree char *path = g_build_filename(cxp_tracefs_root(tracefs), "events", self->group, event->name, "id", NULL);
-    g_autofree char *id = NULL;
-    if (!g_file_get_contents(path, &id, NULL, NULL))
-        return cxp_fail_errno(error, "cannot read %s", path);
-    event->id = (uint16_t)g_ascii_strtoull(id, NULL, 10);
+    if (!read_format(self, tracefs, event, error))
+        return false;
     uint32_t stack_size = self->attachment.stack_size;
     struct perf_event_attr attributes = {
         .type = PERF_TYPE_TRACEPOINT,
@@ -189,16 +208,17 @@ static void add_hit(TracefsSource *self, CxpLiveRecord *header, CxpReader *sampl
     fields = cxp_reader_at(entry, COMMON_PID_OFFSET);
     uint64_t first_tid = cxp_reader_u32(&fields);
     header->space = header->pid ? (uint64_t)header->pid : first_tid << 32;
+    fields = cxp_reader_at(entry, event->fields_offset - (1 + event->on_return) * sizeof(uint64_t));
     uint64_t site_address = cxp_reader_u64(&fields);
     header->pc = event->on_return ? cxp_reader_u64(&fields) : site_address;
-    size_t start = fields.at - entry.data;
     header->point = (uint32_t)cxp_reader_u64(&fields);
     if (fields.failed || header->point >= self->attachment.point_count)
         return;
 
     uint32_t size = self->attachment.points[header->point].record_size;
     CxpLiveRecord *record = cxp_batch_add(self->batch, header, size + (uint32_t)stack.size);
-    cxp_fetch_decode(self->fetches->pdata[header->point], &event->layout, entry, start, site_address, record);
+    cxp_fetch_decode(self->fetches->pdata[header->point], &event->layout, entry, event->fields_offset, site_address,
+                     record);
     if (stack.size)
         memcpy((uint8_t *)record + size, stack.data, stack.size);
 }

@@ -107,6 +107,8 @@ static uint64_t read_address(List *self)
 
 static void add_range(List *self, uint64_t start, uint64_t end)
 {
+    if (cxp_is_tombstone(start))
+        return;
     CxpRange range = {start, end};
     if (!self->has_first)
         self->first = start;
@@ -122,7 +124,8 @@ static bool read_old_entry(List *self)
     if (start == (self->source->unit->address_size == 8 ? UINT64_MAX : UINT32_MAX))
         self->base_address = end;
     else if (start || end)
-        add_range(self, self->base_address + start, self->base_address + end);
+        add_range(self, cxp_address_from_base(self->base_address, start),
+                  cxp_address_from_base(self->base_address, end));
     return start || end;
 }
 
@@ -148,8 +151,8 @@ static bool read_entry(List *self)
         add_range(self, start, start + cxp_reader_uleb(reader));
         break;
     case DW_RLE_offset_pair:
-        start = self->base_address + cxp_reader_uleb(reader);
-        add_range(self, start, self->base_address + cxp_reader_uleb(reader));
+        start = cxp_address_from_base(self->base_address, cxp_reader_uleb(reader));
+        add_range(self, start, cxp_address_from_base(self->base_address, cxp_reader_uleb(reader)));
         break;
     case DW_RLE_start_end:
         start = read_address(self);

@@ -58,6 +58,15 @@ named() {
     assert_equal "${lines[*]}$stderr" "work at work.c:2  (inlined by) host2 at work.c:20"
 }
 
+@test "list entries that count from a linker's tombstone are left out" {
+    units
+    sound=$(capped -x units -D 'work value' && capped addr2line -e units -fips host2 host2+1 host2+2)
+    for tombstone in -1 -2; do
+        units "TOMBSTONE=$tombstone"
+        assert_equal "$(capped -x units -D 'work value' && capped addr2line -e units -fips host2 host2+1 host2+2)" "$sound"
+    done
+}
+
 @test "damage in the entries of one unit stops searches and listings, and is a warning for its addresses" {
     while IFS='|' read -r macro cause; do
         units "$macro"
