@@ -87,7 +87,8 @@ static void drop_unfilled_bytes(const CxpScene *scene, const CxpVariable *variab
                           .formula = cxp_formula_offset(cxp_formula_copy(whole->formula), done)};
         if (!cxp_frame_use_fills(scene, slot.cfa_offset, (int64_t)slot.cfa_offset + done,
                                  MIN(WORD, slot.size - done))) {
-            cxp_piece_lose(&piece, "has a place on the stack, but the optimiser has dropped the stores to it");
+            cxp_piece_lose(&piece,
+                           "has a place on the stack, but the optimiser has dropped or delayed the stores to it");
             lacks_some = true;
         }
         g_array_append_val(cut, piece);
