@@ -118,9 +118,10 @@ const CxpSymbol *cxp_symbol_table_get(CxpSymbolTable *self, uint32_t index)
     if (symbol->name)
         return symbol;
     GElf_Sym entry = cxp_symbol_table_entry(self, index);
-    if (entry.st_name >= self->strings.size || !self->strings.data[entry.st_name] ||
-        !classify(self, &entry, &symbol->kind))
+    CxpSymbolKind kind;
+    if (entry.st_name >= self->strings.size || !self->strings.data[entry.st_name] || !classify(self, &entry, &kind))
         return NULL;
+    symbol->kind = kind;
     symbol->name = (const char *)self->strings.data + entry.st_name;
     /* An import's value is its PLT stub, if anything. */
     symbol->addr = symbol->kind == CXP_SYMBOL_IMPORT ? 0 : entry.st_value;

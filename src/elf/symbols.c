@@ -300,13 +300,26 @@ static int compare_labels(const void *a, const void *b)
     return compare_symbols(&a, &b);
 }
 
+static void read_labels(CxpSymbols *self)
+{
+    if (self->labels)
+        return;
+    self->labels = cxp_symbol_table_local_labels(self->tables[FULL_TABLE]);
+    g_array_sort(self->labels, compare_labels);
+}
+
+void cxp_symbols_share(CxpSymbols *self)
+{
+    g_ptr_array_unref(cxp_symbols_unsorted(self, NULL));
+    if (!self->index.buckets && self->layout->code->len)
+        build_index(self);
+    read_labels(self);
+}
+
 /* The last one in @range, or NULL. */
 static const CxpSymbol *last_label_in(CxpSymbols *self, CxpRange range)
 {
-    if (!self->labels) {
-        self->labels = cxp_symbol_table_local_labels(self->tables[FULL_TABLE]);
-        g_array_sort(self->labels, compare_labels);
-    }
+    read_labels(self);
     guint low = 0;
     for (guint high = self->labels->len; low < high;) {
         guint middle = low + (high - low) / 2;

@@ -36,6 +36,8 @@ GPtrArray *cxp_symbols_containing(CxpSymbols *self, const char *text);
 GPtrArray *cxp_symbols_unsorted(CxpSymbols *self, const char *text);
 /* Tells of the @texts that will be asked for, so that one pass serves them all. */
 void cxp_symbols_expect(CxpSymbols *self, const GPtrArray *texts);
+/* Reads all that the calls below otherwise read on first use, so that threads may make them at once. */
+void cxp_symbols_share(CxpSymbols *self);
 /* The functions and IFUNCs that start at @addr, the best name first. */
 GPtrArray *cxp_symbols_starting_at(CxpSymbols *self, uint64_t addr);
 /* As CxpRange, the functions that start in @area and whose size is known and at most @size; one for each name. */

@@ -104,6 +104,14 @@ static const char *check_copy(const Host *host, const CxpCode *code)
     return NULL;
 }
 
+bool cxp_code_can_run(const CxpCode *self, const CxpCode *host_code, CxpBinary *binary)
+{
+    Host host = {0};
+    bool can = !examine_host(&host, binary, host_code) && (self == host_code || !check_copy(&host, self));
+    g_clear_pointer(&host.ranges, g_array_unref);
+    return can;
+}
+
 bool cxp_instance_check(CxpProgram *program, const CxpCode *code, uint32_t host_offset, const char **why_not,
                         GError **error)
 {

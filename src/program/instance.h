@@ -50,6 +50,8 @@ CxpPosition cxp_code_called_at(const CxpCode *self, CxpLines *lines, CxpLineTabl
 /* @code is that of the subprogram at @host_offset, or of an inlined copy in it. Sets *@why_not if it never runs. */
 bool cxp_instance_check(CxpProgram *program, const CxpCode *code, uint32_t host_offset, const char **why_not,
                         GError **error);
+/* The same answer, for any thread once the symbols are shared. @host is @self for a subprogram. */
+bool cxp_code_can_run(const CxpCode *self, const CxpCode *host, CxpBinary *binary);
 /* For @code that has passed that check. @function is the one that it is of, or NULL if that is not known yet. */
 CxpInstance *cxp_instance_new(CxpProgram *program, const CxpCode *code, uint32_t host_offset,
                               const CxpFunction *function, GError **error);

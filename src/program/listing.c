@@ -1,34 +1,50 @@
 #include "program/listing.h"
 
 #include "base/error.h"
+#include "base/hash.h"
+#include "base/sort.h"
 #include "base/workers.h"
 #include "dwarf/scope.h"
 #include "name/demangle.h"
 #include "name/symbol.h"
 #include "program/instance.h"
-#include "scan/ranges.h"
 
-/* A symbol or a linkage name. */
+/* A symbol or a record. Those with the same symbol or linkage name form a chain, whose first stands for them all. */
 typedef struct Candidate {
-    const char *symbol;
-    const char *name; /* NULL until the filter has passed it */
-    bool has_code;
+    const CxpRecord *record; /* NULL for a symbol */
+    const char *symbol;      /* without suffixes; NULL if it has none, or that is not to be listed */
+    const char *name;        /* NULL unless it is listed */
+    struct Candidate *next;
+    guint hash; /* of @symbol */
+    bool is_repeat;
 } Candidate;
 
+typedef struct Worker {
+    CxpRangeReader reader;
+    CxpUnit *unit; /* of its last record */
+    GError *error;
+    size_t failed_at;
+} Worker;
+
 typedef struct Lister {
-    CxpProgram *program;
+    CxpBinary *binary;
     CxpDwarf *dwarf;
     CxpSymbols *symbols;
-    CxpSelection selection;
+    const CxpSelection *selection;
     CxpListing *listing;
-    CxpRangeReader *reader;
     GArray *candidates;
-    GHashTable *numbers; /* for each symbol, its candidate's index plus 1 */
+    size_t shares; /* into how many the candidates are dealt, by their hashes */
+    Worker workers[CXP_MAX_WORKERS];
 } Lister;
 
 static const char *keep(const Lister *self, unsigned worker, const char *text, size_t length)
 {
     return g_string_chunk_insert_len(self->listing->texts->pdata[worker], text, (gssize)length);
+}
+
+static Candidate *candidate_at(const Lister *self, size_t index)
+{
+    return &g_array_index(self->candidates, Candidate, index);
 }
 
 bool cxp_selection_has(const CxpSelection *self, const char *name)
@@ -50,158 +66,198 @@ static bool is_entered_by_calls(const char *symbol)
     return cxp_symbol_role(symbol) <= CXP_ROLE_THUNK;
 }
 
-/* Returns the candidate's number, or 0 if @symbol is not to be listed. */
-static guint add_candidate(Lister *self, const char *symbol, bool has_code)
-{
-    const CxpFilter *filter = self->selection.filter;
-    if ((filter && !cxp_filter_may_match_symbol(filter, symbol)) || !is_entered_by_calls(symbol))
-        return 0;
-    size_t length = cxp_symbol_stem_length(symbol);
-    Candidate candidate = {.symbol = symbol[length] ? keep(self, 0, symbol, length) : symbol, .has_code = has_code};
-    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(self->numbers, candidate.symbol));
-    if (!number) {
-        number = g_array_append_val(self->candidates, candidate)->len;
-        g_hash_table_insert(self->numbers, (gpointer)candidate.symbol, GUINT_TO_POINTER(number));
-    }
-    return number;
-}
+/* Candidates */
 
 static bool add_symbols(Lister *self, GError **error)
 {
-    CxpBinary *binary = cxp_program_binary(self->program);
-    g_autoptr(GPtrArray) symbols = cxp_symbols_containing(self->symbols, NULL);
-    bool has_functions = false;
+    g_autoptr(GPtrArray) symbols = cxp_symbols_unsorted(self->symbols, NULL);
     for (guint i = 0; i < symbols->len; i++) {
         const CxpSymbol *symbol = symbols->pdata[i];
         if ((symbol->kind == CXP_SYMBOL_FUNCTION || symbol->kind == CXP_SYMBOL_IFUNC) &&
-            cxp_binary_is_code(binary, symbol->addr)) {
-            add_candidate(self, symbol->name, true);
-            has_functions = true;
-        }
+            cxp_binary_is_code(self->binary, symbol->addr))
+            g_array_append_vals(self->candidates, &(Candidate){.symbol = symbol->name}, 1);
     }
-    if (has_functions || self->dwarf)
+    if (self->candidates->len || self->dwarf)
         return true;
-    g_autofree char *advice = cxp_binary_debug_advice(binary);
-    return cxp_fail(error, CXXPROBE_ERROR_ABSENT, "%s has no symbols for its functions. %s", cxp_binary_path(binary),
-                    advice);
+    g_autofree char *advice = cxp_binary_debug_advice(self->binary);
+    return cxp_fail(error, CXXPROBE_ERROR_ABSENT, "%s has no symbols for its functions. %s",
+                    cxp_binary_path(self->binary), advice);
 }
 
-/* Returns each record's candidate's number. */
-static guint *add_linkage_names(Lister *self, const GArray *records)
+static void add_records(Lister *self, const GArray *records)
 {
-    guint *numbers = g_new0(guint, records->len);
-    /* The linker merges strings, so most names have been seen at the same address, which is quicker to hash. */
-    g_autoptr(GHashTable) by_address = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < records->len; i++) {
-        const CxpRecord *record = &g_array_index(records, CxpRecord, i);
-        gpointer number = NULL;
-        if (record->last_body == CXP_NO_BODY || !has_mangled_name(record))
-            continue;
-        if (!g_hash_table_lookup_extended(by_address, record->linkage, NULL, &number)) {
-            number = GUINT_TO_POINTER(add_candidate(self, record->linkage, false));
-            g_hash_table_insert(by_address, (gpointer)record->linkage, number);
-        }
-        numbers[i] = GPOINTER_TO_UINT(number);
-    }
-    return numbers;
+    for (guint i = 0; i < records->len; i++)
+        if (g_array_index(records, CxpRecord, i).last_body != CXP_NO_BODY)
+            g_array_append_vals(self->candidates, &(Candidate){.record = &g_array_index(records, CxpRecord, i)}, 1);
 }
 
-static bool name_candidate(void *data, size_t index, unsigned worker)
+/* Leaves neither a record nor a symbol to one that cannot be listed. */
+static bool screen_candidate(void *data, size_t index, unsigned worker)
 {
     const Lister *self = data;
-    Candidate *candidate = &g_array_index(self->candidates, Candidate, index);
-    g_autofree char *name = self->selection.no_demangle ? NULL : cxp_demangle(candidate->symbol, CXP_NAME_SHORT);
-    if (cxp_selection_has(&self->selection, name ? name : candidate->symbol))
-        candidate->name = name ? keep(self, worker, name, strlen(name)) : candidate->symbol;
-    return true;
-}
-
-/* Sets *@entry to that of a body that can run, or to 0. */
-static bool check_body(const Lister *self, const CxpRecord *record, uint32_t number, uint64_t *entry, GError **error)
-{
-    g_auto(CxpCode) code = {0};
-    const char *why_not = NULL;
-    if (!cxp_code_read(&code, self->reader, record->unit, record->bodies[number].die_offset, error) ||
-        !cxp_instance_check(self->program, &code, record->bodies[number].host_offset, &why_not, error))
-        return false;
-    *entry = why_not ? 0 : code.entry;
-    return true;
-}
-
-static bool confirm_candidate(const Lister *self, Candidate *candidate, const CxpRecord *record, GError **error)
-{
-    for (uint32_t at = record->last_body; candidate->name && !candidate->has_code && at != CXP_NO_BODY;
-         at = record->bodies[at].previous) {
-        uint64_t entry = 0;
-        if (!check_body(self, record, at, &entry, error))
-            return false;
-        candidate->has_code = entry != 0;
+    const CxpSelection *selection = self->selection;
+    Candidate *candidate = candidate_at(self, index);
+    const CxpRecord *record = candidate->record;
+    const char *symbol = !record ? candidate->symbol : has_mangled_name(record) ? record->linkage : NULL;
+    if ((record && selection->may_have && !selection->may_have(selection->data, record)) ||
+        (symbol && selection->filter && !cxp_filter_may_match_symbol(selection->filter, symbol)) ||
+        (symbol && !is_entered_by_calls(symbol))) {
+        *candidate = (Candidate){0};
+    } else if (symbol) {
+        size_t length = cxp_symbol_stem_length(symbol);
+        candidate->symbol = symbol[length] ? keep(self, worker, symbol, length) : symbol;
+        candidate->hash = cxp_hash_bytes(symbol, length);
     }
     return true;
 }
 
-/* Whether the function has code, and yet no symbol that lists it. */
-static bool needs_own_name(const Lister *self, const CxpRecord *record, bool *needs, GError **error)
+static guint hash_candidate(gconstpointer candidate)
 {
+    return ((const Candidate *)candidate)->hash;
+}
+
+/* The linker merges strings, so most are equal by their address. */
+static gboolean have_one_symbol(gconstpointer first, gconstpointer second)
+{
+    const Candidate *a = first, *b = second;
+    return a->symbol == b->symbol || strcmp(a->symbol, b->symbol) == 0;
+}
+
+static bool chain_share(void *data, size_t share, unsigned worker G_GNUC_UNUSED)
+{
+    const Lister *self = data;
+    g_autoptr(GHashTable) later = g_hash_table_new(hash_candidate, have_one_symbol);
+    for (guint i = self->candidates->len; i-- > 0;) {
+        Candidate *candidate = candidate_at(self, i);
+        if (!candidate->symbol || candidate->hash % self->shares != share)
+            continue;
+        candidate->next = g_hash_table_lookup(later, candidate);
+        if (candidate->next)
+            candidate->next->is_repeat = true;
+        g_hash_table_add(later, candidate);
+    }
+    return true;
+}
+
+/* Names */
+
+/* Sets *@entry to that of a body that can run, or to 0. */
+static bool check_body(const Lister *self, Worker *worker, const CxpRecord *record, uint32_t number, uint64_t *entry)
+{
+    const CxpIndexBody *body = &record->bodies[number];
+    g_auto(CxpCode) code = {0};
+    g_auto(CxpCode) host = {0};
+    if (!cxp_code_read(&code, &worker->reader, record->unit, body->die_offset, &worker->error) ||
+        (body->host_offset != body->die_offset &&
+         !cxp_code_read(&host, &worker->reader, record->unit, body->host_offset, &worker->error)))
+        return false;
+    *entry = cxp_code_can_run(&code, host.unit ? &host : &code, self->binary) ? code.entry : 0;
+    return true;
+}
+
+/* False with the worker's error, too. */
+static bool has_code(const Lister *self, Worker *worker, const Candidate *first)
+{
+    uint64_t entry = 0;
+    for (const Candidate *each = first; each && each->record && !entry; each = each->next)
+        for (uint32_t at = each->record->last_body; at != CXP_NO_BODY && !entry; at = each->record->bodies[at].previous)
+            if (!check_body(self, worker, each->record, at, &entry))
+                return false;
+    return entry || !first->record;
+}
+
+/* Whether the function has code, and yet no symbol that lists it. False with the worker's error, too. */
+static bool needs_own_name(const Lister *self, Worker *worker, const CxpRecord *record)
+{
+    bool needs = false;
     for (uint32_t at = record->last_body; at != CXP_NO_BODY; at = record->bodies[at].previous) {
         bool is_inlined = record->bodies[at].die_offset != record->bodies[at].host_offset;
         uint64_t entry = 0;
-        if (!(is_inlined && *needs) && !check_body(self, record, at, &entry, error))
+        if (!(is_inlined && needs) && !check_body(self, worker, record, at, &entry))
             return false;
         g_autoptr(GPtrArray) names = entry && !is_inlined ? cxp_symbols_starting_at(self->symbols, entry) : NULL;
-        if (!names || !names->len) {
-            *needs |= entry != 0;
-        } else if (is_entered_by_calls(((const CxpSymbol *)names->pdata[0])->name)) {
-            *needs = false;
-            break;
-        }
+        if (!names || !names->len)
+            needs |= entry != 0;
+        else if (is_entered_by_calls(((const CxpSymbol *)names->pdata[0])->name))
+            return false;
     }
-    return true;
+    return needs;
+}
+
+static void name_by_symbol(Lister *self, unsigned worker, Candidate *candidate)
+{
+    g_autofree char *name = self->selection->no_demangle ? NULL : cxp_demangle(candidate->symbol, CXP_NAME_SHORT);
+    if (cxp_selection_has(self->selection, name ? name : candidate->symbol) &&
+        has_code(self, &self->workers[worker], candidate))
+        candidate->name = name ? keep(self, worker, name, strlen(name)) : candidate->symbol;
 }
 
 /* GCC gives no linkage name to a function that other units cannot call, so its name comes from its scopes. */
-static bool add_by_scopes(const Lister *self, const CxpRecord *record, GError **error)
+static void name_by_scopes(Lister *self, unsigned worker, Candidate *candidate)
 {
-    bool is_needed = false;
-    Dwarf_Die die;
-    if (!needs_own_name(self, record, &is_needed, error))
-        return false;
-    if (!is_needed)
-        return true;
-    if (!cxp_dwarf_die(self->dwarf, record->unit, record->die_offset, &die, error))
-        return false;
-    g_autofree char *name =
-        self->selection.no_demangle ? g_strdup(record->name) : cxp_scope_qualified_name(self->dwarf, &die);
-    if (cxp_selection_has(&self->selection, name)) {
-        CxpListed listed = {.name = keep(self, 0, name, strlen(name)), .record = record};
-        g_array_append_val(self->listing->functions, listed);
-    }
-    return true;
+    const CxpRecord *record = candidate->record;
+    if (!record->name || !needs_own_name(self, &self->workers[worker], record))
+        return;
+    g_autofree char *name = self->selection->no_demangle
+                                ? g_strdup(record->name)
+                                : cxp_scope_raw_name(self->dwarf, (CxpDieAddress){record->unit, record->die_offset});
+    if (cxp_selection_has(self->selection, name))
+        candidate->name = keep(self, worker, name, strlen(name));
 }
 
-static bool gather(Lister *self, GError **error)
+static bool name_candidate(void *data, size_t index, unsigned number)
 {
-    bool wants_dwarf = !self->selection.only_symbols;
-    if ((wants_dwarf && !cxp_program_dwarf(self->program, &self->dwarf, error)) ||
-        !(self->symbols = cxp_binary_symbols(cxp_program_binary(self->program), error)) || !add_symbols(self, error))
-        return false;
-    const GArray *records = self->listing->records =
-        wants_dwarf ? cxp_catalog_all(self->program, error) : g_array_new(false, false, sizeof(CxpRecord));
-    if (!records)
-        return false;
-    g_autofree guint *numbers = add_linkage_names(self, records);
-    cxp_workers_run_batched(self->candidates->len, name_candidate, self);
-    Candidate *candidates = (Candidate *)self->candidates->data;
-    for (guint i = 0; i < records->len; i++) {
-        const CxpRecord *record = &g_array_index(records, CxpRecord, i);
-        if ((numbers[i] && !confirm_candidate(self, &candidates[numbers[i] - 1], record, error)) ||
-            (record->last_body != CXP_NO_BODY && record->name && !has_mangled_name(record) &&
-             !add_by_scopes(self, record, error)))
-            return false;
+    Lister *self = data;
+    Candidate *candidate = candidate_at(self, index);
+    Worker *worker = &self->workers[number];
+    /* In a mapped file, the pages of a unit that is done with need not stay. */
+    if (candidate->record && worker->unit != candidate->record->unit) {
+        if (worker->unit)
+            cxp_unit_release(worker->unit);
+        worker->unit = candidate->record->unit;
     }
+    if (candidate->symbol && !candidate->is_repeat)
+        name_by_symbol(self, number, candidate);
+    else if (!candidate->symbol && candidate->record)
+        name_by_scopes(self, number, candidate);
+    worker->failed_at = index;
+    return !worker->error;
+}
+
+/* The error is that of the first candidate that has one, whichever thread met it. */
+static bool name_candidates(Lister *self, GError **error)
+{
+    cxp_workers_run_batched(self->candidates->len, name_candidate, self);
+    const Worker *first = NULL;
+    for (const Worker *worker = self->workers; worker < self->workers + CXP_MAX_WORKERS; worker++)
+        if (worker->error && (!first || worker->failed_at < first->failed_at))
+            first = worker;
+    if (first)
+        g_propagate_error(error, g_error_copy(first->error));
+    for (size_t i = 0; i < CXP_MAX_WORKERS; i++)
+        g_clear_error(&self->workers[i].error);
+    return !first;
+}
+
+static bool gather(Lister *self, CxpProgram *program, GError **error)
+{
+    bool wants_dwarf = !self->selection->only_symbols;
+    if ((wants_dwarf && !cxp_program_dwarf(program, &self->dwarf, error)) ||
+        !(self->symbols = cxp_binary_symbols(self->binary, error)) || !add_symbols(self, error) ||
+        (wants_dwarf && !(self->listing->records = cxp_catalog_all(program, error))))
+        return false;
+    if (self->dwarf) {
+        add_records(self, self->listing->records);
+        cxp_symbols_share(self->symbols);
+    }
+    cxp_workers_run_batched(self->candidates->len, screen_candidate, self);
+    cxp_workers_run(self->shares, chain_share, self);
+    if (!name_candidates(self, error))
+        return false;
     for (guint i = 0; i < self->candidates->len; i++) {
-        CxpListed listed = {.name = candidates[i].name, .symbol = candidates[i].symbol};
-        if (listed.name && candidates[i].has_code)
+        const Candidate *candidate = candidate_at(self, i);
+        CxpListed listed = {candidate->name, candidate->symbol, candidate->symbol ? NULL : candidate->record};
+        if (listed.name)
             g_array_append_val(self->listing->functions, listed);
     }
     return true;
@@ -220,16 +276,14 @@ CxpListing *cxp_listing_new(CxpProgram *program, const CxpSelection *selection, 
     for (size_t i = 0; i < CXP_MAX_WORKERS; i++)
         g_ptr_array_add(self->texts, g_string_chunk_new(1 << 16));
     g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(Candidate));
-    g_autoptr(GHashTable) numbers = g_hash_table_new(g_str_hash, g_str_equal);
-    Lister lister = {.program = program,
-                     .selection = *selection,
+    Lister lister = {.binary = cxp_program_binary(program),
+                     .selection = selection,
                      .listing = self,
-                     .reader = &(CxpRangeReader){0},
                      .candidates = candidates,
-                     .numbers = numbers};
-    if (!gather(&lister, error))
+                     .shares = cxp_workers_count()};
+    if (!gather(&lister, program, error))
         return NULL;
-    g_array_sort(self->functions, compare_listed);
+    cxp_sort_array(self->functions, compare_listed);
     return g_steal_pointer(&self);
 }
 

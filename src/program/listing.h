@@ -9,6 +9,9 @@ typedef struct CxpSelection {
     bool no_reserved; /* leave out the names that begin with an underscore, unless they are mangled */
     bool no_demangle;
     bool only_symbols;
+    /* If set, a quick test on any thread, which rules out records that the caller has no use for. */
+    bool (*may_have)(const void *data, const CxpRecord *record);
+    const void *data;
 } CxpSelection;
 
 bool cxp_selection_has(const CxpSelection *self, const char *name);

@@ -4,6 +4,7 @@
 #include "name/compare.h"
 #include "name/distance.h"
 #include "name/qualified.h"
+#include "name/variant.h"
 #include "program/function_names.h"
 
 #define MAX_TYPOS 3
@@ -48,12 +49,44 @@ static unsigned distance_to(const CxpOutline *typed, const CxpOutline *actual)
     return total;
 }
 
+/* The identifier that @text starts with, or a destructor's name. Empty for anything else, such as an operator. */
+static CxpSlice plain_word(const char *text)
+{
+    CxpSlice word = {text, text + (*text == '~')};
+    if (!cxp_is_word_char(*word.end) || g_str_has_prefix(text, "operator"))
+        return (CxpSlice){0};
+    while (cxp_is_word_char(*word.end))
+        word.end++;
+    return word;
+}
+
+static bool is_far(const CxpOutline *typed, CxpSlice word)
+{
+    return word_distance(cxp_outline_last(typed)->word, word) == FAR;
+}
+
+/* Spares nearly all records their demangling. The demangler names an inherited constructor after the base. */
+static bool may_be_near(const void *typed, const CxpRecord *record)
+{
+    CxpSlice word = record->name ? plain_word(record->name) : (CxpSlice){0};
+    return !word.at || (*word.end && *word.end != '<') || !is_far(typed, word) ||
+           (record->linkage && cxp_symbol_is_inherited(record->linkage));
+}
+
+/* Spares most names their outline. A conversion's type may have scopes of its own. */
+static bool ends_far(const CxpOutline *typed, const char *name)
+{
+    const char *colon = strrchr(name, ':');
+    CxpSlice word = plain_word(colon ? colon + 1 : name);
+    return word.at && !*word.end && is_far(typed, word) && !strstr(name, "operator ");
+}
+
 static bool rank(void *data, size_t index, unsigned worker G_GNUC_UNUSED)
 {
     const Ranking *self = data;
     Ranked *ranked = &g_array_index(self->ranked, Ranked, index);
     g_auto(CxpOutline) actual = {0};
-    if (cxp_outline_read(&actual, ranked->name) && !actual.special)
+    if (!ends_far(self->typed, ranked->name) && cxp_outline_read(&actual, ranked->name) && !actual.special)
         ranked->distance = distance_to(self->typed, &actual);
     return true;
 }
@@ -83,7 +116,8 @@ GPtrArray *cxp_nearest_names(CxpProgram *program, const char *typed, unsigned co
     g_auto(CxpOutline) outline = {0};
     if (strlen(typed) > CXP_MAX_DISTANCE_BYTES || !cxp_outline_read(&outline, typed))
         return g_steal_pointer(&names);
-    g_autoptr(CxpFunctionNames) listed = cxp_function_names_new(program, &(CxpSelection){0}, error);
+    g_autoptr(CxpFunctionNames) listed =
+        cxp_function_names_new(program, &(CxpSelection){.may_have = may_be_near, .data = &outline}, error);
     if (!listed)
         return NULL;
     g_autoptr(GArray) ranked = g_array_new(false, false, sizeof(Ranked));
