@@ -148,13 +148,8 @@ static const CxpHandle *handle_of(CxpDwarf *self, CxpUnit *unit, GError **error)
     if (!cxp_units_source(unit->owner)->is_split)
         return unit->owner == self->supplement ? self->supplement_handle : self->main_handle;
     CxpHandle *handle = g_hash_table_lookup(self->split_handles, unit->owner);
-    Dwarf_Die skeleton;
-    if (handle || (unit->skeleton && !cxp_dwarf_unit_head(self, unit->skeleton, &skeleton, error)))
-        return handle;
-    handle = cxp_handle_open_split(unit, unit->skeleton ? &skeleton : NULL, error);
-    if (handle)
+    if (!handle && (handle = cxp_handle_open_split(unit, error)))
         g_hash_table_insert(self->split_handles, unit->owner, handle);
-    cxp_unit_release(unit); /* libdw has its own copy */
     return handle;
 }
 

@@ -11,11 +11,7 @@ static bool follow_to_other_unit(CxpDwarf *dwarf, Dwarf_Attribute *reference, Dw
     CxpUnit *from = cxp_dwarf_unit_of(dwarf, &(Dwarf_Die){.cu = reference->cu});
     if (!from)
         return false;
-    /* In a split unit, this is libdw's own copy of the bytes. */
-    Dwarf_Die root;
-    if (!dwarf_cu_die(reference->cu, &root, NULL, NULL, NULL, NULL, NULL, NULL))
-        return false;
-    const uint8_t *start = (const uint8_t *)root.addr - from->first_die;
+    const uint8_t *start = cxp_unit_bytes(from).data;
     CxpReader reader = cxp_reader_at((CxpBytes){start, from->size}, (uint64_t)(reference->valp - start));
     unsigned form = reference->form;
     uint64_t value =
@@ -112,34 +108,19 @@ const char *cxp_die_linkage_name(CxpDwarf *dwarf, Dwarf_Die *die)
     return cxp_raw_linkage_name(dwarf, cxp_raw_from_libdw(dwarf, die));
 }
 
-GArray *cxp_die_ranges(Dwarf_Die *die)
+CxpCode cxp_die_code(CxpDwarf *dwarf, Dwarf_Die *die)
 {
-    GArray *ranges = g_array_new(false, false, sizeof(CxpRange));
-    Dwarf_Addr base = 0, start = 0, end = 0;
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
-        CxpRange range = {start, end};
-        if (start < end)
-            g_array_append_val(ranges, range);
+    CxpDieAddress address = cxp_raw_from_libdw(dwarf, die);
+    CxpCode code;
+    if (!cxp_code_read(&code, &(CxpRangeReader){0}, address.unit, address.die_offset, NULL)) {
+        g_array_set_size(code.ranges, 0);
+        code.has_entry = false;
     }
-    return ranges;
+    return code;
 }
 
-/* The first range, not the lowest: GCC lists the hot part first, and puts the cold part below it. */
-static bool find_base(Dwarf_Die *die, Dwarf_Addr *start)
+bool cxp_die_holds(CxpDwarf *dwarf, Dwarf_Die *die, uint64_t addr)
 {
-    Dwarf_Addr base = 0, end = 0;
-    return dwarf_lowpc(die, start) == 0 || dwarf_ranges(die, 0, &base, start, &end) > 0;
-}
-
-bool cxp_die_entry(Dwarf_Die *die, uint64_t *addr)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Attribute *entry = dwarf_attr(die, DW_AT_entry_pc, &attribute);
-    Dwarf_Addr start = 0;
-    Dwarf_Word offset = 0;
-    /* Since DWARF 5 it may also be a constant, which counts from the base. */
-    if (dwarf_formaddr(entry, &start) != 0 && (!find_base(die, &start) || (entry && dwarf_formudata(entry, &offset))))
-        return false;
-    *addr = start + offset;
-    return true;
+    g_auto(CxpCode) code = cxp_die_code(dwarf, die);
+    return cxp_ranges_hold(code.ranges, addr);
 }

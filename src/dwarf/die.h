@@ -2,6 +2,7 @@
 #pragma once
 #include "dwarf/debug.h"
 #include "scan/bodies.h"
+#include "scan/ranges.h"
 
 /* The DIE at @offset in the unit where @known is at @known_offset. Unlike cxp_dwarf_die(), this is for any thread. */
 static inline Dwarf_Die cxp_die_beside(const Dwarf_Die *known, uint32_t known_offset, uint32_t offset)
@@ -24,7 +25,6 @@ bool cxp_die_flag(CxpDwarf *dwarf, Dwarf_Die *die, unsigned name);
 const char *cxp_die_name(CxpDwarf *dwarf, Dwarf_Die *die);
 const char *cxp_die_linkage_name(CxpDwarf *dwarf, Dwarf_Die *die);
 
-/* The ranges that are not empty, as CxpRange, in the DIE's order. They may be linker tombstones. */
-GArray *cxp_die_ranges(Dwarf_Die *die);
-/* Where a function, or an inlined copy of one, is entered. False if the DIE has no address. */
-bool cxp_die_entry(Dwarf_Die *die, uint64_t *addr);
+/* Its addresses; none if they are damaged. The caller clears the result. */
+CxpCode cxp_die_code(CxpDwarf *dwarf, Dwarf_Die *die);
+bool cxp_die_holds(CxpDwarf *dwarf, Dwarf_Die *die, uint64_t addr);

@@ -1,9 +1,17 @@
 #include "dwarf/handle.h"
 
 #include "base/error.h"
-#include <dwarf.h>
-#include <sys/mman.h>
-#include <unistd.h>
+
+/* What libdw reads of a split unit. Addresses are not among them: they depend on the skeleton, and scan/ranges reads
+ * them. */
+static const CxpDebugSection SHOWN[] = {CXP_DEBUG_INFO, CXP_DEBUG_ABBREV, CXP_DEBUG_STR, CXP_DEBUG_STR_OFFSETS};
+
+/* An ELF file whose sections are empty, until they are aimed at the bytes of a split unit. */
+struct CxpShell {
+    Elf64_Ehdr header;
+    Elf64_Shdr sections[G_N_ELEMENTS(SHOWN) + 3];
+    char names[128];
+};
 
 static void aim(Elf_Data *data, CxpBytes bytes)
 {
@@ -42,142 +50,72 @@ CxpHandle *cxp_handle_open(CxpElfFile *file, GError **error)
     return handle.dwarf ? g_memdup2(&handle, sizeof handle) : fail_to_open(file, error);
 }
 
-static Elf_Data *find_data(Elf *elf, const char *suffix)
+static void add_section(CxpShell *shell, const char *name)
 {
-    size_t names = 0;
-    elf_getshdrstrndx(elf, &names);
-    for (Elf_Scn *header = NULL; (header = elf_nextscn(elf, header));) {
-        GElf_Shdr fields;
-        const char *name = gelf_getshdr(header, &fields) ? elf_strptr(elf, names, fields.sh_name) : NULL;
-        if (name && g_str_has_suffix(name, suffix))
-            return elf_getdata(header, NULL);
-    }
-    return NULL;
+    Elf64_Shdr *names = &shell->sections[shell->header.e_shstrndx];
+    shell->sections[shell->header.e_shnum++] =
+        (Elf64_Shdr){.sh_name = (Elf64_Word)names->sh_size, .sh_type = SHT_PROGBITS};
+    names->sh_size +=
+        (size_t)g_snprintf(shell->names + names->sh_size, sizeof shell->names - names->sh_size, "%s.dwo", name) + 1;
 }
 
-static void add_section(GByteArray *image, GArray *headers, GString *names, const char *name, CxpBytes bytes)
+/* Its sections are the null one, the names, those of SHOWN, and then any other. */
+static CxpShell *shell_new(bool is_types)
 {
-    if (!bytes.size)
-        return;
-    Elf64_Shdr header = {
-        .sh_name = (Elf64_Word)names->len, .sh_type = SHT_PROGBITS, .sh_offset = image->len, .sh_size = bytes.size};
-    g_array_append_val(headers, header);
-    g_string_append_printf(names, "%s.dwo%c", name, '\0');
-    g_byte_array_append(image, bytes.data, (guint)bytes.size);
-}
-
-static void finish_image(GByteArray *image, GArray *headers, const GString *names)
-{
-    Elf64_Shdr names_header = {.sh_type = SHT_STRTAB, .sh_offset = image->len, .sh_size = names->len};
-    g_array_append_val(headers, names_header);
-    g_byte_array_append(image, (const guint8 *)names->str, (guint)names->len);
-    while (image->len % sizeof(Elf64_Xword))
-        g_byte_array_append(image, (const guint8 *)"", 1);
-    Elf64_Ehdr header = {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
-                         .e_type = ET_REL,
-                         .e_version = EV_CURRENT,
-                         .e_shoff = image->len,
-                         .e_ehsize = sizeof header,
-                         .e_shentsize = sizeof(Elf64_Shdr),
-                         .e_shnum = (Elf64_Half)headers->len,
-                         .e_shstrndx = (Elf64_Half)(headers->len - 1)};
-    memcpy(image->data, &header, sizeof header);
-    g_byte_array_append(image, (const guint8 *)headers->data, headers->len * (guint)sizeof(Elf64_Shdr));
-}
-
-/* A small .dwo with the unit's own parts of the sections. The strings, which a .dwp shares, are a stand-in. */
-static GByteArray *make_image(const CxpUnit *unit, GError **error)
-{
-    static const CxpDebugSection copied[] = {CXP_DEBUG_INFO, CXP_DEBUG_ABBREV, CXP_DEBUG_STR_OFFSETS,
-                                             CXP_DEBUG_RNGLISTS};
-    g_autoptr(GByteArray) image = g_byte_array_new();
-    g_autoptr(GArray) headers = g_array_new(false, true, sizeof(Elf64_Shdr));
-    g_autoptr(GString) names = g_string_new_len("", 1);
-    g_byte_array_set_size(image, sizeof(Elf64_Ehdr));
-    g_array_set_size(headers, 1);
-    for (size_t i = 0; i < G_N_ELEMENTS(copied); i++) {
-        CxpBytes bytes;
-        if (!cxp_unit_section(unit, copied[i], &bytes, error))
-            return NULL;
-        if (bytes.size > (G_MAXINT - image->len) / 2) {
-            cxp_unit_fail(unit, 0, "a split unit is larger than the limit of 1 GiB", error);
-            return NULL;
-        }
-        bool is_types = copied[i] == CXP_DEBUG_INFO && cxp_units_source(unit->owner)->is_types;
-        add_section(image, headers, names, is_types ? ".debug_types" : cxp_debug_section_name(copied[i]), bytes);
-    }
-    CxpBytes stand_in = {(const uint8_t *)"", 1};
-    add_section(image, headers, names, ".debug_str", stand_in);
+    CxpShell *shell = g_new(CxpShell, 1);
+    *shell = (CxpShell){.header = {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+                                   .e_type = ET_REL,
+                                   .e_version = EV_CURRENT,
+                                   .e_shoff = offsetof(CxpShell, sections),
+                                   .e_ehsize = sizeof(Elf64_Ehdr),
+                                   .e_shentsize = sizeof(Elf64_Shdr),
+                                   .e_shnum = 2,
+                                   .e_shstrndx = 1},
+                        .sections[1] = {.sh_type = SHT_STRTAB, .sh_offset = offsetof(CxpShell, names), .sh_size = 1}};
+    for (size_t i = 0; i < G_N_ELEMENTS(SHOWN); i++)
+        add_section(shell, is_types && SHOWN[i] == CXP_DEBUG_INFO ? ".debug_types" : cxp_debug_section_name(SHOWN[i]));
     /* libdw wants this section even where all units are in .debug_types. */
-    if (cxp_units_source(unit->owner)->is_types)
-        add_section(image, headers, names, ".debug_info", stand_in);
-    finish_image(image, headers, names);
-    return g_steal_pointer(&image);
+    if (is_types)
+        add_section(shell, ".debug_info");
+    return shell;
 }
 
-/* A split unit takes its addresses from its skeleton, and libdw ties the two only when it has opened the .dwo itself,
- * by the skeleton's name for it. So while it looks, the string section is shifted to make that name read @path. */
-static Dwarf *open_through_skeleton(Dwarf_Die *skeleton, const char *path)
+static bool aim_shell(const CxpHandle *self, const CxpUnit *unit, GError **error)
 {
-    Dwarf_Attribute attribute;
-    const char *name = dwarf_formstring(dwarf_attr(skeleton, DW_AT_dwo_name, &attribute));
-    if (!name)
-        name = dwarf_formstring(dwarf_attr(skeleton, DW_AT_GNU_dwo_name, &attribute));
-    Elf_Data *strings = find_data(dwarf_getelf(dwarf_cu_getdwarf(skeleton->cu)), "debug_str");
-    size_t offset = strings ? (uintptr_t)name - (uintptr_t)strings->d_buf : 0;
-    if (!name || !strings || offset >= strings->d_size)
-        return NULL;
-    void *real = strings->d_buf;
-    strings->d_buf = (void *)((uintptr_t)path - offset);
-    Dwarf_Die split = {0};
-    dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
-    strings->d_buf = real;
-    return split.cu ? dwarf_cu_getdwarf(split.cu) : NULL;
+    Elf_Scn *section = elf_getscn(self->elf, self->shell->header.e_shstrndx);
+    for (size_t i = 0; section && (section = elf_nextscn(self->elf, section)); i++) {
+        CxpBytes bytes = {(const uint8_t *)"", 1};
+        if (i < G_N_ELEMENTS(SHOWN) && !cxp_unit_section(unit, SHOWN[i], &bytes, error))
+            return false;
+        Elf_Data *data = elf_getdata(section, NULL);
+        if (data)
+            aim(data, bytes);
+    }
+    return true;
 }
 
-static Dwarf *open_image_through_skeleton(const GByteArray *image, Dwarf_Die *skeleton)
+CxpHandle *cxp_handle_open_split(const CxpUnit *unit, GError **error)
 {
-    int fd = memfd_create("unit.dwo", MFD_CLOEXEC);
-    if (fd < 0)
-        return NULL;
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
-    Dwarf *dwarf = write(fd, image->data, image->len) == image->len ? open_through_skeleton(skeleton, path) : NULL;
-    close(fd);
-    return dwarf;
-}
-
-CxpHandle *cxp_handle_open_split(const CxpUnit *unit, Dwarf_Die *skeleton, GError **error)
-{
+    const CxpUnitSource *source = cxp_units_source(unit->owner);
     CxpBytes strings;
-    g_autoptr(GByteArray) image = NULL;
-    if (!cxp_section_read_strings(cxp_units_source(unit->owner)->sections[CXP_DEBUG_STR], &strings, error) ||
-        !(image = make_image(unit, error)))
+    /* libdw 0.188 trusts each string to end. */
+    if (!cxp_section_read_strings(source->sections[CXP_DEBUG_STR], &strings, error))
         return NULL;
-    CxpHandle *self = g_new0(CxpHandle, 1);
-    if (skeleton) {
-        self->dwarf = open_image_through_skeleton(image, skeleton);
-        self->is_borrowed = true;
-    } else {
-        self->image = g_steal_pointer(&image);
-        self->elf = elf_memory((char *)self->image->data, self->image->len);
-        self->dwarf = self->elf ? dwarf_begin_elf(self->elf, DWARF_C_READ, NULL) : NULL;
-    }
-    Elf_Data *stand_in = self->dwarf ? find_data(dwarf_getelf(self->dwarf), "debug_str.dwo") : NULL;
-    if (!stand_in) {
-        cxp_handle_free(self);
-        return fail_to_open(cxp_units_source(unit->owner)->file, error);
-    }
-    aim(stand_in, strings);
-    return self;
+    g_autoptr(CxpHandle) self = g_new0(CxpHandle, 1);
+    self->shell = shell_new(source->is_types);
+    self->elf = elf_memory((char *)self->shell, sizeof *self->shell);
+    if (!aim_shell(self, unit, error))
+        return NULL;
+    self->dwarf = self->elf ? dwarf_begin_elf(self->elf, DWARF_C_READ, NULL) : NULL;
+    return self->dwarf ? g_steal_pointer(&self) : fail_to_open(source->file, error);
 }
 
 void cxp_handle_free(CxpHandle *self)
 {
     if (!self)
         return;
-    if (!self->is_borrowed)
-        dwarf_end(self->dwarf);
+    dwarf_end(self->dwarf);
     elf_end(self->elf);
-    g_clear_pointer(&self->image, g_byte_array_unref);
+    g_free(self->shell);
     g_free(self);
 }

@@ -3,16 +3,18 @@
 #include "scan/unit.h"
 #include <elfutils/libdw.h>
 
+typedef struct CxpShell CxpShell;
+
 typedef struct CxpHandle {
     Dwarf *dwarf;
-    /* Only for a type unit that stands alone. */
+    /* Only for a split unit. */
     Elf *elf;
-    GByteArray *image;
-    bool is_borrowed; /* libdw closes a split unit's handle with its skeleton's */
+    CxpShell *shell;
 } CxpHandle;
 
 /* libdw sees each compressed section at the address where it will be inflated. */
 CxpHandle *cxp_handle_open(CxpElfFile *file, GError **error);
-/* For the split unit @unit. @skeleton is its skeleton's root DIE, or NULL if it is a type unit. */
-CxpHandle *cxp_handle_open_split(const CxpUnit *unit, Dwarf_Die *skeleton, GError **error);
+/* libdw sees the split unit's own parts of the sections, as a file by itself. */
+CxpHandle *cxp_handle_open_split(const CxpUnit *unit, GError **error);
 void cxp_handle_free(CxpHandle *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpHandle, cxp_handle_free)

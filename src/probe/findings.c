@@ -121,21 +121,22 @@ const CxpInstance *cxp_findings_instance_of(CxpFindings *self, Dwarf_Die *host_d
 {
     CxpDwarf *dwarf = NULL;
     cxp_program_dwarf(self->program, &dwarf, NULL);
+    CxpCode code = cxp_die_code(dwarf, die), host_code = cxp_die_code(dwarf, host_die);
     CxpInstance *instance = g_new(CxpInstance, 1);
     *instance = (CxpInstance){
         .function = cxp_function_of_die(self->program, die),
         .kind = CXP_INSTANCE_BODY,
         .view = CXP_NO_VIEW,
-        .ranges = cxp_die_ranges(die),
+        .entry = code.entry,
+        .ranges = code.ranges,
         .has_die = true,
         .unit = cxp_dwarf_unit_of(dwarf, die),
         .die = *die,
-        .host_ranges = cxp_die_ranges(host_die),
+        .host_entry = host_code.entry,
+        .host_ranges = host_code.ranges,
         .host_die = *host_die,
         .host = cxp_function_of_die(self->program, host_die),
     };
-    cxp_die_entry(die, &instance->entry);
-    cxp_die_entry(host_die, &instance->host_entry);
     if (dwarf_tag(die) == DW_TAG_inlined_subroutine) {
         instance->kind = CXP_INSTANCE_INLINED;
         instance->called_at = cxp_lines_called_at(cxp_program_lines(self->program), die);

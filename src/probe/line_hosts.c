@@ -58,14 +58,16 @@ static bool visit_rows(const Visit *self, CxpLineTable *table, GError **error)
 }
 
 /* Where @die has code, if it has @number among the lines; else 0. The number is tested first, since that is cheap. */
-static uint64_t address_if_on_line(const Visit *self, Dwarf_Die *die, uint64_t number,
+static uint64_t address_if_on_line(const Visit *self, CxpDwarf *dwarf, Dwarf_Die *die, uint64_t number,
                                    CxpPosition (*position_of)(CxpLines *, Dwarf_Die *))
 {
     if (number < self->lines->first || number > self->lines->last)
         return 0;
     CxpPosition position = position_of(cxp_program_lines(self->program), die);
-    g_autoptr(GArray) ranges = cxp_line_set_has(self->lines, position.file, position.line) ? cxp_die_ranges(die) : NULL;
-    uint64_t addr = ranges && ranges->len ? g_array_index(ranges, CxpRange, 0).start : 0;
+    if (!cxp_line_set_has(self->lines, position.file, position.line))
+        return 0;
+    g_auto(CxpCode) code = cxp_die_code(dwarf, die);
+    uint64_t addr = code.ranges->len ? g_array_index(code.ranges, CxpRange, 0).start : 0;
     return cxp_binary_is_code(cxp_program_binary(self->program), addr) ? addr : 0;
 }
 
@@ -74,11 +76,11 @@ static bool visit_body(const Visit *self, CxpDwarf *dwarf, Dwarf_Die *die, GErro
     Dwarf_Attribute attribute;
     Dwarf_Word called = 0;
     dwarf_formudata(dwarf_attr(die, DW_AT_call_line, &attribute), &called);
-    uint64_t addr = address_if_on_line(self, die, called, cxp_lines_called_at);
+    uint64_t addr = address_if_on_line(self, dwarf, die, called, cxp_lines_called_at);
     if (addr && !self->visit(self->data, (uint32_t)called, addr, error))
         return false;
     uint64_t declared = self->lines->with_heads ? cxp_die_number(dwarf, die, DW_AT_decl_line, 0) : 0;
-    addr = declared ? address_if_on_line(self, die, declared, cxp_lines_declared_at) : 0;
+    addr = declared ? address_if_on_line(self, dwarf, die, declared, cxp_lines_declared_at) : 0;
     return !addr || self->visit(self->data, (uint32_t)declared, addr, error);
 }
 

@@ -147,7 +147,7 @@ GArray *cxp_locate_ranges(const CxpScene *scene, const CxpVariable *variable, GE
                          cxp_die_attr(scene->dwarf, &die, DW_AT_const_value, &attribute);
         if (die.cu == scope.cu)
             cxp_scope_parent_within(scene->dwarf, &scene->function, &die, &scope);
-        return has_value ? cxp_die_ranges(&scope) : g_array_new(false, false, sizeof(CxpRange));
+        return has_value ? cxp_die_code(scene->dwarf, &scope).ranges : g_array_new(false, false, sizeof(CxpRange));
     }
     g_autoptr(GArray) entries = cxp_description_list(scene, &die, &attribute, error);
     GArray *ranges = entries ? g_array_new(false, false, sizeof(CxpRange)) : NULL;

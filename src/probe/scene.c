@@ -98,7 +98,7 @@ static void add_blocks(CxpScene *self, Dwarf_Die *scope, unsigned depth)
     add_variables(self, scope, false);
     Dwarf_Die child;
     for (int end = dwarf_child(scope, &child); !end && depth < CXP_MAX_DIE_DEPTH; end = dwarf_siblingof(&child, &child))
-        if (dwarf_tag(&child) == DW_TAG_lexical_block && dwarf_haspc(&child, self->site->meant_addr) > 0)
+        if (dwarf_tag(&child) == DW_TAG_lexical_block && cxp_die_holds(self->dwarf, &child, self->site->meant_addr))
             add_blocks(self, &child, depth + 1);
 }
 
@@ -317,16 +317,16 @@ bool cxp_scene_is_exported(const CxpScene *self)
     return names && names->len && !((const CxpSymbol *)names->pdata[0])->is_local;
 }
 
-static bool find_inlined_call(Dwarf_Die *scope, uint64_t addr, unsigned depth, Dwarf_Die *call)
+static bool find_inlined_call(CxpDwarf *dwarf, Dwarf_Die *scope, uint64_t addr, unsigned depth, Dwarf_Die *call)
 {
     Dwarf_Die child;
     for (int end = dwarf_child(scope, &child); !end && depth < CXP_MAX_DIE_DEPTH;
          end = dwarf_siblingof(&child, &child)) {
         int tag = dwarf_tag(&child);
-        if ((tag != DW_TAG_lexical_block && tag != DW_TAG_inlined_subroutine) || dwarf_haspc(&child, addr) <= 0)
+        if ((tag != DW_TAG_lexical_block && tag != DW_TAG_inlined_subroutine) || !cxp_die_holds(dwarf, &child, addr))
             continue;
         *call = child;
-        return tag == DW_TAG_inlined_subroutine || find_inlined_call(&child, addr, depth + 1, call);
+        return tag == DW_TAG_inlined_subroutine || find_inlined_call(dwarf, &child, addr, depth + 1, call);
     }
     return false;
 }
@@ -334,7 +334,7 @@ static bool find_inlined_call(Dwarf_Die *scope, uint64_t addr, unsigned depth, D
 bool cxp_scene_inlined_call(const CxpScene *self, uint64_t addr, Dwarf_Die *call)
 {
     Dwarf_Die function = self->function;
-    return find_inlined_call(&function, addr, 0, call);
+    return find_inlined_call(self->dwarf, &function, addr, 0, call);
 }
 
 CxpPosition cxp_scene_position(const CxpScene *self, uint64_t addr)

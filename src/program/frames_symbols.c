@@ -59,7 +59,7 @@ static void *symbols_new(CxpProgram *program)
                               .real = g_hash_table_new(NULL, NULL),
                               .lock = PTHREAD_MUTEX_INITIALIZER,
                               .inlined = g_hash_table_new(symbol_hash, symbol_equal),
-.all = g_ptr_array_new_with_free_func(symbol_free)};
+                              .all = g_ptr_array_new_with_free_func(symbol_free)};
     return self;
 }
 
@@ -133,18 +133,19 @@ static const char *name_among_aliases(CxpProgram *program, const CxpSymbol *symb
     return symbol->name;
 }
 
-static bool find_entry(CxpProgram *program, CxpDieAddress body, uint64_t *addr)
+static bool find_entry(CxpDieAddress body, uint64_t *addr)
 {
-    Dwarf_Die die;
-    return body.unit && cxp_dwarf_die(cxp_frames_dwarf(program), body.unit, body.die_offset, &die, NULL) &&
-           cxp_die_entry(&die, addr);
+    g_auto(CxpCode) code = {0};
+    bool is_read = body.unit && cxp_code_read(&code, &(CxpRangeReader){0}, body.unit, body.die_offset, NULL);
+    *addr = code.entry;
+    return is_read && code.has_entry;
 }
 
 const CxxprobeSymbol *cxp_frame_symbols_real(CxpFrameSymbols *self, const CxpSymbol *symbol, CxpDieAddress body,
                                              const char *linkage)
 {
     uint64_t addr = symbol ? symbol->addr : 0;
-    if (!symbol && !find_entry(self->program, body, &addr))
+    if (!symbol && !find_entry(body, &addr))
         return NULL;
     Symbol *known = g_hash_table_lookup(self->real, GSIZE_TO_POINTER(addr));
     if (known)

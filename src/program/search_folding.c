@@ -17,13 +17,12 @@ static bool was_merged_into(const CxpSearch *self, const CxpRecord *record, cons
     bool had_body = false;
     for (uint32_t at = record->last_body; at != CXP_NO_BODY; at = record->bodies[at].previous) {
         const CxpIndexBody *own = &record->bodies[at];
-        Dwarf_Die die;
-        uint64_t entry = 0;
+        g_auto(CxpCode) code = {0};
         if (own->die_offset != own->host_offset ||
-            !cxp_dwarf_die(self->dwarf, record->unit, own->die_offset, &die, NULL))
+            !cxp_code_read(&code, &(CxpRangeReader){0}, record->unit, own->die_offset, NULL))
             continue;
-        if (cxp_die_entry(&die, &entry) && entry != body->entry &&
-            cxp_binary_is_code(cxp_program_binary(self->program), entry))
+        if (code.has_entry && code.entry != body->entry &&
+            cxp_binary_is_code(cxp_program_binary(self->program), code.entry))
             return false;
         had_body = true;
     }
