@@ -418,6 +418,8 @@ typedef enum CxxprobeNameStyle {
 
 /* The name for people to read. It belongs to the program. */
 const char *cxxprobe_symbol_name(CxxprobeProgram *program, const CxxprobeSymbol *symbol, CxxprobeNameStyle style);
+/* Shortens a name that has template arguments: "Ring<int, 8>::push<long>(long)" gives "Ring::push". For free(). */
+char *cxxprobe_name_without_templates(const char *name);
 
 /* Link-time addresses: of a byte of the file, of a symbol (mangled), and of a section. False if there is none. */
 bool cxxprobe_address_of_offset(CxxprobeProgram *program, uint64_t file_offset, uint64_t *address);

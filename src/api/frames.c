@@ -1,5 +1,6 @@
 #include "program/frames.h"
 #include "api/error.h"
+#include "name/qualified.h"
 
 const CxxprobeFrames *cxxprobe_frames_at(CxxprobeProgram *program, uint64_t address, CxxprobeError **error)
 {
@@ -22,6 +23,12 @@ bool cxxprobe_frames_prepare(CxxprobeProgram *program, const uint64_t *addresses
 const char *cxxprobe_symbol_name(CxxprobeProgram *program, const CxxprobeSymbol *symbol, CxxprobeNameStyle style)
 {
     return cxp_frames_symbol_name(program, symbol, style);
+}
+
+char *cxxprobe_name_without_templates(const char *name)
+{
+    /* Rust's "<Type as Trait>::method" would lose what matters. */
+    return strchr(name, '<') && name[0] != '<' ? cxp_name_without_templates(name) : g_strdup(name);
 }
 
 bool cxxprobe_address_of_offset(CxxprobeProgram *program, uint64_t file_offset, uint64_t *address)

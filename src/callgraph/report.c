@@ -139,11 +139,12 @@ static Owner owner_of(const CxpReport *self, const CxxprobeSample *sample)
 
 void cxp_report_add(CxpReport *self, const CxxprobeSample *sample)
 {
-    g_ptr_array_set_size(self->scratch, 0);
-    for (size_t i = 0; i < sample->stack.count; i++)
-        g_ptr_array_add(self->scratch, (void *)cxp_steps_of(self->steps, sample->stack.frames[i]));
-    Stack key = {
-        .owner = owner_of(self, sample), .steps = (const CxpStep **)self->scratch->pdata, .depth = self->scratch->len};
+    if (self->scratch->len < sample->stack.count)
+        g_ptr_array_set_size(self->scratch, (int)sample->stack.count);
+    Stack key = {.owner = owner_of(self, sample),
+                 .steps = (const CxpStep **)self->scratch->pdata,
+                 .depth = sample->stack.count};
+    cxp_steps_of(self->steps, &sample->stack, key.steps);
     Stack *stack = g_hash_table_lookup(self->stacks, &key);
     if (!stack) {
         key.steps = g_memdup2(key.steps, key.depth * sizeof *key.steps);

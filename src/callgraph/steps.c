@@ -1,5 +1,6 @@
 #include "callgraph/steps.h"
 
+#include "base/memo.h"
 #include <inttypes.h>
 #include <string.h>
 
@@ -7,13 +8,15 @@ struct CxpSteps {
     const CxxprobeReportOptions *options;
     GHashTable *by_frame;
     GHashTable *values; /* GBytes: the one copy of each text, place and step */
+    CxpMemo recent;
 };
 
 CxpSteps *cxp_steps_new(const CxxprobeReportOptions *options)
 {
-    CxpSteps *self = g_new(CxpSteps, 1);
-    *self = (CxpSteps){options, g_hash_table_new(NULL, NULL),
-                       g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL)};
+    CxpSteps *self = g_new0(CxpSteps, 1);
+    self->options = options;
+    self->by_frame = g_hash_table_new(NULL, NULL);
+    self->values = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     return self;
 }
 
@@ -98,7 +101,7 @@ static const char *branch_name(CxpSteps *self, const CxxprobeStackFrame *frame)
     return keep_text(self, "%s %s", frame->function, source_line_cell(self, frame));
 }
 
-const CxpStep *cxp_steps_of(CxpSteps *self, const CxxprobeStackFrame *frame)
+static const CxpStep *step_of(CxpSteps *self, const CxxprobeStackFrame *frame)
 {
     const CxpStep *step = g_hash_table_lookup(self->by_frame, frame);
     if (!step) {
@@ -106,4 +109,14 @@ const CxpStep *cxp_steps_of(CxpSteps *self, const CxxprobeStackFrame *frame)
         g_hash_table_insert(self->by_frame, (void *)frame, (void *)step);
     }
     return step;
+}
+
+void cxp_steps_of(CxpSteps *self, const CxxprobeStack *stack, const CxpStep **steps)
+{
+    for (size_t i = 0; i < stack->count; i++) {
+        const void **recent = cxp_memo_find(&self->recent, stack->frames[i], 0);
+        if (!*recent)
+            *recent = step_of(self, stack->frames[i]);
+        steps[i] = *recent;
+    }
 }

@@ -23,5 +23,5 @@ typedef struct CxpStep {
 CxpSteps *cxp_steps_new(const CxxprobeReportOptions *options);
 void cxp_steps_free(CxpSteps *self);
 
-/* Equal steps are one pointer, and so are equal places. They belong to @self. */
-const CxpStep *cxp_steps_of(CxpSteps *self, const CxxprobeStackFrame *frame);
+/* Fills @steps, one for each frame. Equal steps are one pointer, and so are equal places. They belong to @self. */
+void cxp_steps_of(CxpSteps *self, const CxxprobeStack *stack, const CxpStep **steps);

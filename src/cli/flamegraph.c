@@ -115,7 +115,7 @@ static void append_box(Page *page, const Box *box)
     double x = MARGIN + (page->samples ? (double)box->start / (double)page->samples * GRAPH_WIDTH : 0);
     int y = page->height - FOOT_HEIGHT - (box->depth + 1) * ROW_HEIGHT;
     g_autofree char *name = printable(node->name);
-    g_autofree char *brief = cli_without_template_arguments(name);
+    g_autofree char *brief = cxxprobe_name_without_templates(name);
     g_autofree char *label = fit(name, brief, share * GRAPH_WIDTH);
     append_markup(page, "<g data-x=\"%" PRIu64 "\" data-n=\"%" PRIu64 "\"", box->start, node->total.samples);
     if (strcmp(brief, name) != 0)

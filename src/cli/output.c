@@ -192,21 +192,3 @@ void cli_json_print(FILE *stream, json_object *value)
     fputs(cli_json_text(value), stream);
     putc('\n', stream);
 }
-
-char *cli_without_template_arguments(const char *name)
-{
-    g_autoptr(GString) out = g_string_new(NULL);
-    int depth = 0;
-    for (const char *at = name; *at && depth >= 0;) {
-        size_t length = 1;
-        if (g_str_has_prefix(at, "operator"))
-            length = strlen("operator") + strspn(at + strlen("operator"), "<>=-");
-        depth += *at == '<';
-        if (depth == 0)
-            g_string_append_len(out, at, (gssize)length);
-        depth -= *at == '>';
-        at += length;
-    }
-    /* Rust's "<Type as Trait>::method" would lose what matters. */
-    return g_strdup(depth == 0 && name[0] != '<' ? g_strchomp(out->str) : name);
-}

@@ -38,8 +38,6 @@ bool cli_fail(CxxprobeError **error, CxxprobeErrorCode code, const char *format,
 void cli_append_text(GString *out, const char *text, size_t length);
 void cli_append_string(GString *out, const char *text);
 void cli_put_text(FILE *stream, const char *text);
-/* "vector<int>::operator<" gives "vector::operator<". A name whose brackets do not pair up stays whole. */
-char *cli_without_template_arguments(const char *name);
 
 /* A JSON string, with U+FFFD for each byte that is not UTF-8. NULL gives JSON's null. */
 json_object *cli_json_string(const char *text);

@@ -97,7 +97,7 @@ static void append_datum(GString *out, const CxxprobeDatum *datum)
 static void append_frame(GString *out, const CxxprobeStackFrame *frame)
 {
     const char *name = frame->function ? frame->function : "[unknown]";
-    g_autofree char *brief = strlen(name) > MAX_FRAME_NAME ? cli_without_template_arguments(name) : NULL;
+    g_autofree char *brief = strlen(name) > MAX_FRAME_NAME ? cxxprobe_name_without_templates(name) : NULL;
     cli_append_string(g_string_append(out, "        "), brief ? brief : name);
     if (frame->file) {
         const char *slash = strrchr(frame->file, '/');

@@ -1,4 +1,5 @@
 #include "program/frames_symbols.h"
+#include "base/hash.h"
 #include "base/workers.h"
 #include "dwarf/die.h"
 #include "dwarf/scope.h"
@@ -105,7 +106,7 @@ const CxxprobeSymbol *cxp_frame_symbols_inlined(CxpFrameSymbols *self, CxpDieAdd
     if (qualified || !cxp_raw_number(dwarf, origin, DW_AT_external))
         fresh->identity = identity_of(self->program, origin, qualified ?: fresh->public.name);
     fresh->public.is_inlined = true;
-    fresh->hash = g_str_hash(key_of(fresh));
+    fresh->hash = cxp_hash_name(key_of(fresh));
 
     pthread_mutex_lock(&self->lock);
     Symbol *known = g_hash_table_lookup(self->inlined, fresh);

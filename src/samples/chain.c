@@ -1,16 +1,20 @@
 #include "samples/chain.h"
 
+#include "base/memo.h"
+
 struct CxpChain {
     unsigned depth, max_depth;
     bool is_cut, ran_past_copy;
-    GPtrArray *frames;
+    const CxxprobeStackFrame **frames; /* not a GPtrArray, whose calls would be a tenth of a report's time */
+    size_t count, room;
     CxpProcess *unwound; /* while it is being unwound */
+    CxpMemo known[2];    /* CxpModuleFrames of sampled addresses, and of return addresses */
 };
 
 CxpChain *cxp_chain_new(unsigned max_depth)
 {
-    CxpChain *self = g_new(CxpChain, 1);
-    *self = (CxpChain){.max_depth = max_depth, .frames = g_ptr_array_new()};
+    CxpChain *self = g_new0(CxpChain, 1);
+    self->max_depth = max_depth;
     return self;
 }
 
@@ -18,7 +22,7 @@ void cxp_chain_free(CxpChain *self)
 {
     if (!self)
         return;
-    g_ptr_array_unref(self->frames);
+    g_free(self->frames);
     g_free(self);
 }
 
@@ -26,7 +30,7 @@ void cxp_chain_start(CxpChain *self)
 {
     self->depth = 0;
     self->is_cut = self->ran_past_copy = false;
-    g_ptr_array_set_size(self->frames, 0);
+    self->count = 0;
 }
 
 void cxp_chain_add_from(CxpChain *self, CxpModule *module, uint64_t module_addr, bool is_return)
@@ -36,9 +40,16 @@ void cxp_chain_add_from(CxpChain *self, CxpModule *module, uint64_t module_addr,
         return;
     }
     self->depth++;
-    const CxpModuleFrames *found = cxp_module_frames(module, module_addr, is_return);
+    const void **known = cxp_memo_find(&self->known[is_return], module, module_addr);
+    if (!*known)
+        *known = cxp_module_frames(module, module_addr, is_return);
+    const CxpModuleFrames *found = *known;
+    if (self->count + found->count > self->room) {
+        self->room = 2 * (self->count + found->count);
+        self->frames = g_renew(const CxxprobeStackFrame *, self->frames, self->room);
+    }
     for (size_t i = 0; i < found->count; i++)
-        g_ptr_array_add(self->frames, (void *)&found->frames[i]);
+        self->frames[self->count++] = &found->frames[i];
 }
 
 void cxp_chain_add(CxpChain *self, CxpProcess *process, uint64_t addr, bool is_return)
@@ -73,5 +84,5 @@ bool cxp_chain_ran_past_copy(const CxpChain *self)
 
 CxxprobeStack cxp_chain_stack(const CxpChain *self)
 {
-    return (CxxprobeStack){(const CxxprobeStackFrame *const *)self->frames->pdata, self->frames->len, self->is_cut};
+    return (CxxprobeStack){self->frames, self->count, self->is_cut};
 }

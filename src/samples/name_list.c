@@ -52,6 +52,8 @@ static bool read_lines(CxpNameList *self, const char *path, bool trusts_any_owne
         close(fd);
         return false;
     }
+    char buffer[BUFSIZ]; /* a file in /proc would get 1 KiB */
+    setvbuf(file, buffer, _IOFBF, sizeof buffer);
     g_autofree char *line = NULL;
     for (size_t room = 0; getline(&line, &room, file) > 0;)
         read_line(self, g_strchomp(line + (g_str_has_prefix(line, "\xef\xbb\xbf") ? 3 : 0)));
@@ -119,6 +121,14 @@ static int compare_starts(const void *a, const void *b)
     return cxp_compare(((const CxpListedName *)a)->start, ((const CxpListedName *)b)->start);
 }
 
+static bool is_in_order(const GArray *entries)
+{
+    for (guint i = 1; i < entries->len; i++)
+        if (g_array_index(entries, CxpListedName, i).start < g_array_index(entries, CxpListedName, i - 1).start)
+            return false;
+    return true;
+}
+
 /* After a reboot the kernel has moved as one piece, and its modules have gone anywhere. */
 static void follow_anchor(CxpNameList *self, const CxpOrigin *origin)
 {
@@ -179,7 +189,8 @@ CxpNameList *cxp_name_list_of_kernel(const CxpOrigin *origin, GError **error)
     }
     follow_anchor(self, origin);
     mark_module_starts(self, origin);
-    g_array_sort(self->kernel, compare_starts);
+    if (!is_in_order(self->kernel))
+        g_array_sort(self->kernel, compare_starts);
     check_modules(self, origin);
     return g_steal_pointer(&self);
 }

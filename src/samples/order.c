@@ -1,17 +1,24 @@
 #include "samples/order.h"
 
-#include "base/range.h"
+/* Records are copied into blocks, since they leave in about the order in which they came. */
+#define BLOCK_BYTES (256 << 10)
+
+typedef struct Block {
+    size_t size, used, records;
+    uint8_t data[];
+} Block;
 
 typedef struct Entry {
     uint64_t time;
-    uint8_t *data;
-    size_t size;
+    Block *block;
+    uint32_t offset, size;
 } Entry;
 
 struct CxpOrder {
-    GArray *entries;
-    guint taken, released; /* the first @released entries are in order */
-    uint8_t *last_taken;
+    Entry *entries;
+    size_t count, room;
+    size_t taken, released; /* the first @released entries are in order */
+    Block *open, *last_taken;
     size_t bytes, max_bytes;
     uint64_t latest, latest_of_last_round;
 };
@@ -19,66 +26,114 @@ struct CxpOrder {
 CxpOrder *cxp_order_new(size_t max_bytes)
 {
     CxpOrder *self = g_new(CxpOrder, 1);
-    *self = (CxpOrder){.entries = g_array_new(false, false, sizeof(Entry)), .max_bytes = max_bytes};
+    *self = (CxpOrder){.max_bytes = max_bytes};
     return self;
+}
+
+/* A block that is still being filled counts as one more of its records. */
+static void let_go(CxpOrder *self, Block *block)
+{
+    if (!block || --block->records)
+        return;
+    self->bytes -= block->used;
+    g_free(block);
 }
 
 void cxp_order_free(CxpOrder *self)
 {
     if (!self)
         return;
-    for (guint i = self->taken; i < self->entries->len; i++)
-        g_free(g_array_index(self->entries, Entry, i).data);
-    g_array_unref(self->entries);
-    g_free(self->last_taken);
+    for (size_t i = self->taken; i < self->count; i++)
+        let_go(self, self->entries[i].block);
+    let_go(self, self->last_taken);
+    let_go(self, self->open);
+    g_free(self->entries);
     g_free(self);
 }
 
-static int compare_times(const void *a, const void *b)
+static size_t end_of_run(const CxpOrder *self, size_t start)
 {
-    return cxp_compare(((const Entry *)a)->time, ((const Entry *)b)->time);
+    size_t end = MIN(start + 1, self->count);
+    while (end < self->count && self->entries[end - 1].time <= self->entries[end].time)
+        end++;
+    return end;
 }
 
-/* GLib's sort is stable, so records of one time stay as they came. */
-static void release(CxpOrder *self, uint64_t until, guint most)
+/* Records of one time stay as they came. */
+static void merge(Entry *entries, size_t middle, size_t end)
 {
-    g_array_sort(self->entries, compare_times);
-    while (self->released < most && g_array_index(self->entries, Entry, self->released).time <= until)
+    g_autofree Entry *copy = g_memdup2(entries, middle * sizeof *entries);
+    for (size_t left = 0, right = middle, to = 0; left < middle; to++)
+        entries[to] = right < end && entries[right].time < copy[left].time ? entries[right++] : copy[left++];
+}
+
+/* Each CPU's records come in order, so a round is a few long runs. */
+static void sort(CxpOrder *self)
+{
+    while (end_of_run(self, 0) < self->count) {
+        for (size_t start = 0, middle, end; (middle = end_of_run(self, start)) < self->count; start = end) {
+            end = end_of_run(self, middle);
+            merge(self->entries + start, middle - start, end - start);
+        }
+    }
+}
+
+static void release(CxpOrder *self, uint64_t until, size_t most)
+{
+    sort(self);
+    while (self->released < most && self->entries[self->released].time <= until)
         self->released++;
+}
+
+static Block *block_with_room(CxpOrder *self, size_t size)
+{
+    if (self->open && size <= self->open->size - self->open->used)
+        return self->open;
+    let_go(self, self->open);
+    self->open = g_malloc(sizeof(Block) + MAX(size, BLOCK_BYTES));
+    *self->open = (Block){.size = MAX(size, BLOCK_BYTES), .records = 1};
+    return self->open;
 }
 
 void cxp_order_put(CxpOrder *self, uint64_t time, CxpBytes record)
 {
-    Entry entry = {time, g_memdup2(record.data, record.size), record.size};
-    g_array_append_val(self->entries, entry);
+    if (self->count == self->room) {
+        self->room = 2 * self->room + 64;
+        self->entries = g_renew(Entry, self->entries, self->room);
+    }
+    Block *block = block_with_room(self, record.size);
+    self->entries[self->count++] = (Entry){time, block, (uint32_t)block->used, (uint32_t)record.size};
+    memcpy(block->data + block->used, record.data, record.size);
+    block->used += record.size;
+    block->records++;
     self->latest = MAX(self->latest, time);
-    self->bytes += sizeof entry + record.size;
-    if (self->bytes > self->max_bytes)
-        release(self, UINT64_MAX, (self->entries->len + 1) / 2);
+    self->bytes += record.size;
+    if (self->bytes + self->count * sizeof(Entry) > self->max_bytes)
+        release(self, UINT64_MAX, (self->count + 1) / 2);
 }
 
 void cxp_order_end_round(CxpOrder *self)
 {
-    release(self, self->latest_of_last_round, self->entries->len);
+    release(self, self->latest_of_last_round, self->count);
     self->latest_of_last_round = self->latest;
 }
 
 void cxp_order_end(CxpOrder *self)
 {
-    release(self, UINT64_MAX, self->entries->len);
+    release(self, UINT64_MAX, self->count);
 }
 
 bool cxp_order_take(CxpOrder *self, CxpBytes *record)
 {
     if (self->taken == self->released)
         return false;
-    const Entry *entry = &g_array_index(self->entries, Entry, self->taken++);
-    g_free(self->last_taken);
-    self->last_taken = entry->data;
-    self->bytes -= sizeof *entry + entry->size;
-    *record = (CxpBytes){entry->data, entry->size};
+    Entry entry = self->entries[self->taken++];
+    let_go(self, self->last_taken);
+    self->last_taken = entry.block;
+    *record = (CxpBytes){entry.block->data + entry.offset, entry.size};
     if (self->taken == self->released) {
-        g_array_remove_range(self->entries, 0, self->taken);
+        self->count -= self->taken;
+        memmove(self->entries, self->entries + self->taken, self->count * sizeof entry);
         self->taken = self->released = 0;
     }
     return true;

@@ -6,6 +6,7 @@ struct CxpProcess {
     CxpModules *modules;
     int32_t pid;
     CxpSpans *maps; /* owned by CxpModules */
+    CxpSpan recent;  /* the one that was last found in them */
     CxpUnwinder *unwinder;
 };
 
@@ -39,6 +40,7 @@ void cxp_process_map(CxpProcess *self, uint64_t start, uint64_t size, uint64_t f
 {
     CxpModule *module = cxp_modules_mapped(self->modules, self->pid, file);
     uint64_t base = cxp_module_kind(module) == CXP_MODULE_FILE ? start - file_offset : 0;
+    self->recent = (CxpSpan){0};
     if (cxp_spans_put(self->maps, (CxpSpan){{start, start + size}, base, module}))
         g_clear_pointer(&self->unwinder, cxp_unwinder_free);
 }
@@ -59,9 +61,11 @@ bool cxp_process_has_code(const CxpProcess *self, uint64_t addr)
     return cxp_spans_at(self->maps, addr) != NULL;
 }
 
-CxpModule *cxp_process_locate(const CxpProcess *self, uint64_t addr, uint64_t *module_addr)
+CxpModule *cxp_process_locate(CxpProcess *self, uint64_t addr, uint64_t *module_addr)
 {
-    const CxpSpan *span = cxp_spans_at(self->maps, addr);
+    const CxpSpan *span = cxp_range_holds(self->recent.range, addr) ? &self->recent : cxp_spans_at(self->maps, addr);
+    if (span && span != &self->recent)
+        self->recent = *span;
     *module_addr = span ? addr - span->base : addr;
     return span ? span->owner : cxp_modules_nowhere(self->modules);
 }

@@ -20,6 +20,6 @@ bool cxp_process_read_maps(CxpProcess *self);
 bool cxp_process_has_code(const CxpProcess *self, uint64_t addr);
 
 /* The module at a run-time address, and that address as the module counts. Never NULL. */
-CxpModule *cxp_process_locate(const CxpProcess *self, uint64_t addr, uint64_t *module_addr);
+CxpModule *cxp_process_locate(CxpProcess *self, uint64_t addr, uint64_t *module_addr);
 /* What unwinds its stacks. Borrowed until its maps change. */
 CxpUnwinder *cxp_process_unwinder(CxpProcess *self);
