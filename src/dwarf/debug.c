@@ -203,12 +203,12 @@ Dwarf_Frame *cxp_dwarf_frame_at(CxpDwarf *self, uint64_t addr)
     return NULL;
 }
 
-static GArray *search_named(CxpDwarf *self, const unsigned *tags, const char *name, GError **error)
+static GArray *search_named(CxpDwarf *self, const CxpNamed *wanted, GError **error)
 {
     g_autoptr(GArray) found = g_array_new(false, false, sizeof(CxpDieAddress));
     CxpUnits *tables[] = {self->units, self->types, self->supplement};
     for (size_t i = 0; i < G_N_ELEMENTS(tables) && tables[i]; i++)
-        if (!cxp_named_find(tables[i], self->splits, tags, name, found, error))
+        if (!cxp_named_find(tables[i], self->splits, wanted, found, error))
             return NULL;
     g_autoptr(GArray) dies = g_array_new(false, false, sizeof(Dwarf_Die));
     g_array_set_size(dies, found->len);
@@ -220,14 +220,14 @@ static GArray *search_named(CxpDwarf *self, const unsigned *tags, const char *na
     return g_steal_pointer(&dies);
 }
 
-GArray *cxp_dwarf_find_named(CxpDwarf *self, const unsigned *tags, const char *name, GError **error)
+GArray *cxp_dwarf_find_named(CxpDwarf *self, const CxpNamed *wanted, GError **error)
 {
     g_autoptr(GString) question = g_string_new(NULL);
-    for (const unsigned *tag = tags; *tag; tag++)
+    for (const unsigned *tag = wanted->tags; *tag; tag++)
         g_string_append_printf(question, "%u,", *tag);
-    g_string_append_printf(question, " %s", name);
+    g_string_append_printf(question, " %d %s", wanted->skips_declarations, wanted->name);
     GArray *dies = g_hash_table_lookup(self->named, question->str);
-    if (!dies && (dies = search_named(self, tags, name, error)))
+    if (!dies && (dies = search_named(self, wanted, error)))
         g_hash_table_insert(self->named, g_strdup(question->str), dies);
     return dies ? g_array_copy(dies) : NULL;
 }

@@ -2,8 +2,8 @@
  * It hands out libdw's DIEs, on bytes that are inflated as they are needed. For one thread at a time. */
 #pragma once
 #include "elf/binary.h"
+#include "scan/named.h"
 #include "scan/nesting.h"
-#include "scan/split.h"
 #include <elfutils/libdw.h>
 
 typedef struct CxpDwarf CxpDwarf;
@@ -40,6 +40,6 @@ CxpUnit *cxp_dwarf_type_unit(CxpDwarf *self, const CxpUnit *from, uint64_t signa
 /* Call frame information: the program's .eh_frame first, then .debug_frame. The caller frees the result. */
 Dwarf_Frame *cxp_dwarf_frame_at(CxpDwarf *self, uint64_t addr);
 
-/* Every DIE with a tag among @tags (which ends in 0) and exactly this DW_AT_name, declarations too, as Dwarf_Die.
- * A pass over all units: for rare needs, such as a class that is only declared where it is used. */
-GArray *cxp_dwarf_find_named(CxpDwarf *self, const unsigned *tags, const char *name, GError **error);
+/* The DIEs with exactly that DW_AT_name, as Dwarf_Die. A pass over all units: for rare needs, such as a class that is
+ * only declared where it is used. */
+GArray *cxp_dwarf_find_named(CxpDwarf *self, const CxpNamed *wanted, GError **error);

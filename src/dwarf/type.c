@@ -238,7 +238,9 @@ bool cxp_types_complete(CxpTypes *self, CxpType *type, GError **error)
         !g_hash_table_lookup_extended(self->definitions, qualified, NULL, &definition)) {
         g_autoptr(GArray) likely = self->find_quickly(self->data, name);
         definition = choose_definition(self->dwarf, likely, qualified);
-        g_autoptr(GArray) all = definition ? NULL : cxp_dwarf_find_named(self->dwarf, tags, name, error);
+        g_autoptr(GArray) all =
+            definition ? NULL
+                       : cxp_dwarf_find_named(self->dwarf, &(CxpNamed){tags, name, .skips_declarations = true}, error);
         if (!definition && !all)
             return false;
         definition = definition ? definition : choose_definition(self->dwarf, all, qualified);

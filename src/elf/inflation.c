@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #define SPAN_BYTES ((size_t)CXP_HUGE_PAGE_BYTES)
+#define READ_AHEAD_SPANS 8
 /* About what it takes to fault in as many small pages. */
 #define MICROSECONDS_PER_HUGE_PAGE 1000
 
@@ -157,6 +158,20 @@ static void inflate_span(CxpInflation *self, size_t span, bool keeps)
     pthread_cond_broadcast(&self->span_done);
 }
 
+/* Threads that want one span again are most likely on their way through all of them. */
+static void wait_or_read_ahead(CxpInflation *self, size_t busy)
+{
+    for (size_t span = busy + 1; span <= busy + READ_AHEAD_SPANS && span < self->reached_spans; span++) {
+        size_t end = end_of_span(self, span);
+        if (self->spans[span].inflater && !self->spans[span].is_busy &&
+            end_of_run(self, span * SPAN_BYTES, end, true) < end) {
+            inflate_span(self, span, true);
+            return;
+        }
+    }
+    pthread_cond_wait(&self->span_done, &self->lock);
+}
+
 bool cxp_inflation_fill(CxpInflation *self, size_t start, size_t end)
 {
     if (end <= self->solid)
@@ -167,7 +182,7 @@ bool cxp_inflation_fill(CxpInflation *self, size_t start, size_t end)
         while (span && !self->spans[span].inflater && !self->spans[span].is_busy)
             span--;
         if (self->spans[span].is_busy)
-            pthread_cond_wait(&self->span_done, &self->lock);
+            wait_or_read_ahead(self, span);
         else
             inflate_span(self, span, span == wanted || self->retention != CXP_KEEP_WHAT_IS_ASKED);
     }

@@ -275,7 +275,7 @@ static bool choose_elsewhere(Choice *self, const CxpScene *scene, const char *na
     const GPtrArray *symbols = is_bare ? data_symbols(scene->program, name, NULL) : NULL;
     if (is_bare && !(symbols && symbols->len))
         return true;
-    g_autoptr(GArray) dies = cxp_dwarf_find_named(scene->dwarf, tags, last_part(name), error);
+    g_autoptr(GArray) dies = cxp_dwarf_find_named(scene->dwarf, &(CxpNamed){tags, .name = last_part(name)}, error);
     if (!dies)
         return false;
     for (guint i = dies->len; is_bare && i-- > 0;)

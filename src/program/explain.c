@@ -87,7 +87,7 @@ static bool is_declared(const Miss *self)
     if (!self->dwarf || !self->bare_name || self->query->source)
         return false;
     g_autofree char *word = cxp_name_last_part(self->bare_name);
-    g_autoptr(GArray) dies = cxp_dwarf_find_named(self->dwarf, tags, word, NULL);
+    g_autoptr(GArray) dies = cxp_dwarf_find_named(self->dwarf, &(CxpNamed){tags, .name = word}, NULL);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (guint i = 0; dies && i < dies->len; i++) {
         Dwarf_Die *die = &g_array_index(dies, Dwarf_Die, i);

@@ -4,11 +4,11 @@
 #include "scan/entry.h"
 #include "scan/pass.h"
 #include "scan/walk.h"
+#include <dwarf.h>
 #include <pthread.h>
 
 typedef struct Search {
-    const unsigned *tags;
-    const char *name;
+    const CxpNamed *wanted;
     pthread_mutex_t lock;
     GArray *found;
 } Search;
@@ -20,15 +20,19 @@ static bool has_tag(const unsigned *tags, unsigned tag)
     return *tags != 0;
 }
 
-static const char *name_of(const CxpUnit *unit, uint32_t die_offset, const CxpTexts *texts)
+static bool is_wanted(const CxpNamed *wanted, CxpDieAddress die, const CxpTexts *texts)
 {
     CxpAttributes attributes;
     CxpAttribute attribute;
-    if (cxp_attributes_init(&attributes, unit, die_offset, NULL))
-        while (cxp_attributes_next(&attributes, &attribute))
-            if (attribute.name == DW_AT_name)
-                return cxp_texts_get(texts, cxp_text_of(unit, &attribute));
-    return NULL;
+    if (!cxp_attributes_init(&attributes, die.unit, die.die_offset, NULL) ||
+        !cxp_attributes_find(&attributes, CXP_CLUE_NAME, &attribute) ||
+        g_strcmp0(cxp_texts_get(texts, cxp_text_of(die.unit, &attribute)), wanted->name) != 0)
+        return false;
+    cxp_attributes_init(&attributes, die.unit, die.die_offset, NULL);
+    while (wanted->skips_declarations && cxp_attributes_next(&attributes, &attribute))
+        if (attribute.name == DW_AT_declaration)
+            return false;
+    return true;
 }
 
 static bool search_unit(void *data, CxpUnit *unit G_GNUC_UNUSED, CxpUnit *full, unsigned worker G_GNUC_UNUSED,
@@ -43,7 +47,7 @@ static bool search_unit(void *data, CxpUnit *unit G_GNUC_UNUSED, CxpUnit *full, 
     CxpWalk walk = cxp_walk_new(full);
     for (const CxpAbbrev *abbrev; (abbrev = cxp_walk_next(&walk));) {
         CxpDieAddress die = {full, cxp_walk_offset(&walk)};
-        if (!has_tag(search->tags, abbrev->tag) || g_strcmp0(name_of(full, die.die_offset, &texts), search->name) != 0)
+        if (!has_tag(search->wanted->tags, abbrev->tag) || !is_wanted(search->wanted, die, &texts))
             continue;
         if (!cxp_unit_load(full, error))
             return false;
@@ -62,11 +66,10 @@ static int compare_dies(gconstpointer left, gconstpointer right)
     return a_unit != b_unit ? cxp_compare(a_unit->number, b_unit->number) : cxp_compare(a->die_offset, b->die_offset);
 }
 
-bool cxp_named_find(CxpUnits *units, CxpSplits *splits, const unsigned *tags, const char *name, GArray *found,
-                    GError **error)
+bool cxp_named_find(CxpUnits *units, CxpSplits *splits, const CxpNamed *wanted, GArray *found, GError **error)
 {
     g_autoptr(GArray) unordered = g_array_new(false, false, sizeof(CxpDieAddress));
-    Search search = {tags, name, PTHREAD_MUTEX_INITIALIZER, unordered};
+    Search search = {wanted, PTHREAD_MUTEX_INITIALIZER, unordered};
     CxpPass pass = {.units = units, .splits = splits, .visit = search_unit, .data = &search, .keeps_few = true};
     if (!cxp_pass_run(&pass, error))
         return false;

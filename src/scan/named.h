@@ -1,4 +1,4 @@
-/* Finds DIEs of any kind by name, declarations too. The index has only functions with code, so this is a whole pass. */
+/* Finds DIEs of any kind by name. The index has only functions with code, so this is a whole pass. */
 #pragma once
 #include "scan/split.h"
 
@@ -7,6 +7,11 @@ typedef struct CxpDieAddress {
     uint32_t die_offset; /* from the start of the unit */
 } CxpDieAddress;
 
-/* Adds to @found, as CxpDieAddress in the units' order, those with a tag among @tags, which ends in 0. */
-bool cxp_named_find(CxpUnits *units, CxpSplits *splits, const unsigned *tags, const char *name, GArray *found,
-                    GError **error);
+typedef struct CxpNamed {
+    const unsigned *tags; /* ends in 0 */
+    const char *name;
+    bool skips_declarations;
+} CxpNamed;
+
+/* Adds them to @found, as CxpDieAddress in the units' order. */
+bool cxp_named_find(CxpUnits *units, CxpSplits *splits, const CxpNamed *wanted, GArray *found, GError **error);
