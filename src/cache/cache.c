@@ -126,7 +126,7 @@ static bool write_index(void *data, CxpEntryWriter *writer, GError **error)
     if (!cxp_cached_sections_write(&self->sections, writer, listener_of(self), error))
         return false;
     cxp_cached_sections_map(&self->sections, writer->fd, &writer->header);
-    if (!self->index && !(self->index = cxp_index_scan(self->units, self->splits, NULL, NULL, error)))
+    if (!self->index && !(self->index = cxp_index_scan(self->units, self->splits, (CxpIndexQuestion){0}, error)))
         return false;
     cxp_lookup_build(self->index);
     g_autoptr(GString) companions = cxp_companions_describe(self->binary, self->splits);

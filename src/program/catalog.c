@@ -97,10 +97,10 @@ static CxpIndex *index_for(Catalog *self, CxpProgram *program, CxpDwarf *dwarf, 
     cxp_cache_use(cxp_program_cache(program));
     CxpIndex *index = self->whole ? self->whole : cxp_cache_index(cxp_program_cache(program));
     if (!index) {
-        bool is_narrow = wanted && !self->narrow && !wants_all(wanted);
-        index = cxp_index_scan(cxp_dwarf_unit_table(dwarf), cxp_dwarf_splits(dwarf), is_narrow ? is_wanted : NULL,
-                               wanted, error);
-        *(is_narrow ? &self->narrow : &self->whole) = index;
+        bool wants_few = wanted && !wants_all(wanted);
+        CxpIndexQuestion question = {wants_few ? is_wanted : NULL, wanted, .is_narrow = wants_few && !self->narrow};
+        index = cxp_index_scan(cxp_dwarf_unit_table(dwarf), cxp_dwarf_splits(dwarf), question, error);
+        *(question.is_narrow ? &self->narrow : &self->whole) = index;
     }
     if (index)
         count_missing(self, program, dwarf, index);
@@ -130,7 +130,7 @@ static bool open_unit(UnitReader *self, GError **error)
     if (!unit)
         return cxp_fail(error, CXXPROBE_ERROR_MALFORMED, "The debug info changed while it was being read. Try again.");
     self->unit = cxp_dwarf_full_unit(self->dwarf, unit, error);
-    return self->unit && cxp_texts_init(&self->texts, self->unit->owner, error);
+    return self->unit && cxp_unit_keep(self->unit, error) && cxp_texts_init(&self->texts, self->unit->owner, error);
 }
 
 static bool read_record(UnitReader *self, uint32_t number, CxpRecord *record, GError **error)

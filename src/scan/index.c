@@ -25,8 +25,7 @@ typedef struct Scratch {
 } Scratch;
 
 typedef struct Scan {
-    CxpIndexFilter filter;
-    const void *filter_data;
+    CxpIndexQuestion question;
     Scratch scratch[CXP_MAX_WORKERS];
     pthread_mutex_t lock;
     CxpIndex *index;
@@ -148,13 +147,14 @@ static bool set_keys(CxpIndexFunction *function, const CxpTexts *texts)
     return (name || !function->name) && (linkage || !function->linkage);
 }
 
-/* Marks the functions that the filter rejects, by their DIE offset. */
-static bool name_functions(const Scan *scan, GArray *functions, const CxpUnit *unit, GError **error)
+/* Marks the functions that are left out, by their DIE offset. */
+static bool name_functions(const CxpIndexQuestion *question, GArray *functions, CxpUnit *unit, GError **error)
 {
     CxpTexts texts;
     if (!cxp_texts_init(&texts, unit->owner, error))
         return false;
     CxpIndexFunction *all = (CxpIndexFunction *)functions->data;
+    bool is_wanted = false;
     for (guint i = 0; i < functions->len; i++) {
         if (i + LOOK_AHEAD < functions->len) {
             const CxpIndexFunction *ahead = &all[i + LOOK_AHEAD];
@@ -164,10 +164,12 @@ static bool name_functions(const Scan *scan, GArray *functions, const CxpUnit *u
         }
         if (!set_keys(&all[i], &texts))
             return cxp_unit_fail(unit, all[i].die_offset, "a function's name is outside the table of strings", error);
-        if (scan->filter && !scan->filter(scan->filter_data, &all[i], &texts))
+        if (!question->wants || question->wants(question->data, &all[i], &texts))
+            is_wanted = true;
+        else if (question->is_narrow)
             all[i].die_offset = DROPPED;
     }
-    return true;
+    return !is_wanted || cxp_unit_keep(unit, error);
 }
 
 static void link_bodies(Scratch *scratch)
@@ -217,23 +219,21 @@ static bool index_unit(void *data, CxpUnit *unit, CxpUnit *full, unsigned worker
     scratch_reset(scratch);
     if (full && !full->type_offset) {
         if (!cxp_bodies_collect(full, scratch->found, scratch->definitions, error) ||
-            !gather_functions(scratch, full, error) || !name_functions(scan, scratch->functions, full, error))
+            !gather_functions(scratch, full, error) ||
+            !name_functions(&scan->question, scratch->functions, full, error))
             return false;
         link_bodies(scratch);
         remove_dropped(scratch->functions);
-        /* The names may be in it. */
-        if (scratch->functions->len && !cxp_unit_load(full, error))
-            return false;
     }
     store_unit(scan, scratch, unit->number, !full);
     return true;
 }
 
-CxpIndex *cxp_index_scan(CxpUnits *units, CxpSplits *splits, CxpIndexFilter filter, const void *data, GError **error)
+CxpIndex *cxp_index_scan(CxpUnits *units, CxpSplits *splits, CxpIndexQuestion question, GError **error)
 {
     g_autoptr(CxpIndex) index = cxp_index_new();
-    Scan scan = {.filter = filter, .filter_data = data, .lock = PTHREAD_MUTEX_INITIALIZER, .index = index};
-    CxpPass pass = {.units = units, .splits = splits, .visit = index_unit, .data = &scan, .keeps_few = filter != NULL};
+    Scan scan = {.question = question, .lock = PTHREAD_MUTEX_INITIALIZER, .index = index};
+    CxpPass pass = {.units = units, .splits = splits, .visit = index_unit, .data = &scan, .keeps_few = question.wants};
     bool ok = cxp_pass_run(&pass, error);
     for (size_t i = 0; i < CXP_MAX_WORKERS; i++)
         scratch_clear(&scan.scratch[i]);

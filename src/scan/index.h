@@ -44,12 +44,17 @@ typedef struct CxpIndex {
     GPtrArray *blocks;     /* what those point into, unless it is the cache's mapping */
 } CxpIndex;
 
-/* Called on any thread. */
-typedef bool (*CxpIndexFilter)(const void *data, const CxpIndexFunction *function, const CxpTexts *texts);
+/* The question that a scan is for. Units without a function that it wants give their memory back. */
+typedef struct CxpIndexQuestion {
+    bool (*wants)(const void *data, const CxpIndexFunction *function,
+                  const CxpTexts *texts); /* on any thread; NULL for all */
+    const void *data;
+    bool is_narrow; /* the other functions are left out of the index */
+} CxpIndexQuestion;
 
 CxpIndex *cxp_index_new(void);
 void cxp_index_free(CxpIndex *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpIndex, cxp_index_free)
 
-/* Scans all units. With a @filter, only the functions that pass it are kept, and other units give their memory back. */
-CxpIndex *cxp_index_scan(CxpUnits *units, CxpSplits *splits, CxpIndexFilter filter, const void *data, GError **error);
+/* Scans all units. Before reading a function's names, cxp_unit_keep() its unit: they may be in it. */
+CxpIndex *cxp_index_scan(CxpUnits *units, CxpSplits *splits, CxpIndexQuestion question, GError **error);

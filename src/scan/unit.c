@@ -285,14 +285,19 @@ bool cxp_unit_borrow(CxpUnit *self, GError **error)
     return ok;
 }
 
-bool cxp_unit_load(CxpUnit *self, GError **error)
+bool cxp_unit_keep(CxpUnit *self, GError **error)
 {
     if (!self->is_kept) {
         pthread_mutex_lock(&self->owner->release_lock);
         self->is_kept = true;
         pthread_mutex_unlock(&self->owner->release_lock);
     }
-    return cxp_unit_borrow(self, error);
+    return !self->is_hole || cxp_unit_borrow(self, error);
+}
+
+bool cxp_unit_load(CxpUnit *self, GError **error)
+{
+    return cxp_unit_keep(self, error) && cxp_unit_load_head(self, error);
 }
 
 bool cxp_unit_load_head(CxpUnit *self, GError **error)

@@ -88,7 +88,9 @@ bool cxp_unit_section(const CxpUnit *unit, CxpDebugSection which, CxpBytes *byte
 bool cxp_unit_load(CxpUnit *self, GError **error);
 /* The same, but only until cxp_unit_release(). */
 bool cxp_unit_borrow(CxpUnit *self, GError **error);
-/* The same for only its header and root DIE, which are never released. */
+/* Makes the bytes of a unit that was once borrowed ready for good. It costs nothing in a mapped file. */
+bool cxp_unit_keep(CxpUnit *self, GError **error);
+/* As cxp_unit_borrow(), for only its header and root DIE, which are never released. */
 bool cxp_unit_load_head(CxpUnit *self, GError **error);
 /* Those of a loaded unit. */
 CxpBytes cxp_unit_bytes(const CxpUnit *self);
