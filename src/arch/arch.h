@@ -67,6 +67,7 @@ typedef struct CxpEffects {
     bool reads_flags, changes_flags;
     uint8_t result_size; /* a move extends what it takes to this many bytes, and clears the rest; 0 if it keeps some */
     bool extends_sign;
+    uint16_t memory_size; /* of its operand there, in bytes */
 } CxpEffects;
 
 /* A general register: one that a probe can read. */

@@ -355,6 +355,8 @@ static CxpEffects effects(CxpBytes code, uint64_t addr)
         .extends_sign = decoded.mnemonic == ZYDIS_MNEMONIC_MOVSX || decoded.mnemonic == ZYDIS_MNEMONIC_MOVSXD};
     for (unsigned i = 0; i < decoded.operand_count; i++) {
         const ZydisDecodedOperand *operand = &operands[i];
+        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->actions)
+            result.memory_size = operand->size / 8;
         bool is_flags = operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->reg.value == ZYDIS_REGISTER_RFLAGS;
         result.reads_flags |= is_flags && (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ);
         if (!(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))

@@ -13,7 +13,16 @@ CxpEntry cxp_entry_of(const CxpInstance *instance)
 
 /* The quick test */
 
-/* Whether the copy lies in one straight piece of code, with nothing twice in it. */
+static bool is_jumped_to(CxpFlow *flow, uint32_t index)
+{
+    CxpNeighbours before = cxp_flow_neighbours(flow, index, CXP_BACKWARD);
+    for (uint32_t i = 0; i < before.count && before.count > 1; i++)
+        if (flow->instructions[before.indexes[i]].control == CXP_CONTROL_JUMP)
+            return true;
+    return false;
+}
+
+/* Whether the copy lies in one straight piece of code, with nothing twice in it, and is not the end of other copies. */
 static bool has_plain_code(CxpFlow *flow, const CxpInstance *copy)
 {
     uint32_t first = cxp_flow_at(flow, copy->entry), end = first, anchors = 0;
@@ -33,7 +42,7 @@ static bool has_plain_code(CxpFlow *flow, const CxpInstance *copy)
             (copy->ranges->len > 1 && at > first && cxp_flow_neighbours(flow, at, CXP_BACKWARD).count != 1))
             return false;
     }
-    return anchors <= 1 && !flow->instructions[first].is_inert;
+    return anchors <= 1 && !flow->instructions[first].is_inert && !(anchors && is_jumped_to(flow, first));
 }
 
 /* Whether the copy's own code, further on, jumps back to its entry. */
@@ -95,6 +104,19 @@ static GArray *statement_rows(const CxpFlow *flow, CxpLineTable *table)
     return kept;
 }
 
+/* Whether a copy without code is at a label, and its call may be the last statement of the block before that. */
+static bool may_end_block(CxpFlow *flow, const GArray *rows, const CxpRow *mark, const CxpInstance *copy)
+{
+    const CxpRow *first = mark - MIN(mark - (const CxpRow *)rows->data, CONTEXT_STATEMENTS), *call = mark;
+    while (call > first && call[-1].addr == mark->addr)
+        call--;
+    uint32_t index = cxp_flow_at(flow, mark->addr);
+    for (const CxpRow *row = first; row < call && !copy->ranges->len && index != CXP_NO_INSTRUCTION; row++)
+        if (row->file == call->file && row->column == call->column && row->line < call->line)
+            return cxp_flow_neighbours(flow, index, CXP_BACKWARD).count > 1;
+    return false;
+}
+
 bool cxp_copy_starts_are_plain(CxpFlow *flow, CxpLineTable *table, const CxpEntry *entries, size_t count)
 {
     g_autoptr(GArray) rows = statement_rows(flow, table);
@@ -104,7 +126,8 @@ bool cxp_copy_starts_are_plain(CxpFlow *flow, CxpLineTable *table, const CxpEntr
         if (entry->instance->kind != CXP_INSTANCE_INLINED)
             continue;
         const CxpRow *mark = entry->is_marked ? mark_of(rows, entry) : NULL;
-        if (mark ? may_start_with_loop(flow, entry->instance) : !has_plain_code(flow, entry->instance))
+        if (mark ? may_start_with_loop(flow, entry->instance) || may_end_block(flow, rows, mark, entry->instance)
+                 : !has_plain_code(flow, entry->instance))
             return false;
         if (mark)
             g_hash_table_add(positions, (void *)mark);
@@ -473,9 +496,9 @@ static GArray *find_by_code(const CxpHostLines *host, uint32_t copy)
         }
     }
     g_autoptr(GArray) starts = g_array_new(false, false, sizeof(CxpLineStart));
-    cxp_line_starts_by_code(host, (const CxpPiece *)pieces->data, pieces->len, true, starts);
+    bool is_shared = cxp_line_starts_by_code(host, (const CxpPiece *)pieces->data, pieces->len, true, starts);
     if (starts->len == 0)
-        return NULL;
+        return is_shared ? g_steal_pointer(&starts) : NULL;
     /* The entry has a line only if it was not hoisted, and it is then ahead of a test that lost its own. */
     uint32_t entry = cxp_flow_at(flow, cxp_host_lines_copy(host, copy)->entry);
     if (entry != CXP_NO_INSTRUCTION && host->positions[entry].line && !cxp_flow_is_padding(flow, entry) &&

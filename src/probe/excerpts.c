@@ -6,7 +6,6 @@
 #include "probe/source_text.h"
 
 enum {
-    MAX_TAIL_LINES = 40,  /* how far below a function's last code its closing brace is looked for */
     MAX_TOLD_LINES = 200, /* in the message for a source that is missing */
 };
 
@@ -111,21 +110,6 @@ static bool find_coded_lines(CxpFindings *findings, const CxpWritten *written, G
     return true;
 }
 
-/* Debug info does not say where a function ends. Its closing brace is indented no deeper than its name. */
-static uint32_t closing_line(const CxpSourceText *text, uint32_t first, uint32_t last_coded)
-{
-    if (last_coded > text->lines->len || last_coded == first)
-        return last_coded;
-    size_t depth = strspn(text->lines->pdata[first - 1], " \t");
-    for (uint32_t number = last_coded; number <= MIN(text->lines->len, last_coded + MAX_TAIL_LINES); number++) {
-        const char *line = text->lines->pdata[number - 1];
-        size_t indent = strspn(line, " \t");
-        if (indent <= depth && line[indent] == '}')
-            return number;
-    }
-    return last_coded;
-}
-
 static bool add_function(const Search *search, const CxpWritten *written, GError **error)
 {
     uint32_t origin = written->defined.line, last_coded = origin;
@@ -139,7 +123,7 @@ static bool add_function(const Search *search, const CxpWritten *written, GError
     if (!text)
         return true;
     if (search->range->last == CXP_LAST_LINE)
-        shown.last = MAX(shown.first, closing_line(text, origin, last_coded));
+        shown.last = MAX(shown.first, cxp_source_text_closing_line(text, origin, last_coded));
     const CxpPattern *pattern = search->range->function;
     g_autofree char *name = cxp_name_without_templates(written->function->signature);
     GStringChunk *strings = search->excerpts->strings;

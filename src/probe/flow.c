@@ -149,10 +149,27 @@ bool cxp_flow_stores(const CxpFlow *self, uint32_t index)
     return self->stores[index] - 1;
 }
 
+bool cxp_flow_stays_put(const CxpFlow *self, uint32_t index)
+{
+    const CxpInstruction *instruction = &self->instructions[index];
+    if (instruction->control == CXP_CONTROL_JUMP)
+        return cxp_flow_holding(self, instruction->target) == CXP_NO_INSTRUCTION;
+    return instruction->control != CXP_CONTROL_NEXT || cxp_flow_stores(self, index);
+}
+
 CxpEffects cxp_flow_effects(const CxpFlow *self, uint32_t index)
 {
     uint64_t addr = self->instructions[index].addr;
     return self->arch->effects(cxp_binary_bytes_at(self->binary, addr), addr);
+}
+
+bool cxp_flow_jumps_back(const CxpFlow *self)
+{
+    for (const CxpInstruction *at = self->instructions; at < self->instructions + self->count; at++)
+        if (at->control != CXP_CONTROL_CALL && at->target <= at->addr &&
+            cxp_flow_at(self, at->target) != CXP_NO_INSTRUCTION)
+            return true;
+    return false;
 }
 
 const char *cxp_flow_hazard(const CxpFlow *self, uint32_t index)

@@ -55,6 +55,10 @@ GArray *cxp_flow_ranges(const CxpFlow *self);
 CxpEffects cxp_flow_effects(const CxpFlow *self, uint32_t index);
 /* Whether it changes memory. The answer is kept. */
 bool cxp_flow_stores(const CxpFlow *self, uint32_t index);
+/* Whether it is a call, a store or a branch, which an optimiser cannot move about as it does arithmetic. */
+bool cxp_flow_stays_put(const CxpFlow *self, uint32_t index);
+/* Whether it may have a loop. */
+bool cxp_flow_jumps_back(const CxpFlow *self);
 /* What is wrong with an instruction that is CXP_PROBING_UNSAFE. */
 const char *cxp_flow_hazard(const CxpFlow *self, uint32_t index);
 

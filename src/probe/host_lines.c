@@ -85,6 +85,13 @@ static uint32_t add_copy(const Tree *tree, const CxpCode *code, uint32_t parent)
     return g_array_append_val(self->copies, copy)->len - 1;
 }
 
+static void add_block(CxpHostLines *self, const CxpCode *code, uint32_t copy)
+{
+    CxpBlock block = {copy, {code->unit, code->die_offset}, g_array_ref(code->ranges)};
+    g_array_append_val(self->blocks, block);
+    fill(self->flow, code->ranges, self->block_owner, copy + 1);
+}
+
 static bool is_block(unsigned tag)
 {
     return tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
@@ -98,7 +105,7 @@ static bool add_scope(Tree *tree, const CxpAbbrev *abbrev, uint32_t copy, unsign
     if (!cxp_code_read(&code, &self->findings->reader, tree->instance->unit, cxp_walk_offset(&tree->walk), error))
         return false;
     if (depth > 0 && is_block(abbrev->tag))
-        fill(self->flow, code.ranges, self->block_owner, copy + 1);
+        add_block(self, &code, copy);
     else
         copy = add_copy(tree, &code, copy);
     for (const CxpAbbrev *child;
@@ -129,11 +136,14 @@ static bool add_copies(CxpHostLines *self, const CxpInstance *instance, CxpLineT
     return add_scope(&tree, abbrev, CXP_NO_COPY, 0, error) && cxp_walk_finish(&tree.walk, unit, error);
 }
 
-/* Only an optimising GCC has a row without code before one that is no statement. If it marks no statements, which it
+/* Only an optimising GCC has a row without code before one that is no statement, or two marks
+ * of one line at one address. If it marks no statements, which it
  * decides for each function, then every change of position is one. */
-static void note_code_row(CxpHostLines *self, const CxpRow *row)
+static void note_code_row(CxpHostLines *self, const CxpRow *row, bool follows_two_rows)
 {
-    self->is_optimised |= row[-1].is_stmt && row[-1].addr == row->addr;
+    bool follows_two_marks = follows_two_rows && row[-2].is_stmt && row[-2].addr == row[-1].addr &&
+                             row[-2].line == row[-1].line && !row[-1].prologue_end;
+    self->is_optimised |= row[-1].is_stmt && (row[-1].addr == row->addr || follows_two_marks);
     self->marks_statements |= row[-1].line != row->line || row[-1].column != row->column;
 }
 
@@ -157,7 +167,7 @@ static bool add_rows(CxpHostLines *self, CxpLineTable *table, CxpRange range, GE
         if (row->is_stmt)
             g_array_append_val(self->statements, statement);
         else if (i > 0)
-            note_code_row(self, row);
+            note_code_row(self, row, i > 1);
         for (; at < flow->count && flow->instructions[at].addr < row->end; at++)
             self->positions[at] = statement.position;
     }
@@ -175,8 +185,9 @@ static void index_statements(CxpHostLines *self)
 }
 
 /* Clang describes calls only when it optimises. GCC always does, and is known by its frame base. */
-static bool is_optimised_by_clang(CxpDieAddress die)
+bool cxp_host_is_optimised_by_clang(const CxpInstance *instance)
 {
+    CxpDieAddress die = cxp_instance_host(instance);
     CxpAttribute frame_base = cxp_raw_own(die, DW_AT_frame_base).is;
     CxpReader expression = cxp_reader_at(cxp_unit_bytes(die.unit), frame_base.value);
     return (cxp_raw_own(die, DW_AT_call_all_calls).unit || cxp_raw_own(die, DW_AT_GNU_all_call_sites).unit) &&
@@ -187,6 +198,11 @@ static bool is_optimised_by_clang(CxpDieAddress die)
 static void clear_copy(void *copy)
 {
     g_array_unref(((CxpCopy *)copy)->ranges);
+}
+
+static void clear_block(void *block)
+{
+    g_array_unref(((CxpBlock *)block)->ranges);
 }
 
 CxpHostLines *cxp_host_lines_new(CxpFindings *findings, const CxpInstance *instance, GError **error)
@@ -201,6 +217,8 @@ CxpHostLines *cxp_host_lines_of_flow(CxpFindings *findings, const CxpInstance *i
     self->flow = flow;
     self->copies = g_array_new(false, false, sizeof(CxpCopy));
     g_array_set_clear_func(self->copies, clear_copy);
+    self->blocks = g_array_new(false, false, sizeof(CxpBlock));
+    g_array_set_clear_func(self->blocks, clear_block);
     self->statements = g_array_new(false, false, sizeof(CxpStatement));
     self->positions = g_new0(CxpPosition, self->flow->count + 1);
     self->innermost = g_new0(uint32_t, self->flow->count + 1);
@@ -215,7 +233,7 @@ CxpHostLines *cxp_host_lines_of_flow(CxpFindings *findings, const CxpInstance *i
             return NULL;
     index_statements(self);
     self->marks_statements &= self->is_optimised;
-    self->is_optimised |= instance->has_die && is_optimised_by_clang(cxp_instance_host(instance));
+    self->is_optimised |= instance->has_die && cxp_host_is_optimised_by_clang(instance);
     return g_steal_pointer(&self);
 }
 
@@ -225,6 +243,7 @@ void cxp_host_lines_free(CxpHostLines *self)
         return;
     cxp_flow_free(self->flow);
     g_array_unref(self->copies);
+    g_array_unref(self->blocks);
     g_array_unref(self->statements);
     g_free(self->first_statement);
     g_free(self->positions);
@@ -250,6 +269,15 @@ const CxpInstance *cxp_host_lines_instance(CxpHostLines *self, uint32_t copy)
     if (!wanted->instance)
         wanted->instance = cxp_findings_instance_of(self->findings, &cxp_host_lines_copy(self, 0)->die, &wanted->die);
     return wanted->instance;
+}
+
+uint32_t cxp_host_lines_sibling_at(const CxpHostLines *self, uint32_t index, uint32_t copy)
+{
+    uint32_t holder = self->innermost[index];
+    while (holder != CXP_NO_COPY &&
+           !cxp_position_equal(cxp_host_lines_copy(self, holder)->declared, cxp_host_lines_copy(self, copy)->declared))
+        holder = cxp_host_lines_copy(self, holder)->parent;
+    return holder;
 }
 
 bool cxp_host_lines_is_of(CxpHostLines *self, uint32_t copy, const CxpFunction *function)

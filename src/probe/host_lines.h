@@ -16,6 +16,13 @@ typedef struct CxpCopy {
     const CxpInstance *instance; /* made on first use */
 } CxpCopy;
 
+/* A nested scope, such as that of a for loop. */
+typedef struct CxpBlock {
+    uint32_t copy;
+    CxpDieAddress die;
+    GArray *ranges;
+} CxpBlock;
+
 /* A row of the line table that is marked as the start of a statement. */
 typedef struct CxpStatement {
     uint32_t instruction, view;
@@ -26,6 +33,7 @@ typedef struct CxpHostLines {
     CxpFindings *findings;
     CxpFlow *flow;
     GArray *copies;     /* CxpCopy, in the order of their DIEs, and so each after its parent */
+    GArray *blocks;     /* CxpBlock */
     GArray *statements; /* CxpStatement, in the order of their instructions and views */
     /* Optimising GCC has a row for the start of each statement, and of each copy of it, wherever its code went.
      * For others a statement is merely where the line number changes. */
@@ -45,6 +53,9 @@ static inline bool cxp_position_equal(CxpPosition a, CxpPosition b)
 
 /* The line table of the code that holds @instance. True with NULL if it has none. */
 bool cxp_host_table(CxpProgram *program, const CxpInstance *instance, CxpLineTable **table, GError **error);
+
+/* @instance must have a DIE. */
+bool cxp_host_is_optimised_by_clang(const CxpInstance *instance);
 
 /* Indexes each CxpLineTable, several at a time. One may be there more than once. */
 bool cxp_line_tables_index(const GPtrArray *tables, GError **error);
@@ -72,6 +83,8 @@ const CxpInstance *cxp_host_lines_instance(CxpHostLines *self, uint32_t copy);
 /* The line of @copy that an instruction belongs to, be it through a function inlined there. Zero if it is not in @copy.
  */
 CxpPosition cxp_host_lines_position_in(const CxpHostLines *self, uint32_t index, uint32_t copy);
+/* The innermost copy that holds the instruction and is of the same function as @copy; or CXP_NO_COPY. */
+uint32_t cxp_host_lines_sibling_at(const CxpHostLines *self, uint32_t index, uint32_t copy);
 /* Whether @copy comes from the same function in the source as @function. */
 bool cxp_host_lines_is_of(CxpHostLines *self, uint32_t copy, const CxpFunction *function);
 

@@ -2,6 +2,7 @@
  * plain arithmetic about freely, so those that count are the ones it cannot move: calls, stores and branches. They are
  * called anchors here. Anchors that unrolling may have made of one are twins. */
 #include "probe/line_starts.h"
+#include "probe/shared_code.h"
 
 enum {
     INSIDE = 1,
@@ -24,18 +25,11 @@ typedef struct Search {
     const char *caveat;
 } Search;
 
-static bool stays_put(const CxpFlow *flow, uint32_t index)
-{
-    const CxpInstruction *instruction = &flow->instructions[index];
-    if (instruction->control == CXP_CONTROL_JUMP)
-        return cxp_flow_holding(flow, instruction->target) == CXP_NO_INSTRUCTION;
-    return instruction->control != CXP_CONTROL_NEXT || cxp_flow_stores(flow, index);
-}
-
 /* Whether an instruction shows that a run is over. Line 0 is code of no line in particular. */
 static bool is_outside(const Search *search, uint32_t index)
 {
-    return !(search->marks[index] & INSIDE) && search->host->positions[index].line && stays_put(search->flow, index);
+    return !(search->marks[index] & INSIDE) && search->host->positions[index].line &&
+           cxp_flow_stays_put(search->flow, index);
 }
 
 static bool are_twins(const Search *search, uint32_t first, uint32_t second)
@@ -278,7 +272,7 @@ static uint32_t first_before(const Search *search, uint32_t anchor)
     for (uint32_t at = anchor; at != search->flow->entry;) {
         CxpNeighbours before = cxp_flow_neighbours(search->flow, at, CXP_BACKWARD);
         if (before.count != 1 || before.indexes[0] != at - 1 || (search->marks[--at] & ANCHOR) ||
-            stays_put(search->flow, at))
+            cxp_flow_stays_put(search->flow, at))
             break;
         if (search->marks[at] & INSIDE)
             first = at;
@@ -287,11 +281,12 @@ static uint32_t first_before(const Search *search, uint32_t anchor)
 }
 
 /* Returns whether there are anchors among them. If not, all of the instructions must serve. */
-static bool mark_pieces(Search *search, const CxpPiece *pieces, size_t count)
+static bool mark_pieces(Search *search, const CxpPiece *pieces, size_t count, bool is_whole_copy)
 {
     bool has_anchors = false;
     for (size_t i = 0; i < count; i++) {
-        bool is_anchor = stays_put(search->flow, pieces[i].instruction);
+        bool is_anchor = cxp_flow_stays_put(search->flow, pieces[i].instruction) ||
+                         (!is_whole_copy && cxp_leads_to_shared_effect(search->host, pieces[i].instruction));
         search->marks[pieces[i].instruction] = INSIDE | (is_anchor ? ANCHOR : 0);
         has_anchors |= is_anchor;
     }
@@ -300,18 +295,29 @@ static bool mark_pieces(Search *search, const CxpPiece *pieces, size_t count)
     return has_anchors;
 }
 
-void cxp_line_starts_by_code(const CxpHostLines *host, const CxpPiece *pieces, size_t count, bool is_whole_copy,
+/* A run that began in another copy has been counted there. */
+static bool drop_shared_start(Search *search, const CxpPiece *piece, bool is_whole_copy)
+{
+    CxpSharing sharing = cxp_sharing_at(search->host, piece->copy, piece->instruction, is_whole_copy);
+    if (sharing == CXP_SHARING_ALL)
+        search->marks[piece->instruction] &= (uint8_t)~START;
+    else if (sharing == CXP_SHARING_SOME)
+        search->caveat = "another copy of it seems to share this code, and a run of that may pass two probes";
+    return sharing == CXP_SHARING_ALL;
+}
+
+bool cxp_line_starts_by_code(const CxpHostLines *host, const CxpPiece *pieces, size_t count, bool is_whole_copy,
                              GArray *starts)
 {
     if (count == 0)
-        return;
+        return false;
     g_autofree uint8_t *marks = g_new0(uint8_t, host->flow->count);
     g_autoptr(GArray) anchors = g_array_new(false, false, sizeof(uint32_t));
     g_autoptr(GArray) behind = g_array_new(false, false, sizeof(uint32_t));
     Search search = {.host = host, .flow = host->flow, .marks = marks, .anchors = anchors, .behind = behind};
     search.repeating = CXP_NO_INSTRUCTION;
     search.first_own_copy = pieces->copy + !is_whole_copy;
-    bool has_anchors = mark_pieces(&search, pieces, count);
+    bool has_anchors = mark_pieces(&search, pieces, count, is_whole_copy);
     find_first_runs(&search);
     for (guint i = 0; i < anchors->len; i++) {
         uint32_t anchor = g_array_index(anchors, uint32_t, i);
@@ -321,6 +327,10 @@ void cxp_line_starts_by_code(const CxpHostLines *host, const CxpPiece *pieces, s
     for (size_t i = 0; i < count; i++)
         if (marks[pieces[i].instruction] & START)
             settle(&search, pieces[i].instruction);
+    bool is_shared = false;
+    for (size_t i = 0; i < count && has_anchors; i++)
+        if (marks[pieces[i].instruction] & START)
+            is_shared |= drop_shared_start(&search, &pieces[i], is_whole_copy);
     if (!has_anchors && host->is_optimised)
         search.caveat = "all that is left of it is arithmetic, which the optimiser may have moved or merged";
     g_autoptr(GArray) firsts = g_array_new(false, false, sizeof(uint32_t));
@@ -334,4 +344,5 @@ void cxp_line_starts_by_code(const CxpHostLines *host, const CxpPiece *pieces, s
         CxpLineStart start = {pieces->copy, g_array_index(firsts, uint32_t, i), CXP_NO_VIEW, .caveat = search.caveat};
         g_array_append_val(starts, start);
     }
+    return is_shared;
 }

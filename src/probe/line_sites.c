@@ -5,8 +5,10 @@
 #include "probe/copy_starts.h"
 #include "probe/entry.h"
 #include "probe/line_hosts.h"
+#include "probe/line_loops.h"
 #include "probe/line_starts.h"
 #include "probe/placement.h"
+#include "probe/shared_code.h"
 #include "probe/source_text.h"
 
 typedef struct Search {
@@ -95,6 +97,9 @@ static void find_starts(const CxpHostLines *host, const CxpPiece *pieces, size_t
         for (guint i = known; caveat && i < starts->len; i++)
             g_array_index(starts, CxpLineStart, i).caveat = caveat;
     }
+    if (starts->len && cxp_line_may_be_hidden(host, pieces, count))
+        g_array_index(starts, CxpLineStart, 0).caveat =
+            "another copy of its function seems to run it with no code of its own";
 }
 
 static void drop_leftovers(const CxpHostLines *host, GArray *pieces)
@@ -123,6 +128,7 @@ static void add_lines(const Search *search, CxpHostLines *host)
             continue;
         g_autoptr(GArray) starts = g_array_new(false, false, sizeof(CxpLineStart));
         find_starts(host, &pieces[first], end - first, starts);
+        cxp_line_loops_check(host, &pieces[first], end - first, starts);
         for (guint i = 0; i < starts->len; i++)
             if (is_wanted(search, host, g_array_index(starts, CxpLineStart, i).copy))
                 place(search, host, line, &g_array_index(starts, CxpLineStart, i));

@@ -22,6 +22,7 @@ void cxp_line_start_place(CxpHostLines *host, const CxpLineStart *start, CxpSite
 
 /* By GCC's statement rows, for all copies of one function. */
 void cxp_line_starts_by_statements(const CxpHostLines *host, const CxpPiece *pieces, size_t count, GArray *starts);
-/* By the instructions of one copy. With @is_whole_copy, they are all that it has, and a run is a call. */
-void cxp_line_starts_by_code(const CxpHostLines *host, const CxpPiece *pieces, size_t count, bool is_whole_copy,
+/* By the instructions of one copy. With @is_whole_copy, they are all that it has, and a run is a call. True if some
+ * of them are left to the starts of other copies. */
+bool cxp_line_starts_by_code(const CxpHostLines *host, const CxpPiece *pieces, size_t count, bool is_whole_copy,
                              GArray *starts);

@@ -2,6 +2,11 @@
 #include "probe/line_starts.h"
 #include "probe/placement.h"
 
+enum {
+    MAX_BLOCK_INSTRUCTIONS = 64,
+    MAX_NEAR_LINES = 8,
+};
+
 typedef enum __attribute__((packed)) Event {
     NONE,
     SAME_LINE,
@@ -27,6 +32,11 @@ typedef struct Label {
 static bool is_on_line(CxpPosition position, CxpPosition line)
 {
     return position.line == line.line && position.file == line.file;
+}
+
+static bool is_just_above(CxpPosition upper, CxpPosition lower)
+{
+    return upper.file == lower.file && upper.line < lower.line && lower.line - upper.line <= MAX_NEAR_LINES;
 }
 
 /* The first statement at @instruction that is on the line of @position; or UINT32_MAX. */
@@ -117,6 +127,45 @@ static bool is_in_shared_tail(const CxpHostLines *host, const CxpStatement *row)
     return false;
 }
 
+/* Whether the straight code up to @last has a statement just above @position, and indented alike. */
+static bool has_sibling_of(const CxpHostLines *host, uint32_t last, CxpPosition position)
+{
+    for (uint32_t at = last; last - at < MAX_BLOCK_INSTRUCTIONS; at--) {
+        CxpControl control = host->flow->instructions[at].control;
+        if (control != CXP_CONTROL_NEXT && control != CXP_CONTROL_CALL)
+            return false;
+        for (uint32_t i = host->first_statement[at]; i < host->first_statement[at + 1]; i++) {
+            CxpPosition other = cxp_host_lines_statement(host, i)->position;
+            if (other.column == position.column && is_just_above(other, position))
+                return true;
+        }
+        if (at == 0 || cxp_flow_neighbours(host->flow, at, CXP_BACKWARD).count != 1)
+            return false;
+    }
+    return false;
+}
+
+/* A statement without code that ends a block has the address of the label after the block, and only its indentation
+ * tells on which side of that label it is. What it inlines comes between it and the next line. */
+static bool ends_block_before_label(const CxpHostLines *host, uint32_t statement)
+{
+    uint32_t label = cxp_host_lines_statement(host, statement)->instruction, end = host->first_statement[label + 1];
+    if (label == 0 || cxp_flow_neighbours(host->flow, label, CXP_BACKWARD).count < 2 ||
+        cxp_flow_neighbours(host->flow, label - 1, CXP_FORWARD).count != 1)
+        return false;
+    for (uint32_t own = host->first_statement[label]; own <= statement; own++) {
+        CxpPosition position = cxp_host_lines_statement(host, own)->position;
+        uint32_t next = own;
+        CxpPosition after = position;
+        while (next < end && !(is_just_above(position, after) && after.column < position.column))
+            after = ++next < end ? cxp_host_lines_statement(host, next)->position : host->positions[label];
+        if (next > statement && is_just_above(position, after) && after.column < position.column &&
+            has_sibling_of(host, label - 1, position))
+            return true;
+    }
+    return false;
+}
+
 CxpLineStart cxp_line_start_at(const CxpHostLines *host, uint32_t copy, uint32_t statement)
 {
     const CxpStatement *row = cxp_host_lines_statement(host, statement);
@@ -127,7 +176,7 @@ CxpLineStart cxp_line_start_at(const CxpHostLines *host, uint32_t copy, uint32_t
             start.caveat = "its code seems to be shared with another line, whose runs are left out";
         return start;
     }
-    if (!is_before_label(host, statement))
+    if (!is_before_label(host, statement) && !ends_block_before_label(host, statement))
         return start;
     CxpFlow *flow = host->flow;
     uint32_t previous = row->instruction - 1;

@@ -1,7 +1,7 @@
 #include "probe/self_calls.h"
 #include "base/error.h"
 #include "base/workers.h"
-#include "probe/host_lines.h"
+#include "probe/written_calls.h"
 #include <dwarf.h>
 
 enum {
@@ -27,11 +27,7 @@ typedef struct Work {
 static bool jumps_back(const CxpFindings *findings, const CxpInstance *instance)
 {
     g_autoptr(CxpFlow) flow = cxp_findings_decode_host(findings, instance);
-    for (const CxpInstruction *at = flow->instructions; at < flow->instructions + flow->count; at++)
-        if (at->control != CXP_CONTROL_CALL && at->target <= at->addr &&
-            cxp_flow_at(flow, at->target) != CXP_NO_INSTRUCTION)
-            return true;
-    return false;
+    return cxp_flow_jumps_back(flow);
 }
 
 static bool is_same_place(const CxpRow *a, const CxpRow *b)
@@ -138,6 +134,19 @@ static GArray *list_bodies(const GArray *sites)
     return bodies;
 }
 
+/* @texts has the CxpSourceText of each path that has been tried, or NULL. */
+static bool source_shows_turns(CxpFindings *findings, const CxpInstance *instance, GHashTable *texts)
+{
+    const char *path = instance->function->declared.file;
+    if (!path || !cxp_host_is_optimised_by_clang(instance))
+        return false;
+    if (!g_hash_table_contains(texts, path))
+        g_hash_table_insert(texts, (void *)path,
+                            cxp_source_text_load(findings->program, path, findings->options->source_dir, NULL));
+    const CxpSourceText *text = g_hash_table_lookup(texts, path);
+    return text && !text->may_have_changed && cxp_written_self_call_is_gone(findings, instance, text);
+}
+
 bool cxp_self_calls_mark(CxpFindings *findings, GError **error)
 {
     g_autoptr(GArray) bodies = list_bodies(findings->sites);
@@ -146,11 +155,12 @@ bool cxp_self_calls_mark(CxpFindings *findings, GError **error)
         return false;
     cxp_workers_run(bodies->len, examine, &work);
     g_autoptr(GHashTable) looped = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) texts = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)cxp_source_text_free);
     bool ok = true;
     for (guint i = 0; i < bodies->len; i++) {
         const Body *body = &g_array_index(bodies, Body, i);
         ok = cxp_error_keep_first(ok, body->error, error);
-        if (body->is_looped)
+        if (body->is_looped || (bodies->len < MANY_BODIES && source_shows_turns(findings, body->instance, texts)))
             g_hash_table_add(looped, (void *)body->instance);
     }
     for (guint i = 0; i < findings->sites->len && g_hash_table_size(looped); i++) {

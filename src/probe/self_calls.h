@@ -1,4 +1,4 @@
-/* Finds the functions whose call of themselves GCC has turned into a loop. Clang leaves no sign of it. */
+/* Finds the functions whose call of themselves the optimiser has turned into a loop. */
 #pragma once
 #include "probe/findings.h"
 

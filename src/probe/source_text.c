@@ -2,6 +2,10 @@
 #include "base/error.h"
 #include "base/note.h"
 
+enum {
+    MAX_TAIL_LINES = 40 /* how far below a function's last code its closing brace is looked for */
+};
+
 /* Only a regular file will do: the debug info may as well name a device or a pipe. */
 static bool is_file(const char *path, struct stat *status)
 {
@@ -80,6 +84,20 @@ CxpSourceText *cxp_source_text_read(CxpProgram *program, const char *recorded_pa
         cxp_note(cxp_program_listener(program), CXXPROBE_NOTE_WARNING,
                  "%s is newer than the program, so its lines may have moved.", self->path);
     return self;
+}
+
+uint32_t cxp_source_text_closing_line(const CxpSourceText *text, uint32_t first, uint32_t last_coded)
+{
+    if (last_coded > text->lines->len || last_coded == first)
+        return last_coded;
+    size_t depth = strspn(text->lines->pdata[first - 1], " \t");
+    for (uint32_t number = last_coded; number <= MIN(text->lines->len, last_coded + MAX_TAIL_LINES); number++) {
+        const char *line = text->lines->pdata[number - 1];
+        size_t indent = strspn(line, " \t");
+        if (indent <= depth && line[indent] == '}')
+            return number;
+    }
+    return last_coded;
 }
 
 void cxp_source_text_free(CxpSourceText *self)

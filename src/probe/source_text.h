@@ -19,3 +19,6 @@ CxpSourceText *cxp_source_text_load(CxpProgram *program, const char *recorded_pa
                                     GError **error);
 void cxp_source_text_free(CxpSourceText *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpSourceText, cxp_source_text_free)
+
+/* Debug info does not say where a function ends. Its closing brace is indented no deeper than its name. */
+uint32_t cxp_source_text_closing_line(const CxpSourceText *text, uint32_t first, uint32_t last_coded);

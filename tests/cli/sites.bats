@@ -119,14 +119,35 @@ line_of() {
     assert_equal "$stderr" ""
 }
 
-@test "GCC: a call of itself that became a loop comes with a warning, and a loop of the source with none" {
-    build recursion g++ -O2 -g sites/recursion.cpp
-    for point in recursive_{product,divisor,walk} recursive_product%return; do
-        run -0 --separate-stderr cxxprobe -x "$PROGRAMS/recursion" -D "$point"
-        assert_contains "$stderr" "only the outermost call is a hit"
+@test "a call of itself that became a loop comes with a warning, and a loop of the source with none" {
+    for compiler in g++ clang++; do
+        build recursion-$compiler $compiler -O2 -g sites/recursion.cpp
+        for point in recursive_{product,divisor,walk} recursive_product%return; do
+            run -0 --separate-stderr cxxprobe -x "$PROGRAMS/recursion-$compiler" -D "$point"
+            assert_contains "$stderr" "only the outermost call is a hit"
+        done
+        run -0 --separate-stderr cxxprobe -x "$PROGRAMS/recursion-$compiler" -D 'loop_*'
+        assert_equal "${#lines[@]} $stderr" "6 "
     done
-    run -0 --separate-stderr cxxprobe -x "$PROGRAMS/recursion" -D 'loop_*'
-    assert_equal "${#lines[@]} $stderr" "5 "
+}
+
+@test "GCC: an inlined call without code that ends a block is not counted when the block is skipped" {
+    live
+    build reshaped-g++ g++ -O3 -g sites/reshaped.cpp
+    assert_counts "$PROGRAMS/reshaped-g++" ends_block=2 "$(line_of '// last in a block' reshaped.cpp)=2" \
+        "$(line_of '// first after a block' reshaped.cpp)=5"
+}
+
+@test "a line comes with a warning if its loop became a formula, vectors or memset" {
+    for compiler in g++ clang++; do
+        build reshaped-$compiler $compiler -O3 -g sites/reshaped.cpp
+        for result in 'a product' vectors memset; do
+            run -0 --separate-stderr cxxprobe -x "$PROGRAMS/reshaped-$compiler" -D "$(line_of "// becomes $result" reshaped.cpp)"
+            assert_contains "$stderr" "may be off"
+        done
+        run -0 --separate-stderr cxxprobe -x "$PROGRAMS/reshaped-$compiler" -D "$(line_of '// stays in' reshaped.cpp)"
+        assert_equal "$stderr" ""
+    done
 }
 
 @test "returns: switches, computed gotos, tail calls and jumps that never run" {
