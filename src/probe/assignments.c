@@ -10,6 +10,7 @@ enum {
 
 static const char reassigned[] =
     "may already have been given a new value by the function's first instruction. Probe a line of the function";
+static const char left_behind[] = "is described only as it was passed, and the function changes it. Probe the entry";
 static const char needs_source[] =
     "may have been given a new value that needs no code, and only the source can tell. Give its folder with -s DIR";
 
@@ -243,6 +244,16 @@ static const char *doubt_of_one_constant(const Check *self)
     return NULL;
 }
 
+static bool is_in_registers(const CxpLocation *location)
+{
+    for (guint i = 0; i < location->len; i++) {
+        const CxpPiece *piece = cxp_location_piece(location, i);
+        if (piece->kind != CXP_PIECE_NUMBER || piece->formula->len != 1 || !cxp_piece_uses(piece, UINT64_MAX))
+            return false;
+    }
+    return true;
+}
+
 /* The registers that hold what the parameter was passed, if the code runs straight from the entry to the site. */
 static uint64_t copies_of_argument(const Check *self)
 {
@@ -251,8 +262,7 @@ static uint64_t copies_of_argument(const Check *self)
     g_auto(CxpDescription) said = {0};
     if (!cxp_describe(&at_entry, self->variable, &said, NULL) || entry.addr > self->scene->site->meant_addr)
         return 0;
-    const CxpPiece *piece = cxp_location_piece(said.location, 0);
-    uint64_t copies = piece->kind == CXP_PIECE_NUMBER ? cxp_location_registers(said.location) : 0;
+    uint64_t copies = is_in_registers(said.location) ? cxp_location_registers(said.location) : 0;
     const CxpFlow *flow = cxp_scene_flow(self->scene);
     CxpStretch way = cxp_flow_stretch(flow, (CxpRange){entry.addr, self->scene->site->meant_addr});
     for (uint32_t i = way.first; i < way.end && copies && i - way.first < MAX_INSTRUCTIONS; i++) {
@@ -265,24 +275,28 @@ static uint64_t copies_of_argument(const Check *self)
     return copies;
 }
 
-/* Clang can lose sight of an assignment to a parameter, and then goes on following the old value. */
-static const char *doubt_of_old_value(const Check *self, const CxpPiece *piece)
+/* Clang can lose sight of an assignment to a parameter, and GCC of one to a member. They go on following the old value.
+ */
+static const char *doubt_of_old_value(const Check *self, const CxpLocation *location)
 {
-    if (!self->mentions || !self->mentions->all->len || piece->bit_size != CXP_ALL_BITS ||
-        piece->kind != CXP_PIECE_NUMBER || piece->formula->len != 1)
+    if (!self->mentions || !self->mentions->all->len)
         return NULL;
     CxpTextPlace place = place_of_site(self);
-    for (guint i = 0; i < self->mentions->all->len; i++)
-        if (mention_at(self, i)->is_certain && mention_at(self, i)->end <= place)
-            return cxp_piece_uses(piece, copies_of_argument(self)) ? CXP_OPTIMISED_OUT : NULL;
-    return NULL;
+    bool is_assigned = false, is_handed_over = false;
+    for (guint i = 0; i < self->mentions->all->len && mention_at(self, i)->end <= place; i++) {
+        is_assigned |= mention_at(self, i)->is_certain;
+        is_handed_over |= mention_at(self, i)->is_argument;
+    }
+    if (!is_assigned &&
+        !(is_handed_over && self->type.kind == CXP_TYPE_CLASS && is_lent_in(self, self->scene->function, 0)))
+        return NULL;
+    uint64_t registers = cxp_location_registers(location) & cxp_scene_general_registers(self->scene);
+    return registers && !(registers & ~copies_of_argument(self)) ? left_behind : NULL;
 }
 
 /* A class that was passed on the stack is said to be there throughout, while the code changes a copy in registers. */
 static const char *doubt_of_callers_copy(const Check *self)
 {
-    static const char left_behind[] =
-        "is described only as it was passed, and the function changes it. Probe the entry";
     bool may_be_lent = !self->mentions;
     for (guint i = 0; self->mentions && i < self->mentions->all->len; i++) {
         if (!mention_at(self, i)->is_argument)
@@ -303,45 +317,38 @@ typedef enum Risk {
 
 static Risk risk_of(const CxpScene *scene, const CxpVariable *variable, const CxpDescription *said)
 {
-    CxpSlot slot;
-    if (!scene->is_optimised || said->is_at_view)
+    if (!scene->is_optimised)
         return RISK_NONE;
     if (variable->is_parameter && (scene->site->kind == CXP_SITE_ENTRY || cxp_scene_stands_for_call(scene)))
-        return RISK_AT_ENTRY;
-    if (said->is_for_whole_scope && cxp_piece_any_slot(cxp_location_piece(said->location, 0), 0, &slot) &&
-        slot.cfa_offset >= 0 && cxp_location_piece(said->location, 0)->formula->len == slot.steps)
+        return said->is_at_view ? RISK_NONE : RISK_AT_ENTRY;
+    if (said->is_one_constant)
+        return scene->is_by_gcc ? RISK_ONE_CONSTANT : RISK_NONE;
+    if (!variable->is_parameter)
+        return RISK_NONE;
+    const CxpPiece *first = cxp_location_piece(said->location, 0);
+    bool is_class = cxp_scene_type(scene, variable).kind == CXP_TYPE_CLASS;
+    CxpSlot slot;
+    if ((said->is_for_whole_scope || (is_class && first->bit_size == CXP_ALL_BITS)) &&
+        cxp_piece_any_slot(first, 0, &slot) && slot.cfa_offset >= 0 && first->formula->len == slot.steps)
         return RISK_CALLERS_COPY;
-    if (scene->is_by_gcc)
-        return said->is_one_constant ? RISK_ONE_CONSTANT : RISK_NONE;
-    return variable->is_parameter ? RISK_OLD_VALUE : RISK_NONE;
-}
-
-static const char *doubt_of(const Check *self, Risk risk, const CxpPiece *piece)
-{
-    switch (risk) {
-    case RISK_AT_ENTRY:
-        return doubt_at_entry(self, piece);
-    case RISK_ONE_CONSTANT:
-        return doubt_of_one_constant(self);
-    case RISK_OLD_VALUE:
-        return doubt_of_old_value(self, piece);
-    default:
-        return doubt_of_callers_copy(self);
-    }
+    return (is_class || !scene->is_by_gcc) && is_in_registers(said->location) ? RISK_OLD_VALUE : RISK_NONE;
 }
 
 void cxp_assignments_check(const CxpScene *scene, const CxpVariable *variable, CxpDescription *said)
 {
-    Risk risk = risk_of(scene, variable, said);
+    CxpLocation *location = said->location;
+    bool is_lost = location->len == 1 && cxp_location_piece(location, 0)->reason;
+    Risk risk = is_lost ? RISK_NONE : risk_of(scene, variable, said);
     if (risk == RISK_NONE || !can_be_assigned(scene, variable))
         return;
-    Check check = {0};
-    for (guint i = 0; i < said->location->len; i++) {
-        CxpPiece *piece = cxp_location_piece(said->location, i);
-        if (piece->reason)
-            continue;
-        check = check.scene ? check : check_new(scene, variable);
-        const char *doubt = doubt_of(&check, risk, piece);
+    Check check = check_new(scene, variable);
+    const char *of_all = risk == RISK_ONE_CONSTANT   ? doubt_of_one_constant(&check)
+                         : risk == RISK_OLD_VALUE    ? doubt_of_old_value(&check, location)
+                         : risk == RISK_CALLERS_COPY ? doubt_of_callers_copy(&check)
+                                                     : NULL;
+    for (guint i = 0; i < location->len; i++) {
+        CxpPiece *piece = cxp_location_piece(location, i);
+        const char *doubt = piece->reason ? NULL : risk == RISK_AT_ENTRY ? doubt_at_entry(&check, piece) : of_all;
         if (doubt)
             cxp_piece_lose(piece, doubt);
     }

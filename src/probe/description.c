@@ -99,20 +99,25 @@ static CxpBytes choose_expression(const CxpScene *scene, const CxpVariable *vari
     uint64_t view = site->view != CXP_NO_VIEW ? site->view : is_entry && site->at_entry ? 0 : UINT64_MAX;
     const CxpLocationEntry *entry =
         cxp_location_list_find(entries, site->meant_addr, view, is_entry && variable->is_parameter);
-    *is_at_view &= entry && view != UINT64_MAX && (entry->range.start < site->meant_addr || entry->start_view <= view);
+    /* The view after an entry's is the start of the first statement. */
+    *is_at_view &=
+        entry && view != UINT64_MAX && (entry->range.start < site->meant_addr || entry->start_view <= view + 1);
     return entry ? entry->expression : (CxpBytes){0};
 }
 
 /* Mistakes */
 
-static bool has_bitfields(CxpDwarf *dwarf, CxpType type, unsigned *visits)
+/* Whether it has what keeps GCC from taking it apart into scalars: a bitfield, a union or an array. */
+static bool is_kept_whole(CxpDwarf *dwarf, CxpType type, unsigned *visits)
 {
     if (type.kind != CXP_TYPE_CLASS || ++*visits > MAX_CLASS_VISITS)
-        return false;
+        return type.kind == CXP_TYPE_ARRAY;
+    if (dwarf_tag(&type.die) == DW_TAG_union_type)
+        return true;
     g_autoptr(GArray) members = cxp_type_members(dwarf, &type);
     for (guint i = 0; i < members->len; i++) {
         const CxpMember *member = &g_array_index(members, CxpMember, i);
-        if (member->bit_size || (member->kind != CXP_MEMBER_STATIC && has_bitfields(dwarf, member->type, visits)))
+        if (member->bit_size || (member->kind != CXP_MEMBER_STATIC && is_kept_whole(dwarf, member->type, visits)))
             return true;
     }
     return false;
@@ -128,13 +133,13 @@ static bool is_zero(const CxpPiece *piece)
     return is_constant && number == 0;
 }
 
-/* GCC describes a struct with bitfields as it is once cleared, and misses the assignments that follow. */
+/* GCC describes such a struct as it is once cleared, and misses the assignments that follow. */
 static void drop_stale_zeros(const CxpScene *scene, Dwarf_Die *variable, CxpLocation *location)
 {
     unsigned visits = 0;
     if (location->len == 1 && cxp_location_piece(location, 0)->bit_size == CXP_ALL_BITS)
         return;
-    bool is_affected = has_bitfields(scene->dwarf, cxp_type_of(scene->dwarf, variable), &visits);
+    bool is_affected = is_kept_whole(scene->dwarf, cxp_type_of(scene->dwarf, variable), &visits);
     for (guint i = 0; i < location->len && is_affected; i++)
         if (is_zero(cxp_location_piece(location, i)))
             cxp_piece_lose(cxp_location_piece(location, i), CXP_OPTIMISED_OUT);
@@ -165,8 +170,7 @@ static void drop_result_flag(const CxpScene *scene, const CxpVariable *local, Cx
         return;
     Dwarf_Die function = scene->function;
     CxpType type = cxp_scene_type(scene, local);
-    if (piece->kind == CXP_PIECE_NUMBER && type.die.addr == cxp_type_of(scene->dwarf, &function).die.addr &&
-        cxp_convention_is_trivial_abi(scene, &type))
+    if (type.die.addr == cxp_type_of(scene->dwarf, &function).die.addr && cxp_convention_is_trivial_abi(scene, &type))
         cxp_piece_lose(piece, CXP_OPTIMISED_OUT);
 }
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Programs with random signatures, probed on the kernel: each value is right or refused, and each call is one hit.
-# SEEDS and FUNCTIONS ask for a longer run.
+# SEEDS and FUNCTIONS ask for a longer run, and BUILT_WITH='clang++-22 -Os' for another compiler or other options.
 load helpers
 
 # Prints the definitions of a spec without the arguments that are refused. A point that is refused has none.
@@ -59,6 +59,7 @@ check() {
     check 85 clang++ -O0 -fstandalone-debug
 }
 
-@test "random signatures: clang -O2" {
-    check 50 clang++ -O2 -fstandalone-debug
+@test "random signatures: clang -O2, or as BUILT_WITH says" {
+    # shellcheck disable=SC2086 # a command with its options
+    check 50 ${BUILT_WITH:-clang++ -O2 -fstandalone-debug}
 }

@@ -65,6 +65,14 @@ typedef enum Linkage {
     EXTERNAL_INLINABLE,
 } Linkage;
 
+typedef enum Role {
+    PLAIN,
+    VARIADIC,
+    CONSTRUCTOR,
+    METHOD,
+    VIRTUAL_METHOD,
+} Role;
+
 typedef struct Parameter {
     Form form;
     Use use;
@@ -76,7 +84,8 @@ typedef struct Parameter {
 typedef struct Function {
     int number, count;
     Parameter parameters[MAX_PARAMETERS], result, object;
-    bool has_result, is_method;
+    bool has_result;
+    Role role;
     Linkage linkage;
     const char *convention;
 } Function;
@@ -297,17 +306,22 @@ static void observe(Generator *self, const Parameter *parameter, int probe, cons
 static void add_head(Generator *self, const Function *function)
 {
     g_autofree char *result = function->has_result ? type_name(&function->result) : g_strdup("void");
-    if (function->is_method)
-        g_string_append_printf(self->code, "struct C%d : S%d { %s", function->number, function->object.type,
-                               linkages[function->linkage > LOCAL ? EXTERNAL_INLINABLE : EXTERNAL]);
-    else
-        g_string_append(self->code, linkages[function->linkage]);
-    g_string_append_printf(self->code, " %s %s f%d(", function->convention, result, function->number);
+    int number = function->number, base = function->object.type;
+    if (function->role == CONSTRUCTOR)
+        g_string_append_printf(self->code, "struct f%d { ", number);
+    else if (function->role >= METHOD)
+        g_string_append_printf(self->code, "struct C%d : S%d { C%d(S%d s) : S%d(s) {} %s", number, base, number, base,
+                               base, function->role == VIRTUAL_METHOD ? "virtual " : "");
+    g_string_append(self->code, linkages[function->role < CONSTRUCTOR ? function->linkage
+                                         : function->linkage > LOCAL  ? EXTERNAL_INLINABLE
+                                                                      : EXTERNAL]);
+    g_string_append_printf(self->code, " %s %s f%d(", function->convention, function->role == CONSTRUCTOR ? "" : result,
+                           number);
     for (int i = 0; i < function->count; i++) {
         g_autofree char *type = type_name(&function->parameters[i]);
         g_string_append_printf(self->code, "%s%s %s", i ? ", " : "", type, function->parameters[i].name);
     }
-    g_string_append(self->code, ")\n{\n");
+    g_string_append(self->code, function->role == VARIADIC ? "...)\n{\n" : ")\n{\n");
 }
 
 static void add_change(Generator *self, const Parameter *parameter)
@@ -364,7 +378,7 @@ static void add_entry(Generator *self, const Function *function)
         if (parameter->use == ESCAPES)
             g_string_append_printf(self->code, " escape(&%s);", parameter->name);
     }
-    if (function->is_method)
+    if (function->role >= METHOD)
         observe(self, &function->object, probe, "this", self->specs);
     g_string_append(self->specs, "\n");
 }
@@ -394,24 +408,26 @@ static void add_line_and_return(Generator *self, const Function *function)
     if (function->has_result)
         observe(self, &function->result, probe, "$retval", self->specs);
     g_string_append_printf(self->code, "\n return%s;\n}%s\n", function->has_result ? " r" : "",
-                           function->is_method ? "};" : "");
+                           function->role >= CONSTRUCTOR ? "};" : "");
     g_string_append(self->specs, "\n");
 }
 
 static void add_call(Generator *self, const Function *function, bool uses_result)
 {
-    g_autoptr(GString) call = g_string_new(uses_result ? "auto r = " : "");
+    g_autoptr(GString) call = g_string_new(uses_result || function->role == CONSTRUCTOR ? "auto r = " : "");
     g_string_append(self->calls, pick(self, 6) ? " { " : " for (int turn = hidden(2); turn > 0; turn--) { ");
-    if (function->is_method) {
-        g_string_append_printf(call, "C%d{", function->number);
+    if (function->role >= METHOD) {
+        g_string_append_printf(call, "%s(C%d{", function->role == VIRTUAL_METHOD ? "disguised" : "", function->number);
         append_struct(self, function->object.type, call);
-        g_string_append(call, "}.");
+        g_string_append(call, "}).");
     }
     g_string_append_printf(call, "f%d(", function->number);
     for (int i = 0; i < function->count; i++) {
         g_string_append(call, i ? ", " : "");
         append_argument(self, &function->parameters[i], function->number * PROBES_PER_FUNCTION, self->calls, call);
     }
+    if (function->role == VARIADIC)
+        g_string_append(call, function->count ? ", 1, 2.5, 3L" : "1");
     g_string_append_printf(self->calls, "%s); %s}\n", call->str, uses_result ? "escape(&r); " : "");
 }
 
@@ -420,12 +436,12 @@ static void add_function(Generator *self, int number)
     Function function = {.number = number, .count = pick(self, MAX_PARAMETERS + 1)};
     function.result = random_parameter(self, pick(self, 3) ? SCALAR : STRUCT, "r");
     function.object = random_parameter(self, STRUCT_POINTER, "this");
-    function.has_result = pick(self, 5);
-    function.is_method = !pick(self, 5);
+    function.role = pick(self, 2) ? PLAIN : (Role)pick(self, VIRTUAL_METHOD + 1);
+    function.has_result = pick(self, 5) && function.role != CONSTRUCTOR;
     function.linkage = (Linkage)pick(self, pick(self, 3) ? G_N_ELEMENTS(linkages) : LOCAL + 1);
-    function.convention = SOMETIMES(self, 5, conventions);
-    /* Clang lets a function with more in its registers destroy what its caller keeps there. */
-    if (strstr(function.convention, "regcall"))
+    function.convention = function.role == VARIADIC ? "" : SOMETIMES(self, 5, conventions);
+    /* With more, Clang's own conventions crash the program or the compiler. */
+    if (strstr(function.convention, "CLANG_ONLY"))
         function.count = MIN(function.count, 2);
     function.result.use = is_unread(&function.result) ? READ : function.result.use;
     for (int i = 0; i < function.count; i++) {
