@@ -177,6 +177,11 @@ CxpIndex *cxp_cache_index(const CxpCache *self)
     return self->index;
 }
 
+bool cxp_cache_check_whole(const CxpCache *self, GError **error)
+{
+    return !self || !self->stored || cxp_mapped_check(self->stored->mapped, error);
+}
+
 bool cxp_cache_is_warm(const CxpCache *self)
 {
     return self && self->companions;

@@ -8,6 +8,8 @@ typedef struct CxpCache CxpCache;
 /* Takes up the entry if there is one. Call it before any DWARF is read. @units and @splits are the binary's own. */
 CxpCache *cxp_cache_open(CxpBinary *binary, CxpUnits *units, CxpSplits *splits);
 void cxp_cache_free(CxpCache *self);
+/* Like cxp_mapped_check(), for the entry that is in use. @self may be NULL. */
+bool cxp_cache_check_whole(const CxpCache *self, GError **error);
 
 /* Counts this as a use of the program, unless it has been, and so may build the entry. */
 void cxp_cache_use(CxpCache *self);

@@ -170,7 +170,7 @@ static bool has_code(const Lister *self, Worker *worker, const Candidate *first)
 static bool needs_own_name(const Lister *self, Worker *worker, const CxpRecord *record)
 {
     bool needs = false;
-    for (uint32_t at = record->last_body; at != CXP_NO_BODY; at = record->bodies[at].previous) {
+    for (uint32_t at = record->last_body; at != CXP_NO_BODY; at = cxp_index_body_before(record->bodies, at)) {
         bool is_inlined = record->bodies[at].die_offset != record->bodies[at].host_offset;
         uint64_t entry = 0;
         if (!(is_inlined && needs) && !check_body(self, worker, record, at, &entry))

@@ -53,7 +53,7 @@ const CxxprobeListener *cxp_program_listener(const CxpProgram *self)
 
 bool cxp_program_check_whole(const CxpProgram *self, GError **error)
 {
-    return cxp_binary_check_whole(self->binary, error) &&
+    return cxp_binary_check_whole(self->binary, error) && cxp_cache_check_whole(self->cache, error) &&
            (!self->dwarf || cxp_splits_check_whole(cxp_dwarf_splits(self->dwarf), error));
 }
 

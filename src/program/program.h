@@ -12,7 +12,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpProgram, cxp_program_free)
 
 CxpBinary *cxp_program_binary(const CxpProgram *self);
 const CxxprobeListener *cxp_program_listener(const CxpProgram *self);
-/* The last step of an answer. Beyond cxp_binary_check_whole(), it looks at the end of each .dwo for a cut. */
+/* The last step of an answer. Beyond cxp_binary_check_whole(), it looks at the ends of the index and each .dwo. */
 bool cxp_program_check_whole(const CxpProgram *self, GError **error);
 /* True with *@dwarf NULL if the program has no debug info. */
 bool cxp_program_dwarf(CxpProgram *self, CxpDwarf **dwarf, GError **error);

@@ -147,7 +147,7 @@ static bool add_batch(CxpSearch *self, Batch *batch, GError **error)
         uint64_t offset = record->unit->offset + record->die_offset;
         cxp_note(listener, CXXPROBE_NOTE_TRACE, "Matched function: %s [%" PRIx64 "]", name_of(record), offset);
         Origin origin = {.function = cxp_function_known_by(self->program, record->linkage)};
-        for (uint32_t at = record->last_body; at != CXP_NO_BODY; at = record->bodies[at].previous) {
+        for (uint32_t at = record->last_body; at != CXP_NO_BODY; at = cxp_index_body_before(record->bodies, at)) {
             if (next == batch->codes->len)
                 return cxp_error_keep_first(true, g_steal_pointer(&batch->error), error);
             const CxpCode *code = &g_array_index(batch->codes, CxpCode, next++);
@@ -168,7 +168,7 @@ static bool read_batch(void *data, size_t index, unsigned worker)
     Batch *batch = &g_array_index(self->batches, Batch, index);
     for (guint i = 0; i < batch->count; i++) {
         const CxpRecord *record = batch->records[i];
-        for (uint32_t at = record->last_body; at != CXP_NO_BODY; at = record->bodies[at].previous) {
+        for (uint32_t at = record->last_body; at != CXP_NO_BODY; at = cxp_index_body_before(record->bodies, at)) {
             CxpCode code;
             if (!cxp_code_read(&code, &self->readers[worker], record->unit, record->bodies[at].die_offset,
                                &batch->error)) {

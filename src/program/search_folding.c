@@ -15,7 +15,7 @@
 static bool was_merged_into(const CxpSearch *self, const CxpRecord *record, const CxpInstance *body)
 {
     bool had_body = false;
-    for (uint32_t at = record->last_body; at != CXP_NO_BODY; at = record->bodies[at].previous) {
+    for (uint32_t at = record->last_body; at != CXP_NO_BODY; at = cxp_index_body_before(record->bodies, at)) {
         const CxpIndexBody *own = &record->bodies[at];
         g_auto(CxpCode) code = {0};
         if (own->die_offset != own->host_offset ||

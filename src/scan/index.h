@@ -20,6 +20,12 @@ typedef struct CxpIndexBody {
     uint32_t previous;    /* the same function's body before it, or CXP_NO_BODY */
 } CxpIndexBody;
 
+/* It always leads down, even through the zeros of a cache's file that has been cut short. */
+static inline uint32_t cxp_index_body_before(const CxpIndexBody *bodies, uint32_t at)
+{
+    return bodies[at].previous < at ? bodies[at].previous : CXP_NO_BODY;
+}
+
 typedef struct CxpIndexUnit {
     const CxpIndexFunction *functions;
     const CxpIndexBody *bodies;

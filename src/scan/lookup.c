@@ -54,8 +54,9 @@ const CxpIndexKey *cxp_lookup_bucket(const CxpIndex *index, uint32_t key, size_t
 {
     const CxpIndexLookup *lookup = &index->lookup;
     const uint32_t *start = &lookup->starts[bucket_of(key, lookup->bucket_count)];
-    *count = start[1] - start[0];
-    return lookup->keys + start[0];
+    uint32_t first = start[0], end = start[1];
+    *count = end - MIN(first, end);
+    return lookup->keys + first;
 }
 
 bool cxp_lookup_is_sound(const CxpIndex *index)
