@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/range_search.h"
+#include "base/string_table.h"
 
 #define MAX_SYMBOLS (UINT32_C(1) << 28)
 #define BLOCK_SYMBOLS 16
@@ -151,28 +152,9 @@ GArray *cxp_symbol_table_local_labels(const CxpSymbolTable *self)
     return labels;
 }
 
-/* The offsets at which a name that contains @text can start. Linkers let names share their tails, so that is
- * anywhere in a string with a match. */
-static GArray *find_name_offsets(CxpBytes strings, const char *text)
-{
-    GArray *ranges = g_array_new(false, false, sizeof(CxpRange));
-    size_t length = strlen(text);
-    for (size_t from = 0; from < strings.size;) {
-        const uint8_t *match = memmem(strings.data + from, strings.size - from, text, length);
-        if (!match)
-            break;
-        const uint8_t *nul = memrchr(strings.data + from, 0, (size_t)(match - strings.data) - from);
-        CxpRange range = {nul ? (size_t)(nul + 1 - strings.data) : from, (size_t)(match - strings.data)};
-        range.end += strlen((const char *)match);
-        g_array_append_val(ranges, range);
-        from = range.end + 1;
-    }
-    return ranges;
-}
-
 void cxp_symbol_table_search(CxpSymbolTable *self, const char *text, GPtrArray *found)
 {
-    g_autoptr(GArray) offsets = *text ? find_name_offsets(self->strings, text) : NULL;
+    g_autoptr(GArray) offsets = *text ? cxp_string_table_search(self->strings, text, strlen(text)) : NULL;
     if (offsets && offsets->len == 0)
         return;
     for (uint32_t i = 0; i < self->count; i++) {

@@ -338,7 +338,12 @@ bool cxp_pattern_may_match(const CxpPattern *self, const char *name, const char 
                (name && !(linkage && cxp_symbol_is_mangled(linkage)) && has_member(self, name));
     if (has_clue(self, linkage) || (!self->is_mangled && has_clue(self, name)))
         return true;
-    /* Without a mangled name, the scopes are unknown, and the clue may be among them. */
+    return cxp_pattern_may_match_unseen(self, linkage);
+}
+
+/* Without a mangled name, the scopes are unknown, and the clue may be among them. */
+bool cxp_pattern_may_match_unseen(const CxpPattern *self, const char *linkage)
+{
     return self->has_outline && !self->is_one_word && !(linkage && cxp_symbol_is_mangled(linkage));
 }
 

@@ -38,6 +38,8 @@ bool cxp_pattern_key(const CxpPattern *self, uint32_t *key);
 bool cxp_pattern_class_key(const CxpPattern *self, uint32_t *key);
 /* Either name may be NULL. It does not demangle. */
 bool cxp_pattern_may_match(const CxpPattern *self, const char *name, const char *linkage);
+/* The same where it is known that neither name contains cxp_pattern_symbol_text(). */
+bool cxp_pattern_may_match_unseen(const CxpPattern *self, const char *linkage);
 /* A stricter test, for cxp_pattern_matches_symbol() and _inline() alone. */
 bool cxp_pattern_may_match_symbol(const CxpPattern *self, const char *symbol);
 /* Text that every matching symbol contains as it stands in the file; NULL if nothing is certain. */

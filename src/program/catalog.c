@@ -2,8 +2,13 @@
 
 #include "base/error.h"
 #include "base/note.h"
+#include "base/range_search.h"
+#include "base/string_table.h"
 #include "base/workers.h"
 #include "scan/lookup.h"
+
+/* For so many, a pass over all strings is quicker than a look at the names of each. */
+#define MANY_FUNCTIONS 20000
 
 typedef struct Catalog {
     CxpIndex *narrow, *whole; /* the first question's, and that of all functions */
@@ -166,6 +171,12 @@ static bool select_by_key(CxpDwarf *dwarf, CxpIndex *index, uint32_t key, GArray
     return true;
 }
 
+/* Where a pattern's clue is in the .debug_str of the debug file, or of its supplement. */
+typedef struct Clues {
+    CxpBytes strings;
+    GArray *ranges;
+} Clues;
+
 /* A pass over the names of all functions, with a job for each unit. */
 typedef struct Sifting {
     CxpDwarf *dwarf;
@@ -175,7 +186,37 @@ typedef struct Sifting {
         GArray *records;
         GError *error;
     } * units;
+    Clues clues[2]; /* all zero if unknown */
 } Sifting;
+
+static void find_clues(Sifting *self)
+{
+    const char *clue = self->pattern ? cxp_pattern_symbol_text(self->pattern) : NULL;
+    const CxpUnits *units = cxp_dwarf_unit_table(self->dwarf);
+    for (Clues *clues = self->clues; clue && units; clues++, units = cxp_units_supplement(units)) {
+        if (!cxp_section_read_strings(cxp_units_source(units)->sections[CXP_DEBUG_STR], &clues->strings, NULL))
+            clues->strings = (CxpBytes){0};
+        clues->ranges = cxp_string_table_search(clues->strings, clue, strlen(clue));
+    }
+}
+
+/* It does not read @text, which would be a miss of the processor's caches. */
+static bool lacks_clue(const Sifting *self, const char *text)
+{
+    for (const Clues *clues = self->clues; clues < self->clues + G_N_ELEMENTS(self->clues); clues++) {
+        size_t offset = (uintptr_t)text - (uintptr_t)clues->strings.data;
+        if (offset < clues->strings.size)
+            return !cxp_sorted_ranges_find(clues->ranges, offset);
+    }
+    return !text && self->clues->ranges;
+}
+
+static bool may_match(const Sifting *self, const CxpRecord *record)
+{
+    if (lacks_clue(self, record->name) && lacks_clue(self, record->linkage))
+        return cxp_pattern_may_match_unseen(self->pattern, record->linkage);
+    return cxp_pattern_may_match(self->pattern, record->name, record->linkage);
+}
 
 static bool sift_unit(void *data, size_t number, unsigned worker G_GNUC_UNUSED)
 {
@@ -187,16 +228,29 @@ static bool sift_unit(void *data, size_t number, unsigned worker G_GNUC_UNUSED)
         CxpRecord record;
         if (!read_record(&reader, i, &record, &sifted->error))
             return false;
-        if (!self->pattern || cxp_pattern_may_match(self->pattern, record.name, record.linkage))
+        if (!self->pattern || may_match(self, &record))
             g_array_append_val(sifted->records, record);
     }
     return true;
 }
 
+static bool has_many_functions(const CxpIndex *index)
+{
+    uint64_t count = 0;
+    for (guint i = 0; i < index->units->len; i++)
+        count += g_array_index(index->units, CxpIndexUnit, i).function_count;
+    return count >= MANY_FUNCTIONS;
+}
+
 static bool sift(CxpDwarf *dwarf, const CxpIndex *index, const CxpPattern *pattern, GArray *records, GError **error)
 {
     g_autofree struct Sifted *units = g_new0(struct Sifted, index->units->len);
-    cxp_workers_run(index->units->len, sift_unit, &(Sifting){dwarf, index, pattern, units});
+    Sifting sifting = {dwarf, index, pattern, .units = units};
+    if (has_many_functions(index))
+        find_clues(&sifting);
+    cxp_workers_run(index->units->len, sift_unit, &sifting);
+    for (size_t i = 0; i < G_N_ELEMENTS(sifting.clues); i++)
+        g_clear_pointer(&sifting.clues[i].ranges, g_array_unref);
     bool ok = true;
     for (guint i = 0; i < index->units->len && units[i].records; i++) {
         g_array_append_vals(records, units[i].records->data, units[i].records->len);

@@ -87,6 +87,8 @@ static bool is_declared(const Miss *self)
     if (!self->dwarf || !self->bare_name || self->query->source)
         return false;
     g_autofree char *word = cxp_name_last_part(self->bare_name);
+    if (cxp_named_is_ruled_out(cxp_dwarf_unit_table(self->dwarf), word))
+        return false;
     g_autoptr(GArray) dies = cxp_dwarf_find_named(self->dwarf, &(CxpNamed){tags, .name = word}, NULL);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (guint i = 0; dies && i < dies->len; i++) {

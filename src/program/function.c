@@ -9,6 +9,7 @@
 #include "name/qualified.h"
 #include "name/symbol.h"
 #include "name/variant.h"
+#include "program/frames_units.h"
 #include <dwarf.h>
 
 /* What follows from a name alone, and is most of the cost of describing a function. */
@@ -143,14 +144,15 @@ static CxpFunction *add_function(Functions *self, const char *identity, const ch
     return function;
 }
 
-static bool is_cxx(CxpDwarf *dwarf, Dwarf_Die *die)
+static uint64_t language_of(CxpUnit *unit)
+{
+    return cxp_raw_own((CxpDieAddress){unit, unit->first_die}, DW_AT_language).is.value;
+}
+
+static bool is_cxx(CxpDwarf *dwarf, CxpDieAddress die)
 {
     /* A partial unit has no language, and with LTO only the declaration's unit has the right one. */
-    Dwarf_Die declaration = cxp_die_declaration(dwarf, die), root;
-    uint64_t language =
-        dwarf_diecu(&declaration, &root, NULL, NULL) ? cxp_die_number(dwarf, &root, DW_AT_language, 0) : 0;
-    if (!language && dwarf_diecu(die, &root, NULL, NULL))
-        language = cxp_die_number(dwarf, &root, DW_AT_language, 0);
+    uint64_t language = language_of(cxp_raw_declaration(dwarf, die).unit) ?: language_of(die.unit);
     enum {
         CXX_17 = 0x2a,
         CXX_20 = 0x2b,
@@ -162,16 +164,22 @@ static bool is_cxx(CxpDwarf *dwarf, Dwarf_Die *die)
 }
 
 /* GCC gives no linkage name to a function that other units cannot call. */
-static char *signature_from_scopes(CxpDwarf *dwarf, Dwarf_Die *die, const char *name)
+static char *signature_from_scopes(CxpDwarf *dwarf, CxpDieAddress raw, const char *name)
 {
-    if (!is_cxx(dwarf, die))
+    Dwarf_Die die;
+    if (!is_cxx(dwarf, raw) || !cxp_dwarf_die(dwarf, raw.unit, raw.die_offset, &die, NULL))
         return g_strdup(name);
-    g_autofree char *qualified = cxp_scope_qualified_name(dwarf, die);
+    g_autofree char *qualified = cxp_scope_raw_name(dwarf, raw);
     /* What is external, and yet not mangled, is extern "C". */
-    if (strcmp(qualified, name) == 0 && cxp_die_flag(dwarf, die, DW_AT_external))
+    if (strcmp(qualified, name) == 0 && cxp_raw_number(dwarf, raw, DW_AT_external))
         return g_steal_pointer(&qualified);
-    g_autofree char *parameters = cxp_type_parameter_list(dwarf, die);
+    g_autofree char *parameters = cxp_type_parameter_list(dwarf, &die);
     return g_strconcat(qualified, parameters, NULL);
+}
+
+static bool is_declared_apart(CxpDwarf *dwarf, CxpDieAddress die)
+{
+    return cxp_raw_own(cxp_raw_declaration(dwarf, die), DW_AT_declaration).unit;
 }
 
 /* With -Os, GCC puts the code of a constructor's or destructor's variants into one function that has no linkage name,
@@ -179,7 +187,7 @@ static char *signature_from_scopes(CxpDwarf *dwarf, Dwarf_Die *die, const char *
 static bool find_declared_variant(CxpDwarf *dwarf, Dwarf_Die *die, Dwarf_Die *variant)
 {
     Dwarf_Die declaration = cxp_die_declaration(dwarf, die);
-    if (!dwarf_hasattr(&declaration, DW_AT_declaration) || dwarf_siblingof(&declaration, variant) != 0)
+    if (dwarf_siblingof(&declaration, variant) != 0)
         return false;
     const char *linkage = cxp_die_linkage_name(dwarf, variant);
     if (!linkage || g_strcmp0(cxp_die_name(dwarf, variant), cxp_die_name(dwarf, die)) != 0 ||
@@ -191,13 +199,13 @@ static bool find_declared_variant(CxpDwarf *dwarf, Dwarf_Die *die, Dwarf_Die *va
                cxp_die_number(dwarf, &declaration, DW_AT_decl_column, 0);
 }
 
-static const CxpFunction *describe_die(Functions *self, CxpProgram *program, CxpDwarf *dwarf, Dwarf_Die *die)
+static const CxpFunction *describe_die(Functions *self, CxpProgram *program, CxpDwarf *dwarf, CxpDieAddress raw)
 {
-    CxpDieAddress raw = cxp_raw_from_libdw(dwarf, die);
     const char *linkage = cxp_raw_linkage_name(dwarf, raw);
-    Dwarf_Die variant;
-    if (!linkage && find_declared_variant(dwarf, die, &variant))
-        return describe_die(self, program, dwarf, &variant);
+    Dwarf_Die die, variant;
+    if (!linkage && is_declared_apart(dwarf, raw) && cxp_dwarf_die(dwarf, raw.unit, raw.die_offset, &die, NULL) &&
+        find_declared_variant(dwarf, &die, &variant))
+        return describe_die(self, program, dwarf, cxp_raw_from_libdw(dwarf, &variant));
     bool is_unique = linkage && cxp_symbol_is_mangled(linkage) && cxp_raw_number(dwarf, raw, DW_AT_external);
     CxpFunction *function = is_unique ? g_hash_table_lookup(self->by_place, linkage) : NULL;
     if (function)
@@ -207,7 +215,7 @@ static const CxpFunction *describe_die(Functions *self, CxpProgram *program, Cxp
         name = linkage ? keep(self, 0, cxp_symbol_base_name(linkage)) : "";
     Spelling spelling = linkage ? spelling_of(self, linkage) : (Spelling){0};
     if (!spelling.signature)
-        spell(self, 0, signature_from_scopes(dwarf, die, name), &spelling);
+        spell(self, 0, signature_from_scopes(dwarf, raw, name), &spelling);
     CxpLines *lines = cxp_program_lines(program);
     CxpPosition declared = cxp_lines_raw_declared_at(lines, raw);
     g_autofree char *placed = is_unique ? NULL : with_position(self, spelling.signature, declared);
@@ -230,20 +238,23 @@ static const CxpFunction *describe_die(Functions *self, CxpProgram *program, Cxp
     return function;
 }
 
-const CxpFunction *cxp_function_of_die(CxpProgram *program, Dwarf_Die *die)
+const CxpFunction *cxp_function_of_raw(CxpProgram *program, CxpDieAddress die)
 {
     Functions *self = functions_of(program);
-    CxpDwarf *dwarf = NULL;
-    cxp_program_dwarf(program, &dwarf, NULL);
-    Dwarf_Die origin = *die;
-    if (dwarf_hasattr(die, DW_AT_abstract_origin))
-        cxp_die_origin(dwarf, die, &origin);
-    const CxpFunction *function = g_hash_table_lookup(self->by_place, origin.addr);
+    CxpDwarf *dwarf = cxp_frames_dwarf(program);
+    cxp_raw_target(dwarf, cxp_raw_own(die, DW_AT_abstract_origin), &die);
+    gpointer place = (gpointer)(cxp_unit_bytes(die.unit).data + die.die_offset);
+    const CxpFunction *function = g_hash_table_lookup(self->by_place, place);
     if (!function) {
-        function = describe_die(self, program, dwarf, &origin);
-        g_hash_table_insert(self->by_place, origin.addr, (gpointer)function);
+        function = describe_die(self, program, dwarf, die);
+        g_hash_table_insert(self->by_place, place, (gpointer)function);
     }
     return function;
+}
+
+const CxpFunction *cxp_function_of_die(CxpProgram *program, Dwarf_Die *die)
+{
+    return cxp_function_of_raw(program, cxp_raw_from_libdw(cxp_frames_dwarf(program), die));
 }
 
 const CxpFunction *cxp_function_known_by(CxpProgram *program, const char *linkage)

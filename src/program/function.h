@@ -18,6 +18,7 @@ void cxp_functions_expect(CxpProgram *program, const GPtrArray *linkage_names);
 
 /* Of a subprogram or an inlined copy. */
 const CxpFunction *cxp_function_of_die(CxpProgram *program, Dwarf_Die *die);
+const CxpFunction *cxp_function_of_raw(CxpProgram *program, CxpDieAddress die);
 /* A short cut: the external function that a DIE with this very string as its linkage name has given, or NULL. */
 const CxpFunction *cxp_function_known_by(CxpProgram *program, const char *linkage);
 const CxpFunction *cxp_function_of_symbol(CxpProgram *program, const CxpSymbol *symbol);

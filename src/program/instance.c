@@ -136,11 +136,10 @@ CxpInstance *cxp_instance_new(CxpProgram *program, const CxpCode *code, uint32_t
                                       !cxp_dwarf_die(dwarf, code->unit, host_offset, &host->die, error))))
         return NULL;
     bool is_inlined = code->die_offset != host_offset;
-    Dwarf_Die die = cxp_die_beside(&host->die, host_offset, code->die_offset);
     if (!function)
-        function = cxp_function_of_die(program, &die);
+        function = cxp_function_of_raw(program, (CxpDieAddress){code->unit, code->die_offset});
     if (!host->function)
-        host->function = is_inlined ? cxp_function_of_die(program, &host->die) : function;
+        host->function = is_inlined ? cxp_function_of_raw(program, (CxpDieAddress){code->unit, host_offset}) : function;
     CxpLines *lines = cxp_program_lines(program);
     if (is_inlined && !host->table)
         host->table = cxp_lines_table(lines, code->unit, NULL);
@@ -156,7 +155,7 @@ CxpInstance *cxp_instance_new(CxpProgram *program, const CxpCode *code, uint32_t
         .has_die = true,
         .is_marked = is_inlined && code->is_marked,
         .unit = code->unit,
-        .die = die,
+        .die = cxp_die_beside(&host->die, host_offset, code->die_offset),
         .host_entry = host->entry,
         .host_ranges = g_array_ref(host->ranges),
         .host_die = host->die,

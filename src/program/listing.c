@@ -11,12 +11,11 @@
 
 /* A symbol or a record. Those with the same symbol or linkage name form a chain, whose first stands for them all. */
 typedef struct Candidate {
-    const CxpRecord *record; /* NULL for a symbol */
-    const char *symbol;      /* without suffixes; NULL if it has none, or that is not to be listed */
-    const char *name;        /* NULL unless it is listed */
-    struct Candidate *next;
-    guint hash; /* of @symbol */
-    bool is_repeat;
+    const CxpRecord *record;       /* NULL for a symbol */
+    const char *symbol;            /* without suffixes; NULL if it has none, or that is not to be listed */
+    const char *name;              /* NULL unless it is listed */
+    struct Candidate *next, *last; /* only the first has a @last */
+    guint hash;                    /* of @symbol */
 } Candidate;
 
 typedef struct Worker {
@@ -71,7 +70,8 @@ static bool is_entered_by_calls(const char *symbol)
 static bool add_symbols(Lister *self, GError **error)
 {
     g_autoptr(GPtrArray) symbols = cxp_symbols_unsorted(self->symbols, NULL);
-    for (guint i = 0; i < symbols->len; i++) {
+    /* Backwards, .symtab comes first, whose names lie in the order of its symbols. */
+    for (guint i = symbols->len; i-- > 0;) {
         const CxpSymbol *symbol = symbols->pdata[i];
         if ((symbol->kind == CXP_SYMBOL_FUNCTION || symbol->kind == CXP_SYMBOL_IFUNC) &&
             cxp_binary_is_code(self->binary, symbol->addr))
@@ -126,15 +126,19 @@ static gboolean have_one_symbol(gconstpointer first, gconstpointer second)
 static bool chain_share(void *data, size_t share, unsigned worker G_GNUC_UNUSED)
 {
     const Lister *self = data;
-    g_autoptr(GHashTable) later = g_hash_table_new(hash_candidate, have_one_symbol);
-    for (guint i = self->candidates->len; i-- > 0;) {
+    g_autoptr(GHashTable) firsts = g_hash_table_new(hash_candidate, have_one_symbol);
+    for (guint i = 0; i < self->candidates->len; i++) {
         Candidate *candidate = candidate_at(self, i);
         if (!candidate->symbol || candidate->hash % self->shares != share)
             continue;
-        candidate->next = g_hash_table_lookup(later, candidate);
-        if (candidate->next)
-            candidate->next->is_repeat = true;
-        g_hash_table_add(later, candidate);
+        Candidate *first = g_hash_table_lookup(firsts, candidate);
+        if (first) {
+            first->last->next = candidate;
+            first->last = candidate;
+        } else {
+            candidate->last = candidate;
+            g_hash_table_add(firsts, candidate);
+        }
     }
     return true;
 }
@@ -216,7 +220,7 @@ static bool name_candidate(void *data, size_t index, unsigned number)
             cxp_unit_release(worker->unit);
         worker->unit = candidate->record->unit;
     }
-    if (candidate->symbol && !candidate->is_repeat)
+    if (candidate->last)
         name_by_symbol(self, number, candidate);
     else if (!candidate->symbol && candidate->record)
         name_by_scopes(self, number, candidate);

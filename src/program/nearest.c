@@ -98,12 +98,14 @@ static int compare_ranked(gconstpointer left, gconstpointer right)
 
 static void add_nearest(GPtrArray *names, GArray *ranked, unsigned count)
 {
-    g_array_sort(ranked, compare_ranked);
-    const Ranked *all = (const Ranked *)ranked->data;
+    Ranked *all = (Ranked *)ranked->data;
+    guint near = 0;
+    for (guint i = 0; i < ranked->len; i++)
+        if (all[i].distance != FAR)
+            all[near++] = all[i];
+    g_array_sort(g_array_set_size(ranked, near), compare_ranked);
     /* Beside a near name, much farther ones are noise. */
-    for (guint i = 0;
-         i < ranked->len && names->len < count && all[i].distance != FAR && all[i].distance <= all[0].distance + 1;
-         i++) {
+    for (guint i = 0; i < near && names->len < count && all[i].distance <= all[0].distance + 1; i++) {
         g_autofree char *name = cxp_name_without_templates(all[i].name);
         if (!g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
             g_ptr_array_add(names, g_steal_pointer(&name));
@@ -120,7 +122,7 @@ GPtrArray *cxp_nearest_names(CxpProgram *program, const char *typed, unsigned co
         cxp_function_names_new(program, &(CxpSelection){.may_have = may_be_near, .data = &outline}, error);
     if (!listed)
         return NULL;
-    g_autoptr(GArray) ranked = g_array_new(false, false, sizeof(Ranked));
+    g_autoptr(GArray) ranked = g_array_sized_new(false, false, sizeof(Ranked), listed->names->len);
     for (guint i = 0; i < listed->names->len; i++) {
         Ranked unranked = {listed->names->pdata[i], FAR};
         g_array_append_val(ranked, unranked);

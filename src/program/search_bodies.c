@@ -31,6 +31,7 @@ typedef struct Batch {
 } Batch;
 
 typedef struct Reading {
+    CxpProgram *program;
     GArray *batches;
     CxpRangeReader readers[CXP_MAX_WORKERS];
 } Reading;
@@ -166,6 +167,7 @@ static bool read_batch(void *data, size_t index, unsigned worker)
 {
     Reading *self = data;
     Batch *batch = &g_array_index(self->batches, Batch, index);
+    bool has_code = false;
     for (guint i = 0; i < batch->count; i++) {
         const CxpRecord *record = batch->records[i];
         for (uint32_t at = record->last_body; at != CXP_NO_BODY; at = cxp_index_body_before(record->bodies, at)) {
@@ -176,8 +178,12 @@ static bool read_batch(void *data, size_t index, unsigned worker)
                 return false;
             }
             g_array_append_val(batch->codes, code);
+            has_code = has_code || cxp_binary_is_code(cxp_program_binary(self->program), code.entry);
         }
     }
+    /* Its header names the files of declarations and calls. Whoever needs it reports any damage. */
+    if (has_code)
+        cxp_lines_table(cxp_program_lines(self->program), batch->records[0]->unit, NULL);
     return true;
 }
 
@@ -218,7 +224,7 @@ static bool add_bodies(CxpSearch *self, const GPtrArray *records, GError **error
     expect_functions(self->program, records);
     g_autoptr(GArray) batches = g_array_new(false, false, sizeof(Batch));
     g_array_set_clear_func(batches, clear_batch);
-    Reading reading = {.batches = batches};
+    Reading reading = {self->program, .batches = batches};
     for (guint first = 0; first < records->len; first += RECORDS_PER_ROUND) {
         deal_batches(batches, (const CxpRecord *const *)&records->pdata[first],
                      MIN(records->len - first, RECORDS_PER_ROUND));

@@ -1,6 +1,7 @@
 #include "scan/named.h"
 
 #include "base/range.h"
+#include "base/string_table.h"
 #include "scan/entry.h"
 #include "scan/pass.h"
 #include "scan/walk.h"
@@ -76,4 +77,38 @@ bool cxp_named_find(CxpUnits *units, CxpSplits *splits, const CxpNamed *wanted, 
     g_array_sort(unordered, compare_dies);
     g_array_append_vals(found, unordered->data, unordered->len);
     return true;
+}
+
+/* Compilers put all longer names into .debug_str, provided that the linker is to merge it. */
+static bool strings_lack(const CxpUnits *units, const char *name)
+{
+    CxpSection *section = cxp_units_source(units)->sections[CXP_DEBUG_STR];
+    CxpBytes strings;
+    GElf_Shdr header;
+    if (!section || !gelf_getshdr(cxp_section_header(section), &header) || !(header.sh_flags & SHF_MERGE) ||
+        !cxp_section_read_strings(section, &strings, NULL))
+        return false;
+    g_autoptr(GArray) found = cxp_string_table_search(strings, name, strlen(name) + 1);
+    return !found->len;
+}
+
+/* GCC writes a name into the DIE if that takes no more than an offset would. Split units have strings of their own;
+ * before DWARF 5, the sign of them is a table of addresses. */
+static bool may_be_elsewhere(CxpUnits *units, const char *name)
+{
+    const GPtrArray *all = cxp_units_all(units, NULL);
+    for (guint i = 0; all && i < all->len; i++) {
+        const CxpUnit *unit = all->pdata[i];
+        if (strlen(name) < unit->offset_size || unit->type == DW_UT_skeleton ||
+            (unit->version < 5 && cxp_units_source(units)->sections[CXP_DEBUG_ADDR]))
+            return true;
+    }
+    return !all;
+}
+
+bool cxp_named_is_ruled_out(CxpUnits *units, const char *name)
+{
+    const CxpUnits *supplement = cxp_units_supplement(units);
+    return strings_lack(units, name) && (!supplement || strings_lack(supplement, name)) &&
+           !may_be_elsewhere(units, name);
 }
