@@ -146,12 +146,6 @@ static bool add_functions(const Search *search, GError **error)
     return all;
 }
 
-static bool mark_line(void *coded, uint32_t line, uint64_t addr G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
-{
-    g_hash_table_add(coded, GUINT_TO_POINTER(line));
-    return true;
-}
-
 static bool add_files(const Search *search, GError **error)
 {
     CxpProgram *program = search->findings->program;
@@ -161,8 +155,8 @@ static bool add_files(const Search *search, GError **error)
         if (i > 0 && use->path == use[-1].path)
             continue;
         CxpLineSet shown = {use->path, MAX(search->range->first, 1), MAX(search->range->last, 1), .with_heads = true};
-        g_autoptr(GHashTable) coded = g_hash_table_new(NULL, NULL);
-        if (!cxp_line_hosts_visit(program, uses, &shown, mark_line, coded, error))
+        g_autoptr(GHashTable) coded = cxp_line_hosts_coded_lines(program, uses, &shown, error);
+        if (!coded)
             return false;
         g_autoptr(CxpSourceText) text = read_text(search, shown, coded, 0);
         if (text)

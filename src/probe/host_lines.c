@@ -1,5 +1,4 @@
 #include "probe/host_lines.h"
-#include "base/workers.h"
 #include "dwarf/die.h"
 #include "program/frames.h"
 #include "scan/walk.h"
@@ -11,26 +10,6 @@ bool cxp_host_table(CxpProgram *program, const CxpInstance *instance, CxpLineTab
         return cxp_frames_table_at(program, instance->host_entry, table, error);
     *table = cxp_lines_table(cxp_program_lines(program), instance->unit, error);
     return *table;
-}
-
-static bool index_table(void *tables, size_t index, unsigned worker G_GNUC_UNUSED)
-{
-    cxp_line_table_index(((CxpLineTable **)tables)[index], NULL);
-    return true;
-}
-
-bool cxp_line_tables_index(const GPtrArray *tables, GError **error)
-{
-    g_autoptr(GHashTable) distinct = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < tables->len; i++)
-        g_hash_table_add(distinct, tables->pdata[i]);
-    guint count;
-    g_autofree void **all = g_hash_table_get_keys_as_array(distinct, &count);
-    cxp_workers_run(count, index_table, all);
-    for (guint i = 0; i < tables->len; i++)
-        if (!cxp_line_table_index(tables->pdata[i], error))
-            return false;
-    return true;
 }
 
 /* Most copies in a unit are of a few functions. */
@@ -282,7 +261,25 @@ uint32_t cxp_host_lines_sibling_at(const CxpHostLines *self, uint32_t index, uin
 
 bool cxp_host_lines_is_of(CxpHostLines *self, uint32_t copy, const CxpFunction *function)
 {
-    return strcmp(cxp_host_lines_instance(self, copy)->function->source_id, function->source_id) == 0;
+    const CxpFunction *own = cxp_host_lines_instance(self, copy)->function;
+    /* GCC gives the body of a coroutine only its name. */
+    return strcmp(own->source_id, function->source_id) == 0 ||
+           (!own->declared.line && strcmp(own->name, function->name) == 0);
+}
+
+bool cxp_host_lines_is_coroutine(CxpHostLines *self)
+{
+    const CxpInstance *host = cxp_host_lines_instance(self, 0);
+    CxpDwarf *dwarf = NULL;
+    if (!host->has_die || !cxp_program_dwarf(self->findings->program, &dwarf, NULL))
+        return false;
+    g_autoptr(GArray) children = cxp_nesting_children(cxp_instance_host(host));
+    for (guint i = 0; i < children->len; i++) {
+        const char *name = cxp_raw_name(dwarf, (CxpDieAddress){host->unit, g_array_index(children, uint32_t, i)});
+        if (g_strcmp0(name, host->function->declared.line ? "__promise" : "frame_ptr") == 0)
+            return true;
+    }
+    return false;
 }
 
 bool cxp_line_set_has(const CxpLineSet *self, const char *file, uint32_t line)

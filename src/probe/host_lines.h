@@ -57,9 +57,6 @@ bool cxp_host_table(CxpProgram *program, const CxpInstance *instance, CxpLineTab
 /* @instance must have a DIE. */
 bool cxp_host_is_optimised_by_clang(const CxpInstance *instance);
 
-/* Indexes each CxpLineTable, several at a time. One may be there more than once. */
-bool cxp_line_tables_index(const GPtrArray *tables, GError **error);
-
 /* @instance is the host or any copy in it. If it has a DIE, threads may each do this with their own @findings. */
 CxpHostLines *cxp_host_lines_new(CxpFindings *findings, const CxpInstance *instance, GError **error);
 /* The same for a host that has been decoded. It takes @flow over. */
@@ -87,6 +84,9 @@ CxpPosition cxp_host_lines_position_in(const CxpHostLines *self, uint32_t index,
 uint32_t cxp_host_lines_sibling_at(const CxpHostLines *self, uint32_t index, uint32_t copy);
 /* Whether @copy comes from the same function in the source as @function. */
 bool cxp_host_lines_is_of(CxpHostLines *self, uint32_t copy, const CxpFunction *function);
+
+/* Whether the host is the body of a coroutine. */
+bool cxp_host_lines_is_coroutine(CxpHostLines *self);
 
 /* Lines of one file. */
 typedef struct CxpLineSet {

@@ -5,13 +5,12 @@
 /* The uses of the files whose path ends in @suffix, as CxpSourceUse, by path. None is an error. */
 GArray *cxp_line_hosts_find_files(CxpProgram *program, const char *suffix, GError **error);
 
-/* Called for an address that has code of @line, or of a function that is inlined at it. */
-typedef bool (*CxpLineVisitor)(void *data, uint32_t line, uint64_t addr, GError **error);
-/* Goes through the units in @uses that know the file of @lines. */
-bool cxp_line_hosts_visit(CxpProgram *program, const GArray *uses, const CxpLineSet *lines, CxpLineVisitor visit,
-                          void *data, GError **error);
+/* Both look in the units of @uses that know the file of @lines, for code of those or of functions inlined at them. */
 
-/* The hosts of those addresses, as CxpInstance. They belong to @findings. */
+/* The set of the numbers of the lines that have some. */
+GHashTable *cxp_line_hosts_coded_lines(CxpProgram *program, const GArray *uses, const CxpLineSet *lines,
+                                       GError **error);
+/* The hosts of that code, as CxpInstance. They belong to @findings. */
 GPtrArray *cxp_line_hosts_of_lines(CxpFindings *findings, const GArray *uses, const CxpLineSet *lines, GError **error);
 
 /* One function as written, and an instance in each host that has a copy or a part of it. */

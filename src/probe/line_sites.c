@@ -129,6 +129,9 @@ static void add_lines(const Search *search, CxpHostLines *host)
         g_autoptr(GArray) starts = g_array_new(false, false, sizeof(CxpLineStart));
         find_starts(host, &pieces[first], end - first, starts);
         cxp_line_loops_check(host, &pieces[first], end - first, starts);
+        if (starts->len > 1 && pieces[first].copy == 0 && cxp_host_lines_is_coroutine(host))
+            g_array_index(starts, CxpLineStart, 0).caveat =
+                "if it suspends the coroutine, each resumption is a hit too";
         for (guint i = 0; i < starts->len; i++)
             if (is_wanted(search, host, g_array_index(starts, CxpLineStart, i).copy))
                 place(search, host, line, &g_array_index(starts, CxpLineStart, i));

@@ -107,6 +107,8 @@ static bool examine(void *data, size_t index, unsigned worker G_GNUC_UNUSED)
 {
     const Work *work = data;
     Body *body = &g_array_index(work->bodies, Body, index);
+    if (cxp_host_is_optimised_by_clang(body->instance))
+        return true;
     if (work->bodies->len < MANY_BODIES)
         body->is_looped =
             jumps_back(work->findings, body->instance) && rows_show_turns(work, body->instance, &body->error);

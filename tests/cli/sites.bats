@@ -150,6 +150,16 @@ line_of() {
     done
 }
 
+@test "a coroutine has the lines of its body, and one that suspends it comes with a warning" {
+    live
+    for compiler in g++ clang++; do
+        build coroutine-$compiler $compiler -std=c++20 -g sites/coroutine.cpp
+        assert_counts "$PROGRAMS/coroutine-$compiler" produce{,%return,:2}=2 produce:{4,6}=6
+        run -0 --separate-stderr cxxprobe -x "$PROGRAMS/coroutine-$compiler" -D produce:5
+        assert_contains "$stderr" "each resumption is a hit too"
+    done
+}
+
 @test "returns: switches, computed gotos, tail calls and jumps that never run" {
     live
     for compiler in g++ clang++; do
