@@ -1,7 +1,9 @@
 #include "dwarf/location_list.h"
 
 #include "base/error.h"
+#include "dwarf/raw.h"
 #include "scan/form.h"
+#include "scan/ranges.h"
 #include <dwarf.h>
 
 /* Few lists are longer. One that is gets a second try, with all of the section. */
@@ -29,34 +31,23 @@ bool cxp_attribute_is_list(const Dwarf_Attribute *attribute)
 static uint64_t raw_number(const CxpUnit *unit, const Dwarf_Attribute *attribute)
 {
     const uint8_t *unit_end = cxp_unit_bytes(unit).data + unit->size;
-    /* A split unit's DIEs are read from a copy, inside which libdw has checked them. */
-    size_t size = unit->skeleton ? 2 * sizeof(uint64_t) : (size_t)(unit_end - attribute->valp);
-    CxpReader reader = cxp_reader_at((CxpBytes){attribute->valp, size}, 0);
+    CxpReader reader = cxp_reader_at((CxpBytes){attribute->valp, (size_t)(unit_end - attribute->valp)}, 0);
     unsigned form = attribute->form;
     return cxp_form_read(&reader, &form, (CxpFormSizes){unit->version, unit->offset_size, unit->address_size});
 }
 
-static bool root_number(CxpDwarf *dwarf, CxpUnit *unit, unsigned name, uint64_t *number)
+static CxpBytes addresses_of(const CxpRangeReader *bases)
 {
-    Dwarf_Die root;
-    Dwarf_Attribute attribute;
-    if (!cxp_dwarf_unit_head(dwarf, unit, &root, NULL) || !dwarf_attr(&root, name, &attribute))
-        return false;
-    if (name == DW_AT_low_pc)
-        return dwarf_formaddr(&attribute, number) == 0;
-    *number = raw_number(unit, &attribute);
-    return true;
+    CxpReader table = cxp_reader_at(bases->addresses, bases->addresses_base);
+    /* No table starts at 0 in DWARF 5, where it has a header. */
+    bool has_table = bases->addresses_base || bases->unit->version < 5;
+    return (CxpBytes){table.at, has_table ? cxp_reader_left(&table) : 0};
 }
 
-CxpBytes cxp_unit_addresses(CxpDwarf *dwarf, CxpUnit *unit)
+CxpBytes cxp_unit_addresses(const CxpUnit *unit)
 {
-    CxpUnit *home = unit->skeleton ? unit->skeleton : unit;
-    CxpBytes section;
-    uint64_t base = 0;
-    if (!root_number(dwarf, home, home->version < 5 ? DW_AT_GNU_addr_base : DW_AT_addr_base, &base) ||
-        !cxp_unit_section(home, CXP_DEBUG_ADDR, &section, NULL) || base >= section.size)
-        return (CxpBytes){0};
-    return (CxpBytes){section.data + base, section.size - base};
+    CxpRangeReader bases = {0};
+    return cxp_range_reader_enter(&bases, unit, NULL) ? addresses_of(&bases) : (CxpBytes){0};
 }
 
 static uint64_t read_indexed(List *self)
@@ -153,15 +144,14 @@ static bool open_section(const CxpUnit *unit, uint64_t offset, uint64_t count, C
     return true;
 }
 
-static bool find_start(CxpDwarf *dwarf, CxpUnit *unit, const Dwarf_Attribute *attribute, uint64_t *offset,
-                       GError **error)
+static bool find_start(CxpUnit *unit, const Dwarf_Attribute *attribute, uint64_t *offset, GError **error)
 {
     *offset = raw_number(unit, attribute);
     if (attribute->form != DW_FORM_loclistx)
         return true;
     /* A split unit names no base: its table follows the section's header. */
-    uint64_t base = unit->offset_size == 8 ? 20 : 12;
-    root_number(dwarf, unit, DW_AT_loclists_base, &base);
+    CxpRawAttribute named = cxp_raw_own((CxpDieAddress){unit, unit->first_die}, DW_AT_loclists_base);
+    uint64_t base = named.unit ? named.is.value : unit->offset_size == 8 ? 20 : 12;
     CxpReader table;
     if (!open_section(unit, base + *offset * unit->offset_size, unit->offset_size, &table, error))
         return false;
@@ -174,10 +164,10 @@ GArray *cxp_location_list_read(CxpDwarf *dwarf, Dwarf_Attribute *attribute, Dwar
     static const uint64_t tries[] = {USUAL_LIST_BYTES, UINT64_MAX};
     CxpUnit *unit = cxp_dwarf_unit_of(dwarf, &(Dwarf_Die){.cu = attribute->cu});
     uint64_t offset = 0;
-    if (!find_start(dwarf, unit, attribute, &offset, error))
+    CxpRangeReader bases = {0};
+    if (!find_start(unit, attribute, &offset, error) || !cxp_range_reader_enter(&bases, unit, error))
         return NULL;
-    List list = {.unit = unit, .has_views = views, .addresses = cxp_unit_addresses(dwarf, unit)};
-    root_number(dwarf, unit->skeleton ? unit->skeleton : unit, DW_AT_low_pc, &list.base);
+    List list = {.unit = unit, .has_views = views, .addresses = addresses_of(&bases), .base = bases.base_address};
     for (size_t i = 0; i < G_N_ELEMENTS(tries); i++) {
         if (!open_section(unit, offset, tries[i], &list.entries, error) ||
             (views && !open_section(unit, raw_number(unit, views), tries[i], &list.views, error)))

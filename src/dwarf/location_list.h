@@ -21,4 +21,4 @@ GArray *cxp_location_list_read(CxpDwarf *dwarf, Dwarf_Attribute *attribute, Dwar
 const CxpLocationEntry *cxp_location_list_find(const GArray *entries, uint64_t addr, uint64_t view, bool or_next);
 
 /* The part of .debug_addr that the indexes of @unit count from. Empty if it has none. */
-CxpBytes cxp_unit_addresses(CxpDwarf *dwarf, CxpUnit *unit);
+CxpBytes cxp_unit_addresses(const CxpUnit *unit);

@@ -40,7 +40,7 @@ static CxpLocation *evaluate(const CxpScene *scene, const Dwarf_Attribute *owner
     g_autoptr(CxpFormula) cfa = cxp_formula_new(CXP_OP_REGISTER, CFA_MARK);
     CxpExpressionContext context = {.offset_size = finder.unit->version == 2 ? finder.unit->address_size
                                                                              : finder.unit->offset_size,
-                                    .addresses = cxp_unit_addresses(scene->dwarf, finder.unit),
+                                    .addresses = cxp_unit_addresses(finder.unit),
                                     .frame_base = frame_base,
                                     .cfa = cfa,
                                     .entry_registers = scene->site->at_entry ? UINT64_MAX : 0,

@@ -164,7 +164,8 @@ static bool has_code(const Lister *self, Worker *worker, const Candidate *first)
 {
     uint64_t entry = 0;
     for (const Candidate *each = first; each && each->record && !entry; each = each->next)
-        for (uint32_t at = each->record->last_body; at != CXP_NO_BODY && !entry; at = each->record->bodies[at].previous)
+        for (uint32_t at = each->record->last_body; at != CXP_NO_BODY && !entry;
+             at = cxp_index_body_before(each->record->bodies, at))
             if (!check_body(self, worker, each->record, at, &entry))
                 return false;
     return entry || !first->record;
