@@ -4,8 +4,12 @@
 #include "base/sort.h"
 #include "name/symbol.h"
 #include "program/forwarders.h"
+#include "program/scope_aliases.h"
 #include "program/search.h"
 #include <inttypes.h>
+
+/* In one name, as in fs::path_type::clear. */
+#define MAX_ALIASES 4
 
 void cxp_search_skip(const CxpSearch *self, const CxpFunction *function, uint64_t addr, const char *why)
 {
@@ -168,7 +172,7 @@ static bool run(CxpSearch *self, GError **error)
     return true;
 }
 
-CxpMatches *cxp_find(CxpProgram *program, const CxpQuery *query, GError **error)
+static CxpMatches *find_as_typed(CxpProgram *program, const CxpQuery *query, GError **error)
 {
     g_autoptr(CxpMatches) matches = g_new0(CxpMatches, 1);
     matches->instances = g_ptr_array_new_with_free_func((GDestroyNotify)cxp_instance_free);
@@ -187,6 +191,31 @@ CxpMatches *cxp_find(CxpProgram *program, const CxpQuery *query, GError **error)
                         .hosts = hosts,
                         .implementations = implementations};
     return run(&search, error) ? g_steal_pointer(&matches) : NULL;
+}
+
+static bool is_empty(const CxpMatches *self)
+{
+    return !self->instances->len && !self->parts->len && !self->only_inlined && !self->other_source &&
+           !self->without_code;
+}
+
+CxpMatches *cxp_find(CxpProgram *program, const CxpQuery *query, GError **error)
+{
+    g_autoptr(CxpMatches) matches = find_as_typed(program, query, error);
+    g_autoptr(CxpPattern) pattern = NULL;
+    CxpQuery again = *query;
+    for (unsigned aliases = 0; matches && is_empty(matches) && aliases < MAX_ALIASES; aliases++) {
+        g_autoptr(CxpPattern) previous = pattern;
+        if (!cxp_scope_aliases_expand(program, again.pattern, &pattern, error))
+            return NULL;
+        if (!pattern)
+            break;
+        cxp_note(cxp_program_listener(program), CXXPROBE_NOTE_TRACE, "Trying %s", cxp_pattern_text(pattern));
+        again.pattern = pattern;
+        cxp_matches_free(matches);
+        matches = find_as_typed(program, &again, error);
+    }
+    return g_steal_pointer(&matches);
 }
 
 void cxp_matches_free(CxpMatches *self)

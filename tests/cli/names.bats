@@ -197,3 +197,50 @@ names_lead_back() {
     assert_refused "more than 32 wildcards" cxxprobe -x "$SHOP" -D "*$(printf '?%.0s' {1..32})x"
     assert_refused "more than 32 wildcards" cxxprobe -x "$SHOP" -F "$(printf '[a-z]%.0s' {1..33})"
 }
+
+@test "a typedef or an alias serves as a scope" {
+    local compiler alias own
+    for compiler in g++ clang++; do
+        build "aliases-$compiler" "$compiler" -std=c++17 -g names/scope_aliases.cpp
+        SHOP=$PROGRAMS/aliases-$compiler
+        while read -r alias own; do
+            own=$(sites_of "$own")
+            [[ $own ]]
+            assert_equal "$(sites_of "$alias")" "$own"
+        done <<'END'
+document::parse basic_document<unsigned long>::parse
+vendor::frozen::parse(int) basic_document<unsigned long>::parse(int)
+document::document basic_document<unsigned long>::basic_document
+document::~document basic_document<unsigned long>::~basic_document
+small::record::* basic_document<char>::*
+vn::start vendor::start
+vn::document::parse basic_document<unsigned long>::parse
+END
+        assert_refused "'record' stands for vendor::v3::basic_document<" cxxprobe -x "$SHOP" -D record::parse
+        assert_refused 'not found' cxxprobe -x "$SHOP" -D small::document::parse
+    done
+}
+
+@test "a function that is only declared is told from a typo, wherever its name is stored" {
+    local flag
+    for flag in -g -gdwarf64 -fno-merge-debug-strings -gsplit-dwarf '-gsplit-dwarf -gdwarf-4'; do
+        echo 'struct Cart { void zap(), refill(), never_defined(); } cart; int main() {}' >cart.cpp
+        # shellcheck disable=SC2086
+        g++ -g $flag cart.cpp -o cart
+        assert_refused 'is declared' cxxprobe -x cart -D Cart::zap
+        assert_refused 'is declared' cxxprobe -x cart -D Cart::refill
+        assert_refused 'is declared' cxxprobe -x cart -D Cart::never_defined
+        assert_refused '-F lists' cxxprobe -x cart -D Cart::never_declared
+    done
+}
+
+@test "large answers do not depend on the number of cores" {
+    local first question
+    first=$(taskset -cp $$ | sed 's/.*: //; s/[,-].*//')
+    for question in -F --definition='all=*'; do
+        cxxprobe -x "$BUILD/cxxprobe" -v --max-probes=1000000 "$question" >all 2>&1
+        taskset -c "$first" cxxprobe -x "$BUILD/cxxprobe" -v --max-probes=1000000 "$question" >one 2>&1
+        (($(wc -l <all) > 500))
+        cmp all one
+    done
+}

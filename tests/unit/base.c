@@ -1,5 +1,7 @@
 #include "base/needles.h"
 #include "base/reader.h"
+#include "base/sort.h"
+#include "base/string_table.h"
 #include "base/workers.h"
 #include <setjmp.h>
 #include <stdarg.h>
@@ -97,6 +99,45 @@ static void needles_are_found_where_strstr_finds_them(void **state G_GNUC_UNUSED
     }
 }
 
+static int compare_high_halves(const void *a, const void *b)
+{
+    return cxp_compare(*(const uint64_t *)a >> 32, *(const uint64_t *)b >> 32);
+}
+
+static void sorting_keeps_equal_items_in_order(void **state G_GNUC_UNUSED)
+{
+    static const guint counts[] = {0, 1, 2048, 2049, 4097, 30001};
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (size_t i = 0; i < G_N_ELEMENTS(counts); i++) {
+        g_autoptr(GArray) items = g_array_new(false, false, sizeof(uint64_t));
+        for (guint k = 0; k < counts[i]; k++)
+            g_array_append_vals(items, &(uint64_t){(uint64_t)g_rand_int_range(random, 0, 500) << 32 | k}, 1);
+        g_autoptr(GArray) wanted = g_array_copy(items);
+        g_array_sort(wanted, compare_high_halves);
+        cxp_sort_array(items, compare_high_halves);
+        for (guint k = 0; k < counts[i]; k++)
+            assert_int_equal(g_array_index(items, uint64_t, k), g_array_index(wanted, uint64_t, k));
+    }
+}
+
+/* The table is searched in parts of 2 MiB, so the text is put at each place around the first seam. */
+static void strings_are_found_across_the_seams_of_a_table(void **state G_GNUC_UNUSED)
+{
+    const size_t seam = 2 << 20, size = seam + 100, start = seam - 20, end = seam + 21;
+    g_autofree char *table = g_malloc0(size);
+    memcpy(table + 1, "a needle", sizeof "a needle");
+    for (size_t at = seam - 8; at < seam + 2; at++) {
+        memset(table + start, '.', end - 1 - start);
+        memcpy(table + at, "needle", 6);
+        if (at % 2)
+            memcpy(table + seam + 10, "needle", 6);
+        g_autoptr(GArray) ranges = cxp_string_table_search((CxpBytes){(const uint8_t *)table, size}, "needle", 6);
+        const CxpRange wanted[] = {{1, 1 + sizeof "a needle"}, {start, end}};
+        assert_int_equal(ranges->len, G_N_ELEMENTS(wanted));
+        assert_memory_equal(ranges->data, wanted, sizeof wanted);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -104,6 +145,8 @@ int main(void)
         cmocka_unit_test(numbers_are_read_as_leb128),
         cmocka_unit_test(jobs_run_once_each_until_one_fails),
         cmocka_unit_test(needles_are_found_where_strstr_finds_them),
+        cmocka_unit_test(sorting_keeps_equal_items_in_order),
+        cmocka_unit_test(strings_are_found_across_the_seams_of_a_table),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
