@@ -1,6 +1,6 @@
 # Draws each row's ratio to its fastest peer as SVG, on a logarithmic scale. Run after results.awk.
 BEGIN {
-    LABELS = 480; WIDTH = 1040; TOP = 64; STEP = 20
+    LABELS = 480; WIDTH = 1040; TOP = 64; STEP = 17
     LOWEST = 0.5; HIGHEST = 2000
     FIRST = "#1f6fb2"; REPEAT = "#d9730d"
 }
@@ -38,8 +38,11 @@ function draw_row(row, y,    first, repeat) {
 
 END {
     for (row = 1; row <= rows; row++)
-        if (speedup(row, "first command"))
+        if (speedup(row, "first command")) {
+            if (suite[row] != last_suite)
+                heading[++count] = title[last_suite = suite[row]]
             shown[++count] = row
+        }
     height = TOP + STEP * count
     printf "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%d'", WIDTH, height
     print " font-family='sans-serif' font-size='12'>\n<rect width='100%' height='100%' fill='white'/>"
@@ -52,6 +55,9 @@ END {
         text(x_of(tick[i] + 0), TOP - 24, "middle", "#555", tick[i] "x")
     }
     for (i = 1; i <= count; i++)
-        draw_row(shown[i], TOP + STEP * (i - 1))
+        if (i in heading)
+            printf "<text x='8' y='%d' font-weight='bold'>%s</text>\n", TOP + STEP * (i - 1) + 4, heading[i]
+        else
+            draw_row(shown[i], TOP + STEP * (i - 1))
     print "</svg>"
 }

@@ -1,12 +1,11 @@
 /* Puts one question to the library, as a program that embeds it would, and prints the size of the answer.
  *
- * usage: driver resolve PROGRAM SPEC
- *        driver variables PROGRAM POINT
- *        driver lines PROGRAM RANGE [SOURCE_FOLDER]
- *        driver functions PROGRAM [FILTER]
+ * usage: driver -D|-a|-V|-F PROGRAM WORDS        as the command's options
+ *        driver -L PROGRAM RANGE [SOURCE_FOLDER]
+ *        driver -l|-d FILTER
+ *        driver trace PROGRAM SPEC COMMAND...
  *        driver frames PROGRAM <ADDRESSES
- *        driver samples|report RECORDING
- *        driver probes FILTER */
+ *        driver script|report RECORDING */
 #include <cxxprobe.h>
 #include <err.h>
 #include <glib.h>
@@ -27,11 +26,46 @@ static size_t sites_of(CxxprobeEvents *events)
     return count;
 }
 
-static size_t count_sites(const Question *asked, CxxprobeError **error)
+static CxxprobeEvents *resolve(const Question *asked, CxxprobeError **error)
 {
     CxxprobeRequest request = {.spec = asked->words[1], .programs = &asked->program, .program_count = 1};
-    size_t count = sites_of(cxxprobe_resolve(&request, 1, NULL, error));
+    CxxprobeEvents *events = cxxprobe_resolve(&request, 1, NULL, error);
     cxxprobe_error_free(request.error);
+    return events;
+}
+
+static size_t count_sites(const Question *asked, CxxprobeError **error)
+{
+    return sites_of(resolve(asked, error));
+}
+
+static size_t count_added(const Question *asked, CxxprobeError **error)
+{
+    CxxprobeEvents *events = resolve(asked, error);
+    if (events)
+        cxxprobe_probes_add(events, NULL, error);
+    return sites_of(events);
+}
+
+static size_t count_deleted(const Question *asked, CxxprobeError **error)
+{
+    CxxprobeEvents *chosen = NULL;
+    CxxprobeSelection selection = {.size = sizeof selection, .filter = asked->words[0]};
+    cxxprobe_probes_delete(&selection, NULL, &chosen, error);
+    return sites_of(chosen);
+}
+
+static size_t count_traced(const Question *asked, CxxprobeError **error)
+{
+    CxxprobeTraceOptions options = {.size = sizeof options,
+                                    .programs = (CxxprobeProgram *[]){asked->program, NULL},
+                                    .specs = (const char *[]){asked->words[1], NULL},
+                                    .command = asked->words + 2,
+                                    .mode = CXXPROBE_TRACE_COUNT};
+    CxxprobeTrace *trace = cxxprobe_trace_new(&options, error);
+    bool has_run = trace && cxxprobe_trace_run(trace, &(CxxprobeHitHandler){0}, error);
+    size_t count = has_run ? cxxprobe_trace_summary(trace)->traced_count : 0;
+    cxxprobe_trace_free(trace);
     return count;
 }
 
@@ -122,10 +156,11 @@ static const struct {
     bool opens_program;
     size_t (*count)(const Question *asked, CxxprobeError **error);
 } kinds[] = {
-    {"resolve", 2, true, count_sites}, {"variables", 2, true, count_variables},
-    {"lines", 2, true, count_lines},   {"functions", 1, true, count_functions},
-    {"frames", 1, true, count_frames}, {"samples", 1, false, count_samples},
-    {"report", 1, false, count_rows},  {"probes", 1, false, count_probes},
+    {"-D", 2, true, count_sites}, {"-a", 2, true, count_added}, {"-V", 2, true, count_variables},
+    {"-L", 2, true, count_lines},   {"-F", 2, true, count_functions}, {"-l", 1, false, count_probes},
+    {"-d", 1, false, count_deleted}, {"trace", 3, true, count_traced},
+    {"frames", 1, true, count_frames}, {"script", 1, false, count_samples},
+    {"report", 1, false, count_rows},
 };
 
 int main(int argc, char **argv)

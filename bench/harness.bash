@@ -1,8 +1,8 @@
-# What a suite is written with. bench/README.md describes these functions; bench/run sets the variables.
+# How a row is timed. bench/README.md describes these functions; bench/run sets the variables.
 # shellcheck disable=SC2154 # bench/run sets suite
 
-TIME_LIMIT=90   # seconds, for one run
-BEATEN_LIMIT=10 # the same, for a peer that is slower than another one already
+TIME_LIMIT=90  # seconds, for one run
+BEATEN_LIMIT=4 # the same, for a peer that is slower than another one already
 
 is_chosen() {
     [[ "$row_action, $row_program" =~ ${ROWS:-.} ]]
@@ -34,21 +34,30 @@ empty_home() {
 run_once() {
     local name=$1 status=0
     shift
+    "${BEFORE:-true}"
+    # To cut the last run's output short would wait for the disk.
+    rm -f "$WORK/out"
     HOME=$WORK/home XDG_CACHE_HOME=$WORK/home/cache DEBUGINFOD_URLS='' \
-        "$MEASURE" "$WORK/runs" "$TIME_LIMIT" "${@//'{}'/"$name"}" <"${INPUT:-/dev/null}" >"$WORK/out" 2>"$WORK/err" ||
+        "$TOOLS/measure" "$WORK/runs" "$TIME_LIMIT" "${@//'{}'/"$name"}" <"${INPUT:-/dev/null}" >"$WORK/out" 2>"$WORK/err" ||
         status=$?
-    ((status != 0)) || [[ -z ${EXPECT-} ]] || grep -qE -- "$EXPECT" "$WORK/out" || status=1
-    outcome=ok
-    ((status == 0)) || outcome=failed
-    ((status != 142)) || outcome="over $TIME_LIMIT s"
-    ((status != 127)) || outcome="not installed"
-    ((status == 0)) || echo "bench:   ${1##*/}: $outcome: $(tail -n 1 "$WORK/err")" >&2
-    return "$status"
+    if ((status == 142)); then
+        outcome="over $TIME_LIMIT s"
+    elif ((status == 127)); then
+        outcome="not installed"
+    elif [[ $status == 0 || -n ${REFUSAL-} ]] && grep -qE -- "${REFUSAL:-${EXPECT-}}" "$WORK/out" "$WORK/err" - <<<''; then
+        outcome=ok
+        return
+    else
+        outcome=failed
+    fi
+    echo "bench:   ${1##*/}: $outcome: $(tail -n 1 "$WORK/err")" >&2
+    return 1
 }
 
-# wants_more_runs AT_LEAST: up to 15 runs, while they have taken less than a second together.
+# wants_more_runs AT_LEAST: that many, unless they have taken 4 s together; and up to 9, within half a second.
 wants_more_runs() {
-    awk -v least="${RUNS:-$1}" '{ spent += $1 } END { exit !(NR < least || (NR < 15 && spent < 1)) }' "$WORK/runs"
+    awk -v least="$1" -v asked="${RUNS:-1}" '{ spent += $1 }
+        END { exit !(NR < asked || (NR < least && spent < 4) || (NR < 9 && spent < 0.5)) }' "$WORK/runs"
 }
 
 # record ROLE TOOL: the median of the runs, by time.
@@ -57,16 +66,16 @@ record() {
     median=$(sort -n "$WORK/runs" | awk -v OFS='\t' '{ run[NR] = $1 OFS $2 OFS $3 } END { print run[int(NR / 2) + 1] }')
     printf '%s\t' "$suite" "$row_action" "$row_program" "$1" "$2" "$median" "$(wc -l <"$WORK/runs")" >>"$RESULTS"
     echo "$outcome" >>"$RESULTS"
+    : >"$WORK/runs"
+    [[ $1 == peer || $outcome == ok ]] || failures=$((failures + 1))
 }
 
 # from_cold AT_LEAST COMMAND...
 from_cold() {
-    local least=$1
-    shift
     : >"$WORK/runs"
-    while wants_more_runs "$least"; do
+    while wants_more_runs "$1"; do
         empty_home
-        run_once "$row_name" "$@" || break
+        run_once "$row_name" "${@:2}" || break
     done
 }
 
@@ -75,16 +84,15 @@ peer() {
     is_chosen || return 0
     local TIME_LIMIT=$row_peer_limit
     from_cold 1 "${@:2}"
-    record peer "$1"
     [[ $outcome != ok ]] || row_peer_limit=$(awk -v least="$BEATEN_LIMIT" '{ print($1 < least ? least : int($1) + 1); exit }' "$WORK/runs")
+    record peer "$1"
 }
 
 # first_use command|library COMMAND...
 first_use() {
     is_chosen || return 0
-    from_cold 3 "${@:2}"
+    from_cold "$([[ $1 == library ]] && echo 1 || echo 3)" "${@:2}"
     record first "$1"
-    [[ $outcome == ok ]] || failures=$((failures + 1))
 }
 
 # ours command|library COMMAND...: first use, the second, then repeat use.
@@ -94,18 +102,24 @@ ours() {
     first_use "$@"
     shift
     [[ $outcome == ok ]] || return 0
-    : >"$WORK/runs"
-    run_once "$row_name" "$@" || failures=$((failures + 1))
+    run_once "$row_name" "$@" || true
     record second "$via"
-    : >"$WORK/runs"
+    # The kernel would write the index out while the next runs are timed.
+    sync "$WORK"/home/cache/cxxprobe/* 2>/dev/null || true
     for name in "${row_other_names[@]}"; do
         run_once "$name" "$@" || break
     done
-    while ((${#row_other_names[@]} == 0)) && wants_more_runs 3; do
+    while ((${#row_other_names[@]} == 0)) && wants_more_runs 1; do
         run_once "$row_name" "$@" || break
     done
     record repeat "$via"
-    [[ $outcome == ok ]] || failures=$((failures + 1))
+}
+
+# growth SIZE COMMAND...: first use on a job of this size, or of as many lines as it prints. Twice in a row.
+growth() {
+    is_chosen || return 0
+    from_cold 3 "${@:2}"
+    record growth "$([[ $1 == lines ]] && wc -l <"$WORK/out" || echo "$1")"
 }
 
 # figure WHAT VALUE: something that the suite measured by its own means.

@@ -1,10 +1,21 @@
 # Reads results.tsv for table.awk and chart.awk. Its columns: suite, action, program, role (peer, first, second,
-# repeat or figure), tool, seconds, CPU seconds, peak KiB, runs, outcome.
-BEGIN { FS = "\t" }
+# repeat, growth or figure), tool (for growth, the job's size), seconds, CPU seconds, peak KiB, runs, outcome.
+BEGIN {
+    FS = "\t"
+    split("resolve\tA name\tnames\tPatterns and lists\tvalues\tValues\tlines\tLines and returns\tkernel\tThe kernel's list\t" \
+          "trace\tTraces\taddr2line\tAddresses\tprofile\tRecordings", words)
+    for (i = 1; i in words; i += 2)
+        title[words[i]] = words[i + 1]
+}
 
 $4 == "figure" {
     figure_name[++figures] = $2
     figure_value[figures] = $10
+    next
+}
+
+$4 == "growth" {
+    growth[++growths] = $0
     next
 }
 

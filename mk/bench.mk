@@ -1,6 +1,6 @@
 # `make bench` times cxxprobe beside its peers. bench/README.md has the method.
 BENCH_CORPUS ?= $(BUILD)/corpus
-BENCH_TOOLS := $(BUILD)/bench/driver $(BUILD)/bench/measure
+BENCH_TOOLS := $(BUILD)/bench/driver $(BUILD)/bench/measure $(BUILD)/bench/warm
 
 .PHONY: bench
 
@@ -8,14 +8,9 @@ bench: $(BUILD)/cxxprobe $(BENCH_TOOLS)
 	bench/fetch $(BENCH_CORPUS)
 	bench/run $(BUILD) $(BENCH_CORPUS) $(SUITES)
 
-$(BUILD)/bench/driver: bench/driver.c $(BUILD)/internal.a
+$(BENCH_TOOLS): $(BUILD)/bench/%: bench/%.c $(BUILD)/internal.a
 	@mkdir -p $(@D)
 	@echo "CC $<"
-	@$(COMPILE) $(LDFLAGS) -o $@ $< $(BUILD)/internal.a $(LIBS)
-
-$(BUILD)/bench/measure: bench/measure.c
-	@mkdir -p $(@D)
-	@echo "CC $<"
-	@$(COMPILE) $(LDFLAGS) -o $@ $<
+	@$(COMPILE) $(LDFLAGS) -Wl,--as-needed -o $@ $< $(BUILD)/internal.a $(LIBS)
 
 -include $(BENCH_TOOLS:=.d)

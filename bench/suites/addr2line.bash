@@ -10,9 +10,9 @@ translate() {
     peer llvm-addr2line llvm-addr2line-22 -aif -e "$program"
 }
 
-for program in libstdc++.so librados.so.plain ceph-osd.plain ceph-osd wb_command.plain clang-large split-large; do
+for program in libstdc++.so librados.so.plain ceph-osd.plain ceph-osd librbd.so wb_command.plain clang-large split-large; do
     translate "$program" 20000 "addr2line, 20,000 addresses"
 done
-for program in libstdc++.so ceph-osd.plain ceph-osd clang-large; do
+for program in libstdc++.so librados.so ceph-osd.plain ceph-osd clang-large; do
     translate "$program" 1 "addr2line, one address"
 done

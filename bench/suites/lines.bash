@@ -1,35 +1,16 @@
 # Source lines and returns: -L, a probe on a line, and %return.
 
-# The packages hold no sources, so both tools read stand-ins that are long enough.
-mkdir -p "$WORK/sources"
-for file in PrimaryLogPG.cc OSD.cc collectedHeap.cpp linkResolver.cpp; do
-    seq -f '    statement(%g);' 16000 >"$WORK/sources/$file"
-done
-
-# lines PROGRAM NAME OTHER_NAME...
-lines() {
-    local program=$CORPUS/$1
-    row "-L $2" "$@"
-    EXPECT='^ +0  ' ours command "$CXXPROBE" -x "$program" -s "$WORK/sources" -L '{}'
-    ours library "$DRIVER" lines "$program" '{}' "$WORK/sources"
-    EXPECT='^ +0  ' peer perf perf probe -x "$program" -s "$WORK/sources" -L '{}'
-}
-
-# point PROGRAM SPEC OTHER_SPEC...
-point() {
-    local program=$CORPUS/$1
-    row "-D $2" "$@"
-    EXPECT='^p:' ours command "$CXXPROBE" -x "$program" -D '{}'
-    ours library "$DRIVER" resolve "$program" '{}'
-    EXPECT='^[pr]:' peer perf perf probe -x "$program" -D '{}'
-}
-
+ask -L {} libstdc++.so perf __cxa_throw __cxa_allocate_exception __cxa_begin_catch
+ask -L {} librados.so perf op_submit handle_osd_map handle_osd_op_reply
 # perf takes two minutes to list do_osd_ops.
 for form in '' .plain; do
-    lines "ceph-osd$form" do_recovery handle_osd_map do_osd_ops
-    lines "libjvm.so$form" resolve_field LinkResolver::resolve_invoke CollectedHeap::collect_as_vm_thread
+    ask -L {} "libjvm.so$form" perf resolve_field LinkResolver::resolve_invoke CollectedHeap::collect_as_vm_thread
+    ask -L {} "ceph-osd$form" perf do_recovery handle_osd_map do_osd_ops
 done
-point ceph-osd.plain do_osd_ops:4 do_recovery:4 queue_transactions:4
-point libjvm.so.plain collect_as_vm_thread:4 compile_method:4 resolve_invoke:4
-point ceph-osd.plain do_osd_ops%return do_recovery%return handle_osd_map%return
-point libjvm.so.plain collect_as_vm_thread%return resolve_field%return resolve_method%return
+
+for place in :4 %return; do
+    ask -D "{}$place" libstdc++.so perf __cxa_begin_catch __cxa_allocate_exception
+    ask -D "{}$place" librados.so perf op_submit _calc_target _op_submit_with_budget
+    ask -D "{}$place" libjvm.so.plain perf collect_as_vm_thread compile_method resolve_invoke
+    ask -D "{}$place" ceph-osd.plain perf do_osd_ops do_recovery queue_transactions
+done

@@ -1,54 +1,30 @@
 # Names beyond a plain word, and lists of functions. perf reads no qualified name and no split DWARF, and its -F has
-# only the symbols, so lldb, which beats gdb, is the peer there. It takes minutes to list a large program.
+# only the symbols, so lldb, which beats gdb, is the peer there.
 
-# qualified PROGRAM NAME OTHER_NAME...
-qualified() {
-    local program=$CORPUS/$1
-    row "-D $2" "$@"
-    EXPECT='^p:' ours command "$CXXPROBE" -x "$program" -D '{}'
-    ours library "$DRIVER" resolve "$program" '{}'
-    EXPECT='^Breakpoint 1: (where|[0-9]+ loc)' peer lldb lldb-22 --no-lldbinit --batch -o 'breakpoint set -n {}' "$program"
-}
+ask -D {} librados.so lldb Objecter::op_submit Objecter::handle_osd_map IoCtxImpl::aio_read RadosClient::connect
+ask -D {} libjvm.so lldb CompileBroker::compile_method Universe::heap LinkResolver::resolve_invoke G1CollectedHeap::collect
+ask -D {} split-large lldb 'Book<0>::cancel' 'Book<1>::cancel' 'Book<2>::cheapest'
 
-# glob PROGRAM PREFIX OTHER_PREFIX...
-glob() {
-    local program=$CORPUS/$1
-    row "-D $2*" "$@"
-    EXPECT='^p:' ours command "$CXXPROBE" -x "$program" --max-probes=100000 -D '{}*'
-    ours library "$DRIVER" resolve "$program" '{}*'
-    EXPECT='^p:' peer perf perf probe -x "$program" --max-probes=100000 -D '{}*'
-    EXPECT='^Breakpoint 1: (where|[0-9]+ loc)' peer lldb lldb-22 --no-lldbinit --batch -o 'breakpoint set -r ::{}' "$program"
-}
+ask -D '{}*' libstdc++.so perf,lldb __cxa_guard_ __cxa_vec_ pubseek
+ask -D '{}*' librados.so lldb,perf aio_ pool_ selfmanaged_ handle_
+ask -D '{}*' ceph-osd perf,lldb do_osd_ handle_pg_ do_recov
 
-# functions PROGRAM [WORD OTHER_WORD...]: all of them, or those with the word in their name.
-functions() {
-    local program=$CORPUS/$1 filter='*{}*'
-    row "-F${2:+ *$2*}" "$@"
-    EXPECT=:: ours command "$CXXPROBE" -x "$program" -F "$filter"
-    ours library "$DRIVER" functions "$program" "$filter"
-    EXPECT='match(es)? found' peer lldb lldb-22 --no-lldbinit --batch -o "image lookup -r -n ${2:-.}" "$program"
-}
+ask -F {} libstdc++.so lldb '*'
+ask -F '*{}*' librados.so lldb aio_ pool_ watch snap
+ask -F '*{}*' ceph-osd lldb do_osd_ handle_pg_ do_recov
 
-symbols() {
-    local program=$CORPUS/$1
-    row "-F --no-inlines" "$1"
-    EXPECT=:: first_use command "$CXXPROBE" -x "$program" --no-inlines -F
-    EXPECT=:: peer perf perf probe -x "$program" -F
-}
+# cxxprobe also looks for the nearest names.
+REFUSAL='not found|no locations' ask -D {} librados.so perf,lldb aio_opertae aio_flsuh pool_craete
+REFUSAL='not found|no locations' ask -D {} ceph-osd perf,lldb do_osd_opz handle_osd_mpa do_recovrey
 
-everything() {
-    local program=$CORPUS/$1
-    row "-D *" "$1"
-    EXPECT='^p:' first_use command "$CXXPROBE" -x "$program" --max-probes=10000000 -D '*'
-    first_use library "$DRIVER" resolve "$program" '*'
-    EXPECT='^Breakpoint 1: [0-9]+ loc' peer lldb lldb-22 --no-lldbinit --batch -o 'breakpoint set -r .' "$program"
-}
+for program in libstdc++.so ceph-osd; do
+    row "-F --no-inlines" "$program"
+    EXPECT=:: first_use command "$CXXPROBE" -x "$CORPUS/$program" --no-inlines -F
+    EXPECT=:: peer perf perf probe -x "$CORPUS/$program" -F
+done
 
-qualified librados.so Objecter::op_submit Objecter::handle_osd_map IoCtxImpl::aio_read RadosClient::connect
-qualified libjvm.so CompileBroker::compile_method Universe::heap LinkResolver::resolve_invoke G1CollectedHeap::collect
-qualified split-large 'Book<0>::cancel' 'Book<1>::cancel' 'Book<2>::cheapest'
-glob librados.so aio_ pool_ selfmanaged_ handle_
-functions libstdc++.so
-functions librados.so aio_ pool_ watch snap
-symbols ceph-osd
-everything libstdc++.so
+program=$CORPUS/libstdc++.so
+row "-D *" libstdc++.so
+EXPECT='^p:' first_use command "$CXXPROBE" -x "$program" -D '*'
+first_use library "$DRIVER" -D "$program" '*'
+EXPECT='^Breakpoint 1: [0-9]+ loc' peer lldb lldb-22 --no-lldbinit --batch -o 'breakpoint set -r .' "$program"

@@ -1,26 +1,23 @@
 # From a recording to its stacks. perf 6.1 gives inlined frames only to DWARF call chains.
 
+# read_recording script|report PROGRAM WHAT [PERF_OPTION...]
+read_recording() {
+    local data=$WORK/$2.data
+    row "$1, $3" "$2"
+    EXPECT='\(inlined\)' ours command "$CXXPROBE" "$1" -i "$data"
+    ours library "$DRIVER" "$1" "$data"
+    EXPECT='main|start_thread' peer perf perf "$1" -i "$data" "${@:4}"
+}
+
 java=("$CORPUS"/root/usr/lib/jvm/java-17-openjdk-*/bin/java)
-perf record -q -N --no-bpf-event -e cpu-clock -F 2000 -m 1024 --call-graph dwarf -o "$WORK/jvm.data" \
+perf record -q -N --no-bpf-event -e cpu-clock -F 1000 -m 1024 --call-graph dwarf -o "$WORK/libjvm.so.data" \
     "${java[0]}" -Xcomp -XX:-TieredCompilation -version 2>/dev/null
-samples=$(perf script -i "$WORK/jvm.data" -F tid | wc -l)
+what="$(perf script -i "$WORK/libjvm.so.data" -F tid | wc -l) DWARF samples of a JVM"
+read_recording script libjvm.so "$what" --inline
+read_recording report libjvm.so "$what" --inline --stdio
 
-row "script, $samples DWARF samples of a JVM" libjvm.so
-EXPECT='\(inlined\)' ours command "$CXXPROBE" script -i "$WORK/jvm.data"
-ours library "$DRIVER" samples "$WORK/jvm.data"
-EXPECT='\(inlined\)' peer perf perf script --inline -i "$WORK/jvm.data"
-
-row "report, $samples DWARF samples of a JVM" libjvm.so
-EXPECT='\(inlined\)' ours command "$CXXPROBE" report -i "$WORK/jvm.data"
-ours library "$DRIVER" report "$WORK/jvm.data"
-EXPECT='\(inlined\)' peer perf perf report --stdio --inline -i "$WORK/jvm.data"
-
-# Four page faults a round, and few distinct stacks: ten times the samples should take no more memory.
-g++ -O2 -g -fno-omit-frame-pointer -o "$WORK/split" "$BENCH/../fixtures/profile/split.cpp"
-for samples in 100,000 1,000,000; do
-    perf record -q -N --no-bpf-event -m 512 -g -e page-faults -c 1 -o "$WORK/faults.data" "$WORK/split" $((${samples//,/} / 4))
-    row "report, $samples frame-pointer samples" split
-    EXPECT='heavy \(inlined\)' first_use command "$CXXPROBE" report -i "$WORK/faults.data"
-    first_use library "$DRIVER" report "$WORK/faults.data"
-    EXPECT='work::round' peer perf perf report --stdio -i "$WORK/faults.data"
-done
+record_faults 100000 "$WORK/split.data"
+read_recording script split "100,000 frame-pointer samples"
+read_recording report split "100,000 frame-pointer samples" --stdio
+record_faults 1000000 "$WORK/split.data"
+read_recording report split "1,000,000 frame-pointer samples" --stdio
