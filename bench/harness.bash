@@ -104,8 +104,6 @@ ours() {
     [[ $outcome == ok ]] || return 0
     run_once "$row_name" "$@" || true
     record second "$via"
-    # The kernel would write the index out while the next runs are timed.
-    sync "$WORK"/home/cache/cxxprobe/* 2>/dev/null || true
     for name in "${row_other_names[@]}"; do
         run_once "$name" "$@" || break
     done

@@ -14,7 +14,7 @@ NEEDS_test-tsan := $(NEEDS_test)
 NEEDS_test-aarch64 := $(NEEDS_test) qemu-user
 NEEDS_test-kernel := $(NEEDS_test) qemu-system-x86 busybox-static cpio kmod
 NEEDS_fuzz := $(NEEDS_test) libclang-rt-dev
-NEEDS_bench := $(NEEDS_test) hyperfine time
+NEEDS_bench := $(NEEDS_test) elfutils
 
 SETUP_FOR ?= $(or $(filter-out setup,$(MAKECMDGOALS)),test)
 NEEDS = $(sort $(foreach goal,build $(SETUP_FOR),$(NEEDS_$(goal))))

@@ -15,19 +15,27 @@ on_both "Sites of one name: -D all=vector::size" lines clang-tenth lines clang-l
 on_both "Names: -F" lines librados.so.plain lines ceph-osd.plain -F
 on_both "Sites: -D all=*" lines librados.so.plain lines ceph-osd.plain -D 'all=*'
 
-row "Specs: --from -D" ceph-osd.plain
-if is_chosen; then
-    program=$CORPUS/ceph-osd.plain
-    # Qualified names, chosen at random among those that can be probed.
-    "$CXXPROBE" --no-index -x "$program" --no-inlines -F | grep -xE '\w+(::\w+)+' |
-        shuf -n 3000 --random-source="$program" >"$WORK/candidates"
-    { "$CXXPROBE" --no-index -x "$program" --from "$WORK/candidates" -D 2>&1 >/dev/null || true; } |
-        sed -n "s|^$WORK/candidates:\([0-9]*\):.*|\1d|p" | sed -f - "$WORK/candidates" >"$WORK/specs"
-    for count in 200 2000; do
+# Prints qualified names, chosen at random among those of a program that can be probed.
+choose_specs() {
+    "$CXXPROBE" --no-index -x "$1" --no-inlines -F | grep -xE '\w+(::\w+)+' | shuf -n 3000 --random-source="$1" >"$WORK/candidates"
+    { "$CXXPROBE" --no-index -x "$1" --from "$WORK/candidates" -D 2>&1 >/dev/null || true; } |
+        sed -n "s|^$WORK/candidates:\([0-9]*\):.*|\1d|p" | sed -f - "$WORK/candidates"
+}
+
+# specs PROGRAM COUNT LARGER_COUNT
+specs() {
+    local count
+    row "Specs: --from -D" "$1"
+    is_chosen || return 0
+    [[ -e $WORK/specs ]] || choose_specs "$CORPUS/ceph-osd.plain" >"$WORK/specs"
+    for count in "${@:2}"; do
         head -n "$count" "$WORK/specs" >"$WORK/probes"
-        growth "$(wc -l <"$WORK/probes")" "$CXXPROBE" -x "$program" --from "$WORK/probes" -D
+        growth "$(wc -l <"$WORK/probes")" "$CXXPROBE" -x "$CORPUS/$1" --from "$WORK/probes" -D
     done
-fi
+}
+
+specs ceph-osd 1 200
+specs ceph-osd.plain 200 2000
 
 row "Addresses: addr2line" librados.so.plain
 for count in 20000 200000; do
