@@ -1,15 +1,11 @@
 #include "probe/copy_starts.h"
+#include "probe/flow_firsts.h"
 #include "probe/merged_copies.h"
 
 enum {
     CONTEXT_STATEMENTS = 8, /* how many before a mark are compared, to tell whose duplicate it is */
     MAX_PLAIN_INSTRUCTIONS = 256,
 };
-
-CxpEntry cxp_entry_of(const CxpInstance *instance)
-{
-    return (CxpEntry){instance, instance->view, instance->is_marked};
-}
 
 /* The quick test */
 
@@ -63,19 +59,19 @@ static bool is_mark(uint32_t line, uint32_t view, uint32_t declared_line, uint32
     return view == (entry_view == CXP_NO_VIEW ? 0 : entry_view) && (!declared_line || line == declared_line);
 }
 
-static const CxpRow *mark_of(const GArray *rows, const CxpEntry *entry)
+static const CxpRow *mark_of(const GArray *rows, const CxpInstance *entry)
 {
     const CxpRow *all = (const CxpRow *)rows->data;
     guint low = 0, high = rows->len;
     while (low < high) {
         guint middle = low + (high - low) / 2;
-        if (all[middle].addr < entry->instance->entry)
+        if (all[middle].addr < entry->entry)
             low = middle + 1;
         else
             high = middle;
     }
-    for (; low < rows->len && all[low].addr == entry->instance->entry; low++)
-        if (is_mark(all[low].line, all[low].view, entry->instance->function->declared.line, entry->view))
+    for (; low < rows->len && all[low].addr == entry->entry; low++)
+        if (is_mark(all[low].line, all[low].view, entry->function->declared.line, entry->view))
             return &all[low];
     return NULL;
 }
@@ -117,17 +113,18 @@ static bool may_end_block(CxpFlow *flow, const GArray *rows, const CxpRow *mark,
     return false;
 }
 
-bool cxp_copy_starts_are_plain(CxpFlow *flow, CxpLineTable *table, const CxpEntry *entries, size_t count)
+bool cxp_copy_starts_are_plain(CxpFlow *flow, CxpLineTable *table, const CxpInstance *const *entries, size_t count)
 {
     g_autoptr(GArray) rows = statement_rows(flow, table);
     g_autoptr(GHashTable) positions = g_hash_table_new(hash_position, have_one_position);
     size_t marks = 0, alike = 0;
-    for (const CxpEntry *entry = entries; entry < entries + count; entry++) {
-        if (entry->instance->kind != CXP_INSTANCE_INLINED)
+    for (size_t i = 0; i < count; i++) {
+        const CxpInstance *entry = entries[i];
+        if (entry->kind != CXP_INSTANCE_INLINED)
             continue;
         const CxpRow *mark = entry->is_marked ? mark_of(rows, entry) : NULL;
-        if (mark ? may_start_with_loop(flow, entry->instance) || may_end_block(flow, rows, mark, entry->instance)
-                 : !has_plain_code(flow, entry->instance))
+        if (mark ? may_start_with_loop(flow, entry) || may_end_block(flow, rows, mark, entry)
+                 : !has_plain_code(flow, entry))
             return false;
         if (mark)
             g_hash_table_add(positions, (void *)mark);
@@ -464,11 +461,17 @@ typedef struct Bypass {
     bool is_found;
 } Bypass;
 
-static bool find_bypass(void *data, uint32_t index)
+static bool note_bypass(void *data, uint32_t index)
 {
     Bypass *bypass = data;
-    for (guint i = 0; i < bypass->starts->len && index != bypass->entry; i++)
-        bypass->is_found |= g_array_index(bypass->starts, CxpLineStart, i).instruction == index;
+    bypass->is_found |= index != bypass->entry;
+    return false;
+}
+
+static bool find_start_behind(void *data, uint32_t index)
+{
+    Bypass *bypass = data;
+    bypass->is_found |= !is_no_start((void *)bypass->starts, index);
     return index != bypass->entry && !bypass->is_found;
 }
 
@@ -476,9 +479,15 @@ static bool find_bypass(void *data, uint32_t index)
 static bool leads_all(CxpFlow *flow, uint32_t entry, const GArray *starts)
 {
     Bypass bypass = {entry, starts, false};
-    cxp_flow_walk_from(flow, &flow->entry, flow->entry != CXP_NO_INSTRUCTION, find_bypass, &bypass);
-    for (guint i = 0; i < starts->len && !bypass.is_found; i++)
-        cxp_flow_walk(flow, g_array_index(starts, CxpLineStart, i).instruction, CXP_FORWARD, find_bypass, &bypass);
+    g_autoptr(GArray) targets = g_array_new(false, false, sizeof(uint32_t));
+    for (guint i = 0; i < starts->len; i++)
+        if (g_array_index(starts, CxpLineStart, i).instruction != entry)
+            g_array_append_val(targets, g_array_index(starts, CxpLineStart, i).instruction);
+    guint count = targets->len;
+    if (count)
+        cxp_flow_visit_firsts(flow, CXP_FROM_ENTRY, g_array_append_val(targets, entry), note_bypass, &bypass);
+    for (guint i = 0; i < count && !bypass.is_found; i++)
+        cxp_flow_walk(flow, g_array_index(targets, uint32_t, i), CXP_BACKWARD, find_start_behind, &bypass);
     return !bypass.is_found;
 }
 

@@ -3,18 +3,9 @@
 #pragma once
 #include "probe/line_starts.h"
 
-/* An out-of-line or inlined copy, with what was read from its DIE so that another thread can go on. */
-typedef struct CxpEntry {
-    const CxpInstance *instance;
-    uint32_t view;
-    bool is_marked; /* GCC gave it an entry, and a row of the line table for each place where it is entered */
-} CxpEntry;
-
-CxpEntry cxp_entry_of(const CxpInstance *instance);
-
-/* A quick test of the @count entries in one host, which threads may make at once. If it holds, each is entered only
+/* A quick test of the @count copies in one host. If it holds, each is entered only
  * where its DIE says. @table is the host's, and indexed; it may be NULL if no entry is marked. */
-bool cxp_copy_starts_are_plain(CxpFlow *flow, CxpLineTable *table, const CxpEntry *entries, size_t count);
+bool cxp_copy_starts_are_plain(CxpFlow *flow, CxpLineTable *table, const CxpInstance *const *entries, size_t count);
 
 typedef struct CxpCopyStarts CxpCopyStarts;
 

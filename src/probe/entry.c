@@ -97,12 +97,11 @@ static void place_start(CxpHostLines *host, const CxpInstance *copy, const CxpLi
     cxp_line_start_place(host, start, site);
 }
 
-static void place_entry(CxpFindings *findings, CxpFlow *flow, const CxpEntry *entry)
+static void place_entry(CxpFindings *findings, CxpFlow *flow, const CxpInstance *instance)
 {
-    const CxpInstance *instance = entry->instance;
     uint32_t index = cxp_flow_at(flow, instance->entry);
     CxpSite site = cxp_site_meant(CXP_SITE_ENTRY, instance, instance->entry);
-    site.view = entry->view;
+    site.view = instance->view;
     site.at_entry = instance->kind != CXP_INSTANCE_INLINED;
     CxpMiss miss = {.instance = instance, .addr = instance->entry, .is_tolerable = !site.at_entry};
     if (index == CXP_NO_INSTRUCTION)
@@ -117,7 +116,7 @@ static void place_entry(CxpFindings *findings, CxpFlow *flow, const CxpEntry *en
 
 /* One out-of-line function, and the entries that are in it. */
 typedef struct Host {
-    const CxpEntry *entries;
+    const CxpInstance *const *entries;
     size_t count;
     GPtrArray *merged; /* the CxpInstance whose calls another's site counts; NULL for none */
     GError *error;
@@ -132,7 +131,7 @@ typedef struct Work {
 /* Most functions show in their first bytes that the entry will do. */
 static CxpFlow *decode_enough(const CxpFindings *findings, const Host *host)
 {
-    const CxpInstance *instance = host->entries->instance;
+    const CxpInstance *instance = host->entries[0];
     if (host->count == 1 && instance->kind != CXP_INSTANCE_INLINED &&
         cxp_ranges_hold(instance->ranges, instance->entry + HEAD_BYTES)) {
         g_autoptr(CxpFlow) head = cxp_flow_of_range(findings->binary, findings->arch,
@@ -146,23 +145,24 @@ static CxpFlow *decode_enough(const CxpFindings *findings, const Host *host)
 /* Takes @flow over. */
 static bool place_intricate_entries(CxpFindings *findings, CxpFlow *flow, Host *host)
 {
-    const CxpEntry *inlined = host->entries;
-    while (inlined->instance->kind != CXP_INSTANCE_INLINED)
+    const CxpInstance *const *inlined = host->entries;
+    while ((*inlined)->kind != CXP_INSTANCE_INLINED)
         inlined++;
-    g_autoptr(CxpHostLines) lines = cxp_host_lines_of_flow(findings, inlined->instance, flow, &host->error);
+    g_autoptr(CxpHostLines) lines = cxp_host_lines_of_flow(findings, *inlined, flow, &host->error);
     if (!lines)
         return false;
     g_autoptr(CxpCopyStarts) finder = cxp_copy_starts_new(lines);
     guint first = findings->sites->len;
     host->merged = g_ptr_array_new();
-    for (const CxpEntry *entry = host->entries; entry < host->entries + host->count; entry++) {
-        g_autoptr(GArray) starts = cxp_copy_starts_find(finder, entry->instance);
+    for (size_t k = 0; k < host->count; k++) {
+        const CxpInstance *entry = host->entries[k];
+        g_autoptr(GArray) starts = cxp_copy_starts_find(finder, entry);
         if (!starts)
             place_entry(findings, flow, entry);
         else if (starts->len == 0)
-            g_ptr_array_add(host->merged, (gpointer)entry->instance);
+            g_ptr_array_add(host->merged, (gpointer)entry);
         for (guint i = 0; starts && i < starts->len; i++)
-            place_start(lines, entry->instance, &g_array_index(starts, CxpLineStart, i));
+            place_start(lines, entry, &g_array_index(starts, CxpLineStart, i));
     }
     cxp_place_apart(findings, flow, first);
     return true;
@@ -171,9 +171,9 @@ static bool place_intricate_entries(CxpFindings *findings, CxpFlow *flow, Host *
 /* Only marks need the line table. */
 static bool find_table(CxpProgram *program, Host *host, CxpLineTable **table)
 {
-    for (const CxpEntry *entry = host->entries; entry < host->entries + host->count; entry++)
-        if (entry->is_marked)
-            return cxp_host_table(program, entry->instance, table, &host->error) &&
+    for (size_t i = 0; i < host->count; i++)
+        if (host->entries[i]->is_marked)
+            return cxp_host_table(program, host->entries[i], table, &host->error) &&
                    cxp_line_table_index(*table, &host->error);
     return true;
 }
@@ -193,7 +193,7 @@ static bool place_entries(void *data, size_t index, unsigned worker)
         return place_intricate_entries(findings, g_steal_pointer(&flow), host);
     guint first = findings->sites->len;
     for (size_t i = 0; i < host->count; i++)
-        place_entry(findings, flow, &host->entries[i]);
+        place_entry(findings, flow, host->entries[i]);
     cxp_place_apart(findings, flow, first);
     return true;
 }
@@ -213,14 +213,14 @@ static bool finish_host(const CxpFindings *findings, Host *host, bool ok, GError
 
 static int by_host(const void *a, const void *b)
 {
-    return cxp_compare(((const CxpEntry *)a)->instance->host_entry, ((const CxpEntry *)b)->instance->host_entry);
+    return cxp_compare((*(CxpInstance *const *)a)->host_entry, (*(CxpInstance *const *)b)->host_entry);
 }
 
-static GArray *group_by_host(const GArray *entries)
+static GArray *group_by_host(const GPtrArray *entries)
 {
     GArray *hosts = g_array_new(false, false, sizeof(Host));
     for (guint i = 0; i < entries->len; i++) {
-        const CxpEntry *entry = &g_array_index(entries, CxpEntry, i);
+        const CxpInstance *const *entry = (const CxpInstance *const *)&entries->pdata[i];
         if (i == 0 || by_host(entry - 1, entry) != 0)
             g_array_append_vals(hosts, &(Host){.entries = entry}, 1);
         g_array_index(hosts, Host, hosts->len - 1).count++;
@@ -230,14 +230,11 @@ static GArray *group_by_host(const GArray *entries)
 
 bool cxp_entries_find(CxpFindings *findings, const GPtrArray *instances, GError **error)
 {
-    g_autoptr(GArray) entries = g_array_sized_new(false, false, sizeof(CxpEntry), instances->len);
-    for (guint i = 0; i < instances->len; i++) {
-        for (const CxpInstance *each = instances->pdata[i]; each; each = each->same_entry) {
-            CxpEntry entry = cxp_entry_of(each);
-            g_array_append_val(entries, entry);
-        }
-    }
-    cxp_sort_array(entries, by_host);
+    g_autoptr(GPtrArray) entries = g_ptr_array_sized_new(instances->len);
+    for (guint i = 0; i < instances->len; i++)
+        for (CxpInstance *each = cxp_instance_in(instances, i); each; each = each->same_entry)
+            g_ptr_array_add(entries, each);
+    cxp_sort_pointers(entries, by_host);
     g_autoptr(GArray) hosts = group_by_host(entries);
     Work work = {.findings = findings, .hosts = hosts};
     cxp_workers_run(hosts->len, place_entries, &work);

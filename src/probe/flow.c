@@ -91,6 +91,8 @@ void cxp_flow_free(CxpFlow *self)
         g_free(graph->pending);
         g_free(graph);
     }
+    g_free(self->places[CXP_FROM_ENTRY]);
+    g_free(self->places[CXP_FROM_ROOTS]);
     g_free(self->stores);
     g_free(self->instructions);
     g_free(self);
@@ -352,6 +354,11 @@ void cxp_flow_walk(CxpFlow *self, uint32_t from, CxpDirection direction, CxpFlow
 void cxp_flow_walk_from(CxpFlow *self, const uint32_t *firsts, uint32_t count, CxpFlowVisitor visit, void *data)
 {
     walk(self, (CxpNeighbours){firsts, count}, CXP_FORWARD, visit, data);
+}
+
+void cxp_flow_walk_back_from(CxpFlow *self, const uint32_t *lasts, uint32_t count, CxpFlowVisitor visit, void *data)
+{
+    walk(self, (CxpNeighbours){lasts, count}, CXP_BACKWARD, visit, data);
 }
 
 bool cxp_flow_was_reached(const CxpFlow *self, uint32_t index)

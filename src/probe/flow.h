@@ -13,6 +13,11 @@ typedef enum CxpDirection {
     CXP_BACKWARD,
 } CxpDirection;
 
+typedef enum CxpFlowSource {
+    CXP_FROM_ENTRY,
+    CXP_FROM_ROOTS,
+} CxpFlowSource;
+
 typedef struct CxpNeighbours {
     const uint32_t *indexes;
     uint32_t count;
@@ -34,6 +39,7 @@ typedef struct CxpFlow {
     bool is_whole;   /* every byte of the ranges was decoded */
     uint8_t *stores; /* by instruction: 0 until it is known, and then 1 plus the answer */
     CxpFlowGraph *graph;
+    uint32_t *places[2]; /* for probe/flow_firsts.h, by CxpFlowSource */
 } CxpFlow;
 
 /* @ranges holds CxpRange. Each is decoded up to the first bytes that are no instruction. */
@@ -83,7 +89,8 @@ bool cxp_flow_is_switch(CxpFlow *self, uint32_t index);
 typedef bool (*CxpFlowVisitor)(void *data, uint32_t index);
 /* Starts at the neighbours of @from, which is visited only if a way leads back to it. NULL goes through everything. */
 void cxp_flow_walk(CxpFlow *self, uint32_t from, CxpDirection direction, CxpFlowVisitor visit, void *data);
-/* Goes forward from @count instructions, which are visited too. */
+/* These go forward, or back, from @count instructions, which are visited too. */
 void cxp_flow_walk_from(CxpFlow *self, const uint32_t *firsts, uint32_t count, CxpFlowVisitor visit, void *data);
+void cxp_flow_walk_back_from(CxpFlow *self, const uint32_t *lasts, uint32_t count, CxpFlowVisitor visit, void *data);
 /* Whether the last walk came to @index. */
 bool cxp_flow_was_reached(const CxpFlow *self, uint32_t index);

@@ -47,18 +47,18 @@ static bool may_be_merged(CxpFlow *flow, const CxpInstance *copy, GHashTable *co
             cxp_flow_neighbours(flow, entry, CXP_BACKWARD).count > 1);
 }
 
-bool cxp_copies_may_be_merged(CxpFlow *flow, const CxpEntry *entries, size_t count)
+bool cxp_copies_may_be_merged(CxpFlow *flow, const CxpInstance *const *entries, size_t count)
 {
     if (count < 2)
         return false;
     g_autoptr(GHashTable) copies_at = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < count; i++) {
-        void *addr = GSIZE_TO_POINTER(entries[i].instance->entry);
+        void *addr = GSIZE_TO_POINTER(entries[i]->entry);
         g_hash_table_insert(copies_at, addr,
                             GUINT_TO_POINTER(GPOINTER_TO_UINT(g_hash_table_lookup(copies_at, addr)) + 1));
     }
     for (size_t i = 0; i < count; i++)
-        if (entries[i].is_marked && may_be_merged(flow, entries[i].instance, copies_at))
+        if (entries[i]->is_marked && may_be_merged(flow, entries[i], copies_at))
             return true;
     return false;
 }

@@ -9,7 +9,7 @@ typedef struct CxpMarkedCopy {
 } CxpMarkedCopy;
 
 /* A quick test of the @count entries in one host, which threads may make at once. */
-bool cxp_copies_may_be_merged(CxpFlow *flow, const CxpEntry *entries, size_t count);
+bool cxp_copies_may_be_merged(CxpFlow *flow, const CxpInstance *const *entries, size_t count);
 
 /* Whether each call of @copy goes on through the entry of @other, a copy of the same function, as part of that call. */
 bool cxp_copy_is_merged_into(const CxpHostLines *host, CxpMarkedCopy copy, CxpMarkedCopy other);

@@ -103,6 +103,17 @@ static CxxprobeSite describe(Plan *self, const CxpDraft *owner, const CxpDraftSi
     return shown;
 }
 
+/* A draft's sites are by function, and so lie all over memory, as their instances do. */
+static void fetch_ahead(const CxpDraft *draft, guint index)
+{
+    const guint step = 6;
+    if (index + 2 * step >= draft->sites->len)
+        return;
+    const CxpDraftSite *sites = &g_array_index(draft->sites, CxpDraftSite, index);
+    cxp_prefetch(sites[2 * step].site, sizeof(CxpSite));
+    cxp_prefetch(sites[step].site->instance, sizeof(CxpInstance));
+}
+
 static CxpNaming naming_of(const CxpSpec *spec)
 {
     if (spec->event)
@@ -129,6 +140,7 @@ static CxpEvent *add_event(Plan *self, const CxxprobeRequest *request, const Cxp
     event->stem = cxp_events_keep(self->events, draft->stem);
     event->naming = naming_of(spec);
     for (guint i = 0; i < draft->sites->len; i++) {
+        fetch_ahead(draft, i);
         CxxprobeSite site = describe(self, draft, &g_array_index(draft->sites, CxpDraftSite, i));
         cxp_event_add_site(event, &site);
     }

@@ -222,7 +222,9 @@ void cxp_matches_free(CxpMatches *self)
 {
     if (!self)
         return;
-    g_ptr_array_unref(self->instances);
+    for (guint i = 0; i < self->instances->len; i++)
+        cxp_instance_free(cxp_instance_in(self->instances, i));
+    g_free(g_ptr_array_free(self->instances, false));
     g_ptr_array_unref(self->parts);
     g_free(self);
 }

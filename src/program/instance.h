@@ -1,5 +1,6 @@
 /* The places where a function's code is. */
 #pragma once
+#include "base/prefetch.h"
 #include "program/function.h"
 #include "scan/ranges.h"
 
@@ -32,6 +33,15 @@ typedef struct CxpInstance {
     struct CxpInstance *same_entry; /* another inlined copy of the function that is entered at this address. Owned */
     const char *caveat;             /* why a probe here may miss calls, or NULL */
 } CxpInstance;
+
+/* For a pass over many, which lie all over memory: it has the processor fetch one that comes later. */
+static inline CxpInstance *cxp_instance_in(const GPtrArray *instances, guint index)
+{
+    const guint ahead = 8;
+    if (index + ahead < instances->len)
+        cxp_prefetch(instances->pdata[index + ahead], sizeof(CxpInstance));
+    return instances->pdata[index];
+}
 
 /* Its DIE and its host's, in the form that any thread may read. It must have them. */
 static inline CxpDieAddress cxp_instance_die(const CxpInstance *self)

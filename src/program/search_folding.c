@@ -184,15 +184,14 @@ static char *describe(const CxpSearch *self, const CxpInstance *body, const GPtr
 static void drop_instances(const CxpSearch *self, GHashTable *source_ids, GHashTable *remnants)
 {
     GPtrArray *instances = self->matches->instances;
-    if (!g_hash_table_size(source_ids) && !g_hash_table_size(remnants))
-        return;
     for (guint i = instances->len; i-- > 0;) {
         const CxpInstance *instance = instances->pdata[i];
         bool is_remnant = !instance->has_die && g_hash_table_contains(remnants, cxp_search_key(instance->entry));
         if (is_remnant)
             cxp_search_skip(self, instance->function, instance->entry,
                             "it was folded with another function, and the call is counted there");
-        if (is_remnant || g_hash_table_contains(source_ids, instance->function->source_id))
+        if (is_remnant ||
+            (g_hash_table_size(source_ids) && g_hash_table_contains(source_ids, instance->function->source_id)))
             g_ptr_array_remove_index_fast(instances, i);
     }
 }

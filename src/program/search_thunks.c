@@ -1,6 +1,5 @@
 /* A thunk adjusts `this` and goes on to its target, where the call is counted. But GCC copies a short target into the
  * thunk, and writes no DWARF for that code. */
-#include "dwarf/die.h"
 #include "name/symbol.h"
 #include "program/references.h"
 #include "program/search.h"
@@ -91,15 +90,15 @@ void cxp_search_note_copies_in_thunks(CxpSearch *self)
     GPtrArray *instances = self->matches->instances;
     g_autoptr(GHashTable) sites = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < instances->len; i++)
-        g_hash_table_add(sites, cxp_search_key(((const CxpInstance *)instances->pdata[i])->host_entry));
+        g_hash_table_add(sites, cxp_search_key(cxp_instance_in(instances, i)->host_entry));
     uint64_t host_entry = 0;
     bool is_copied = false;
     for (guint i = 0; i < instances->len; i++) {
-        CxpInstance *copy = instances->pdata[i];
+        CxpInstance *copy = cxp_instance_in(instances, i);
         if (copy->kind != CXP_INSTANCE_INLINED)
             continue;
         if (copy->host_entry != host_entry)
-            is_copied = cxp_die_number(self->dwarf, &copy->host_die, DW_AT_virtuality, 0) &&
+            is_copied = cxp_raw_number(self->dwarf, cxp_instance_host(copy), DW_AT_virtuality) &&
                         is_copied_into_thunk(self, copy->host_entry, sites);
         host_entry = copy->host_entry;
         if (is_copied)
