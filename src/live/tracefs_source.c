@@ -3,7 +3,7 @@
 #include "live/perf_rings.h"
 #include "live/tracefs_fetch.h"
 #include "probe/definition.h"
-#include "tracefs/tracefs.h"
+#include "tracefs/listing.h"
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -89,16 +89,13 @@ static void plan_events(TracefsSource *self)
  * from before it gives up the lock; so this needs no guess about a pid from some other namespace. */
 static void sweep(CxpTracefs *tracefs, const CxxprobeListener *listener)
 {
-    g_autofree char *text = cxp_tracefs_read(tracefs, NULL);
-    g_autoptr(GHashTable) tried = g_hash_table_new(g_str_hash, g_str_equal);
-    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-        strsep(&line, ":");
-        char *event = strsep(&line, " ");
-        if (!event || !g_str_has_prefix(event, GROUP_PREFIX) || !g_hash_table_add(tried, event))
-            continue;
-        g_autofree char *deletion = g_strconcat("-:", event, NULL);
-        if (cxp_tracefs_try(tracefs, deletion) == 0)
-            cxp_note(listener, CXXPROBE_NOTE_TRACE, "Removed %s, which a killed trace had left.", event);
+    g_autoptr(CxpEvents) listed = cxp_listing_read(tracefs, NULL, NULL);
+    for (guint i = 0; listed && i < listed->events->len; i++) {
+        const CxxprobeEvent *event = listed->events->pdata[i];
+        if (g_str_has_prefix(event->group, GROUP_PREFIX) &&
+            cxp_tracefs_delete(tracefs, event->group, event->name, NULL))
+            cxp_note(listener, CXXPROBE_NOTE_TRACE, "Removed %s/%s, which a killed trace had left.", event->group,
+                     event->name);
     }
 }
 

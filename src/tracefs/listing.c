@@ -39,12 +39,13 @@ static CxpEvent *event_named(Listing *self, const CxpEvent *name)
     return event;
 }
 
-/* p:GROUP/EVENT PATH:0xOFFSET[(0xSEMAPHORE)][ NAME=FETCH]... */
+/* p:GROUP/EVENT PATH:0xOFFSET[(0xSEMAPHORE)][ NAME=FETCH]...
+ * Linux 7.3 can be built to add comments. */
 static void read_line(Listing *self, char *line)
 {
     const char *type = strsep(&line, ":"), *group = strsep(&line, "/"), *name = strsep(&line, " ");
     char *path = strsep(&line, " "), *offset = path ? strrchr(path, ':') : NULL;
-    if (!offset)
+    if (!offset || *type == '#')
         return;
     *offset++ = '\0';
     CxpEvent *event = event_named(self, &(CxpEvent){.shown = {group, name, .is_uretprobe = *type == 'r'}});

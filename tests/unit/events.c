@@ -45,6 +45,7 @@ static void the_list_is_grouped_and_sorted(void **state G_GNUC_UNUSED)
                                                              "r:b/e_2 /at:12:30/x:0x0000000000000020 arg1=$retval\n"
                                                              "p:a/e /y:0x0000000000000030(0x4010) n=%di:s32 m=\\1\n"
                                                              "p:b/e_10 /y:0x0000000000000040\n"
+                                                             "#  s: IMMSTR(/a b:1) -> ST_STRING -> END\n"
                                                              "p:cut/short\n"),
                                                     NULL);
     g_autoptr(GString) all = g_string_new(NULL), line = g_string_new(NULL);
