@@ -1,4 +1,5 @@
 #include "probe/flow.h"
+#include "probe/dead_ends.h"
 #include "probe/switches.h"
 
 enum {
@@ -9,7 +10,7 @@ enum {
 struct CxpFlowGraph {
     /* By direction. The neighbours of instruction i are indexes[starts[i]] up to indexes[starts[i + 1]]. */
     uint32_t *starts[2], *indexes[2];
-    bool *is_switch, *is_padding;
+    bool *is_switch, *is_padding, *is_dead_end;
     GArray *roots; /* uint32_t; NULL until asked for */
     uint32_t *reached_in, *pending, walk;
 };
@@ -86,6 +87,7 @@ void cxp_flow_free(CxpFlow *self)
         }
         g_free(graph->is_switch);
         g_free(graph->is_padding);
+        g_free(graph->is_dead_end);
         g_clear_pointer(&graph->roots, g_array_unref);
         g_free(graph->reached_in);
         g_free(graph->pending);
@@ -217,7 +219,7 @@ static void mark_padding(const CxpFlow *self, const GArray *jump_edges)
     is_label[self->count] = true;
     is_label[MIN(self->entry, self->count)] = true;
     for (uint32_t start = 1; start < self->count; start++) {
-        if (goes_on(&self->instructions[start - 1]))
+        if (goes_on(&self->instructions[start - 1]) && !self->graph->is_dead_end[start - 1])
             continue;
         uint32_t end = start;
         while (!is_label[end] && self->instructions[end].is_inert)
@@ -262,16 +264,18 @@ static CxpFlowGraph *graph_of(CxpFlow *self)
     CxpFlowGraph *graph = self->graph = g_new0(CxpFlowGraph, 1);
     graph->is_switch = g_new0(bool, self->count + 1);
     graph->is_padding = g_new0(bool, self->count + 1);
+    graph->is_dead_end = g_new0(bool, self->count + 1);
     graph->reached_in = g_new0(uint32_t, self->count + 1);
     graph->pending = g_new(uint32_t, self->count + 1);
 
     g_autoptr(GArray) edges = g_array_sized_new(false, false, sizeof(CxpEdge), self->count + self->count / 4);
     add_jumps(self, edges);
     cxp_switches_find(self, edges, graph->is_switch);
+    cxp_dead_ends_find(self, graph->is_dead_end);
     mark_padding(self, edges);
     for (uint32_t i = 0; i < self->count; i++) {
         CxpEdge edge = {i, i + 1};
-        if (goes_on(&self->instructions[i]) && is_followed(self, i) && !graph->is_padding[i])
+        if (goes_on(&self->instructions[i]) && is_followed(self, i) && !graph->is_padding[i] && !graph->is_dead_end[i])
             g_array_append_val(edges, edge);
     }
     index_edges(self, edges, CXP_FORWARD);

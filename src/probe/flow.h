@@ -68,7 +68,7 @@ bool cxp_flow_jumps_back(const CxpFlow *self);
 /* What is wrong with an instruction that is CXP_PROBING_UNSAFE. */
 const char *cxp_flow_hazard(const CxpFlow *self, uint32_t index);
 
-/* The graph is built on first use. Calls are taken to return. */
+/* The graph is built on first use. Calls are taken to return, but for those of probe/dead_ends.h. */
 
 CxpNeighbours cxp_flow_neighbours(CxpFlow *self, uint32_t index, CxpDirection direction);
 /* Whether control can come to @index from outside the graph: it is the entry, or nothing leads to it and it is no

@@ -10,6 +10,7 @@ enum {
     START = 4,
     BEHIND = 8,  /* scratch */
     LOOPED = 16, /* in a loop that never leaves the run */
+    LISTED = 32, /* among the anchors */
 };
 
 typedef struct Search {
@@ -57,22 +58,39 @@ static bool start_at_anchor(void *data, uint32_t index)
 static bool list_anchor(void *data, uint32_t index)
 {
     Search *search = data;
-    if (search->marks[index] & ANCHOR)
+    if (search->marks[index] & ANCHOR) {
+        search->marks[index] |= LISTED;
         g_array_append_val(search->anchors, index);
+    }
     return true;
 }
 
-/* The first anchor on each way from the entry. Landing pads have the clean-up of code that has run already, so they
- * count only if there are no other anchors. */
+static bool start_at_twin(void *data, uint32_t index)
+{
+    Search *search = data;
+    if (!(search->marks[index] & ANCHOR))
+        return true;
+    for (guint i = 0; i < search->anchors->len && !(search->marks[index] & (START | LISTED)); i++) {
+        uint32_t anchor = g_array_index(search->anchors, uint32_t, i);
+        if ((search->marks[anchor] & START) && are_twins(search, anchor, index))
+            search->marks[index] |= START;
+    }
+    return false;
+}
+
+/* The first anchor on each way from the entry. Landing pads have the clean-up of code that has run already. So an
+ * anchor that only they lead to counts only if there are no others, or if it is a start's twin after a handler. */
 static void find_first_runs(Search *search)
 {
     CxpFlow *flow = search->flow;
+    CxpNeighbours roots = cxp_flow_roots(flow);
     cxp_flow_walk_from(flow, &flow->entry, flow->entry != CXP_NO_INSTRUCTION, start_at_anchor, search);
     if (search->met_start) {
         cxp_flow_walk_from(flow, &flow->entry, 1, list_anchor, search);
+        if (roots.count > 1 && search->host->is_optimised)
+            cxp_flow_walk_from(flow, roots.indexes, roots.count, start_at_twin, search);
         return;
     }
-    CxpNeighbours roots = cxp_flow_roots(flow);
     cxp_flow_walk_from(flow, roots.indexes, roots.count, start_at_anchor, search);
     cxp_flow_walk_from(flow, roots.indexes, roots.count, list_anchor, search);
 }
@@ -160,8 +178,21 @@ static bool follows_anew(Search *search, uint32_t twin, uint32_t anchor)
            repeats_whole(search, anchor);
 }
 
+static bool find_anchor_before(void *data, uint32_t index)
+{
+    Search *search = data;
+    search->met_work |= search->marks[index] & ANCHOR;
+    return !(search->marks[index] & ANCHOR) && !is_outside(search, index);
+}
+
 static bool starts_anew(Search *search, uint32_t anchor)
 {
+    /* What stands in for a shared call or store has no twins. */
+    if (cxp_leads_to_shared_effect(search->host, anchor) && !cxp_flow_stays_put(search->flow, anchor)) {
+        search->met_work = false;
+        cxp_flow_walk(search->flow, anchor, CXP_BACKWARD, find_anchor_before, search);
+        return !search->met_work;
+    }
     search->from = anchor;
     cxp_flow_walk(search->flow, anchor, CXP_BACKWARD, look_behind, search);
     const uint32_t *behind = (const uint32_t *)search->behind->data;

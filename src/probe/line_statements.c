@@ -4,7 +4,9 @@
 
 enum {
     MAX_BLOCK_INSTRUCTIONS = 64,
-    MAX_NEAR_LINES = 8,
+    MAX_LINES_TO_SIBLING = 2,
+    MAX_LINES_TO_NEXT = 8,
+    MAX_INDENTATION = 8,
 };
 
 typedef enum __attribute__((packed)) Event {
@@ -20,7 +22,7 @@ typedef struct Search {
     Event *first, *last;           /* by instruction: among the statements that start there */
     bool *is_start;
     uint32_t *last_line;
-    bool met_same, met_other, met_later;
+    bool met_same, met_other, met_later, met_statement;
 } Search;
 
 typedef struct Label {
@@ -34,9 +36,14 @@ static bool is_on_line(CxpPosition position, CxpPosition line)
     return position.line == line.line && position.file == line.file;
 }
 
-static bool is_just_above(CxpPosition upper, CxpPosition lower)
+static bool is_just_above(CxpPosition upper, CxpPosition lower, uint32_t distance)
 {
-    return upper.file == lower.file && upper.line < lower.line && lower.line - upper.line <= MAX_NEAR_LINES;
+    return upper.file == lower.file && upper.line < lower.line && lower.line - upper.line <= distance;
+}
+
+static bool ends_block_of(CxpPosition after, CxpPosition position)
+{
+    return is_just_above(position, after, MAX_LINES_TO_NEXT) && after.column < position.column;
 }
 
 /* The first statement at @instruction that is on the line of @position; or UINT32_MAX. */
@@ -136,7 +143,7 @@ static bool has_sibling_of(const CxpHostLines *host, uint32_t last, CxpPosition 
             return false;
         for (uint32_t i = host->first_statement[at]; i < host->first_statement[at + 1]; i++) {
             CxpPosition other = cxp_host_lines_statement(host, i)->position;
-            if (other.column == position.column && is_just_above(other, position))
+            if (other.column == position.column && is_just_above(other, position, MAX_LINES_TO_SIBLING))
                 return true;
         }
         if (at == 0 || cxp_flow_neighbours(host->flow, at, CXP_BACKWARD).count != 1)
@@ -157,10 +164,9 @@ static bool ends_block_before_label(const CxpHostLines *host, uint32_t statement
         CxpPosition position = cxp_host_lines_statement(host, own)->position;
         uint32_t next = own;
         CxpPosition after = position;
-        while (next < end && !(is_just_above(position, after) && after.column < position.column))
+        while (next < end && !ends_block_of(after, position))
             after = ++next < end ? cxp_host_lines_statement(host, next)->position : host->positions[label];
-        if (next > statement && is_just_above(position, after) && after.column < position.column &&
-            has_sibling_of(host, label - 1, position))
+        if (next > statement && ends_block_of(after, position) && has_sibling_of(host, label - 1, position))
             return true;
     }
     return false;
@@ -235,6 +241,7 @@ static bool look_back(void *data, uint32_t index)
     Search *search = data;
     Event event = search->last[index];
     search->met_same |= event == SAME_LINE;
+    search->met_statement |= event != NONE || index == search->host->flow->entry;
     search->met_later |= search->last_line[index] > search->at.line;
     search->met_other |= event == OTHER_LINE || (event == NONE && cxp_flow_is_root(search->host->flow, index));
     return event == NONE;
@@ -253,6 +260,63 @@ static void find_previous(Search *search, uint32_t number)
     search->met_other = event == OTHER_LINE || (event == NONE && cxp_flow_is_root(search->host->flow, instruction));
     if (event == NONE)
         cxp_flow_walk(search->host->flow, instruction, CXP_BACKWARD, look_back, search);
+}
+
+/* Whether the way from @jump enters its label past the mark of @piece, which has no code there: it has just run that
+ * very statement, or it comes from a handler of the caller's. */
+static bool enters_past(Search *search, const CxpPiece *piece, uint32_t jump)
+{
+    const CxpHostLines *host = search->host;
+    search->met_same = search->met_other = search->met_statement = false;
+    bool met_later = search->met_later;
+    if (look_back(search, jump))
+        cxp_flow_walk(host->flow, jump, CXP_BACKWARD, look_back, search);
+    search->met_later = met_later;
+    return search->met_statement ? !search->met_other : piece->copy != 0;
+}
+
+static bool follows_entry_mark(const Search *search, const CxpPiece *piece)
+{
+    CxpPosition function = {search->at.file, search->first_line, 0};
+    return first_on_line(search->host, piece->instruction, function) < piece->statement;
+}
+
+/* Marks without code before a label have its address too. */
+static void keep_from_joiners(Search *search, const CxpPiece *piece, CxpLineStart *start)
+{
+    CxpFlow *flow = search->host->flow;
+    uint32_t label = start->instruction, joiners = 0;
+    CxpNeighbours before = cxp_flow_neighbours(flow, label, CXP_BACKWARD);
+    if (before.count < 2 || start->is_before_label || start->caveat || follows_entry_mark(search, piece) ||
+        search->host->first_statement[label + 1] == piece->statement + 1)
+        return;
+    bool is_run_into = false;
+    for (uint32_t i = 0; i < before.count; i++) {
+        bool joins = enters_past(search, piece, before.indexes[i]);
+        joiners += joins;
+        is_run_into |= !joins && before.indexes[i] == label - 1 && cxp_flow_always_goes_on(flow, label - 1);
+    }
+    if (is_run_into && joiners == before.count - 1)
+        start->is_before_label = true;
+    else if (joiners)
+        start->caveat = "it has no code here, and other ways join at this instruction";
+}
+
+/* Whether the line's test may have been made one with that of the `if` around it, which has kept only its mark. */
+static bool is_merged_test(const Search *search, const CxpPiece *piece)
+{
+    const CxpHostLines *host = search->host;
+    if (piece->statement == host->first_statement[piece->instruction])
+        return false;
+    const CxpStatement *own = cxp_host_lines_statement(host, piece->statement), *outer = own - 1;
+    if (!is_just_above(outer->position, own->position, 1) ||
+        own->position.column - outer->position.column - 1 >= MAX_INDENTATION || event_of(search, outer) == NONE)
+        return false;
+    uint32_t at = piece->instruction;
+    while (at + 1 < host->flow->count && host->flow->instructions[at].control == CXP_CONTROL_NEXT)
+        at++;
+    return host->flow->instructions[at].control == CXP_CONTROL_BRANCH &&
+           is_on_line(host->positions[at], own->position) && outer->position.line > search->first_line + 1;
 }
 
 /* A call before a label may be one that never returns, such as a throw. */
@@ -315,9 +379,13 @@ void cxp_line_starts_by_statements(const CxpHostLines *host, const CxpPiece *pie
     for (const CxpPiece *piece = pieces; piece < pieces + count; piece++) {
         find_previous(&search, piece->statement);
         CxpLineStart start = cxp_line_start_at(host, piece->copy, piece->statement);
-        if (search.met_other)
-            g_array_append_val(found, start);
         is_start[piece->instruction] |= search.met_other && search.met_same;
+        if (!search.met_other)
+            continue;
+        keep_from_joiners(&search, piece, &start);
+        if (is_merged_test(&search, piece))
+            start.caveat = "its test may have been made one with that of the line before";
+        g_array_append_val(found, start);
     }
     for (guint i = 0; i < found->len; i++) {
         CxpLineStart *start = &g_array_index(found, CxpLineStart, i);

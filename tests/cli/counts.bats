@@ -3,12 +3,17 @@
 # SEEDS="4 5 6" tries others, and the tally is in the output of a test that fails.
 load helpers
 
+# usage: write_program SEED   With the counts that it makes of itself.
+write_program() {
+    random_program "$1" >"p$1.cpp"
+    g++ -w -DCOUNT "p$1.cpp" -o counter
+    ./counter >"p$1.truth"
+}
+
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     for seed in ${SEEDS:=2 3}; do
-        random_program "$seed" >"p$seed.cpp"
-        g++ -w -DCOUNT "p$seed.cpp" -o counter
-        ./counter >"p$seed.truth"
+        write_program "$seed"
     done
     export SEEDS
 }
@@ -46,7 +51,7 @@ check_optimised() {
     assert_share "$LINES_WITH_CALLS" wrong '<=' 2
     assert_share "inlined|$LINES_WITH_CALLS" right '>=' "$3"
     assert_share return right '>=' 20
-    assert_share "$OTHER_LINES" wrong '<=' 6
+    assert_share "$OTHER_LINES" wrong '<=' 2
 }
 
 @test "GCC -O0" { check_unoptimised g++; }
@@ -59,3 +64,13 @@ check_optimised() {
 }
 @test "Clang -O2" { check_optimised clang++ -O2 75; }
 @test "Clang -O3" { check_optimised clang++ -O3 75; }
+
+# usage: check_seed SEED COMPILER   No count may be off without a warning.
+check_seed() {
+    (cd "$PROGRAMS" && write_program "$1")
+    SEEDS=$1 count_with "$2" -O2
+    assert_share '.*' wrong == 0
+}
+
+@test "GCC: a handler that joins at the end of an inlined function" { check_seed 125 g++; }
+@test "Clang: stores that several lines share, and loops that became formulas" { check_seed 109 clang++; }
