@@ -7,9 +7,6 @@
 #include "base/workers.h"
 #include "scan/lookup.h"
 
-/* For so many, a pass over all strings is quicker than a look at the names of each. */
-#define MANY_FUNCTIONS 20000
-
 typedef struct Catalog {
     CxpIndex *narrow, *whole; /* the first question's, and that of all functions */
     GHashTable *by_key, *by_pattern;
@@ -234,19 +231,12 @@ static bool sift_unit(void *data, size_t number, unsigned worker G_GNUC_UNUSED)
     return true;
 }
 
-static bool has_many_functions(const CxpIndex *index)
-{
-    uint64_t count = 0;
-    for (guint i = 0; i < index->units->len; i++)
-        count += g_array_index(index->units, CxpIndexUnit, i).function_count;
-    return count >= MANY_FUNCTIONS;
-}
-
-static bool sift(CxpDwarf *dwarf, const CxpIndex *index, const CxpPattern *pattern, GArray *records, GError **error)
+static bool sift(const Catalog *self, CxpDwarf *dwarf, const CxpIndex *index, const CxpPattern *pattern,
+                 GArray *records, GError **error)
 {
     g_autofree struct Sifted *units = g_new0(struct Sifted, index->units->len);
     Sifting sifting = {dwarf, index, pattern, .units = units};
-    if (has_many_functions(index))
+    if (index != self->narrow)
         find_clues(&sifting);
     cxp_workers_run(index->units->len, sift_unit, &sifting);
     for (size_t i = 0; i < G_N_ELEMENTS(sifting.clues); i++)
@@ -276,7 +266,7 @@ static bool answer(Catalog *self, CxpProgram *program, CxpDwarf *dwarf, const Wa
     for (guint i = 0; i < wanted->patterns->len; i++) {
         const CxpPattern *pattern = wanted->patterns->pdata[i];
         g_autoptr(GArray) records = records_new();
-        if (!sift(dwarf, index, pattern, records, error))
+        if (!sift(self, dwarf, index, pattern, records, error))
             return false;
         g_hash_table_insert(self->by_pattern, g_strdup(cxp_pattern_text(pattern)), g_steal_pointer(&records));
     }
@@ -337,7 +327,7 @@ GArray *cxp_catalog_all(CxpProgram *program, GError **error)
         (dwarf && !(index = index_for(catalog_of(program), program, dwarf, NULL, error))))
         return NULL;
     g_autoptr(GArray) records = records_new();
-    return !index || sift(dwarf, index, NULL, records, error) ? g_steal_pointer(&records) : NULL;
+    return !index || sift(catalog_of(program), dwarf, index, NULL, records, error) ? g_steal_pointer(&records) : NULL;
 }
 
 unsigned cxp_catalog_missing_units(CxpProgram *program)
