@@ -123,7 +123,7 @@ END
 }
 
 @test "for older kernels, strings come first and an event is narrower" {
-    local old=(setarch --uname-2.6 cxxprobe) wide=(x{1..4}='+0(%di):x64[64]')
+    local old=(setarch --uname-2.6 cxxprobe) wide=(x{1..4}'=+0(%di):x64[64]')
     "${old[@]:0:2}" true || skip "the kernel's release cannot be disguised"
     [[ $("${old[@]}" -x "$PROGRAMS/gcc" -D 'handle r->next->id r->path:string $comm') =~ :0x[0-9a-f]+\ path[^\ ]+\ arg3=[^\ ]+\ id= ]]
     assert_refused "2000 bytes" "${old[@]}" -x "$PROGRAMS/gcc" -D "handle ${wide[*]}"

@@ -10,6 +10,9 @@ static void link_seed(const char *name, const char *input)
     g_autofree char *object = g_strconcat(name, ".dwo", NULL);
     g_autofree char *bytes = NULL;
     gsize size = 0;
+    /* An earlier run may have left links to its own input. */
+    unlink(package);
+    unlink(object);
     if (!g_file_get_contents(seed, &bytes, &size, NULL) || !g_file_set_contents(name, bytes, (gssize)size, NULL) ||
         symlink(input, package) != 0 || symlink(input, object) != 0)
         err(2, "%s", seed);
@@ -20,7 +23,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     /* Only the program that it was built with has the input's id. */
     const char *skeleton = memmem(data, size, ".debug_loclists", strlen(".debug_loclists")) ? "clang5" : "gcc4";
     const char *input = fuzz_write_input(data, size);
-    if (access(skeleton, F_OK) != 0)
+    g_autofree char *object = g_strconcat(skeleton, ".dwo", NULL), *linked = g_file_read_link(object, NULL);
+    if (g_strcmp0(linked, input) != 0)
         link_seed(skeleton, input);
     g_autoptr(CxxprobeProgram) program = fuzz_open_path(skeleton);
     g_assert(program);
