@@ -1,6 +1,7 @@
 /* Without statement rows, the runs of a line or of an inlined copy are told by its instructions. An optimiser moves
  * plain arithmetic about freely, so those that count are the ones it cannot move: calls, stores and branches. They are
  * called anchors here. Anchors that unrolling may have made of one are twins. */
+#include "probe/flow_firsts.h"
 #include "probe/line_starts.h"
 #include "probe/shared_code.h"
 
@@ -47,52 +48,56 @@ static bool are_twins(const Search *search, uint32_t first, uint32_t second)
 
 static bool start_at_anchor(void *data, uint32_t index)
 {
-    Search *search = data;
-    if (!(search->marks[index] & ANCHOR))
-        return true;
-    search->marks[index] |= START;
-    search->met_start = true;
+    ((Search *)data)->marks[index] |= START;
     return false;
 }
 
-static bool list_anchor(void *data, uint32_t index)
+static bool is_unlisted_twin(const Search *search, uint32_t index)
 {
-    Search *search = data;
-    if (search->marks[index] & ANCHOR) {
-        search->marks[index] |= LISTED;
-        g_array_append_val(search->anchors, index);
+    for (guint i = 0; i < search->anchors->len && !(search->marks[index] & LISTED); i++) {
+        uint32_t anchor = g_array_index(search->anchors, uint32_t, i);
+        if ((search->marks[anchor] & START) && are_twins(search, anchor, index))
+            return true;
     }
-    return true;
+    return false;
 }
 
 static bool start_at_twin(void *data, uint32_t index)
 {
-    Search *search = data;
-    if (!(search->marks[index] & ANCHOR))
-        return true;
-    for (guint i = 0; i < search->anchors->len && !(search->marks[index] & (START | LISTED)); i++) {
-        uint32_t anchor = g_array_index(search->anchors, uint32_t, i);
-        if ((search->marks[anchor] & START) && are_twins(search, anchor, index))
-            search->marks[index] |= START;
+    return is_unlisted_twin(data, index) && start_at_anchor(data, index);
+}
+
+/* Lists those of @all that @source leads to, and starts at the first on each way. False if there are none. */
+static bool start_from(Search *search, CxpFlowSource source, const GArray *all)
+{
+    g_autoptr(GArray) reached = cxp_flow_in_walk_order(search->flow, source, all);
+    for (guint i = 0; i < reached->len; i++) {
+        uint32_t anchor = g_array_index(reached, uint32_t, i);
+        if (!(search->marks[anchor] & LISTED))
+            g_array_append_val(search->anchors, anchor);
+        search->marks[anchor] |= LISTED;
     }
-    return false;
+    cxp_flow_visit_firsts(search->flow, source, reached, start_at_anchor, search);
+    return reached->len > 0;
 }
 
 /* The first anchor on each way from the entry. Landing pads have the clean-up of code that has run already. So an
  * anchor that only they lead to counts only if there are no others, or if it is a start's twin after a handler. */
-static void find_first_runs(Search *search)
+static void find_first_runs(Search *search, const CxpPiece *pieces, size_t count)
 {
-    CxpFlow *flow = search->flow;
-    CxpNeighbours roots = cxp_flow_roots(flow);
-    cxp_flow_walk_from(flow, &flow->entry, flow->entry != CXP_NO_INSTRUCTION, start_at_anchor, search);
-    if (search->met_start) {
-        cxp_flow_walk_from(flow, &flow->entry, 1, list_anchor, search);
-        if (roots.count > 1 && search->host->is_optimised)
-            cxp_flow_walk_from(flow, roots.indexes, roots.count, start_at_twin, search);
+    g_autoptr(GArray) all = g_array_new(false, false, sizeof(uint32_t));
+    for (size_t i = 0; i < count; i++)
+        if (search->marks[pieces[i].instruction] & ANCHOR)
+            g_array_append_val(all, pieces[i].instruction);
+    if (!start_from(search, CXP_FROM_ENTRY, all)) {
+        start_from(search, CXP_FROM_ROOTS, all);
         return;
     }
-    cxp_flow_walk_from(flow, roots.indexes, roots.count, start_at_anchor, search);
-    cxp_flow_walk_from(flow, roots.indexes, roots.count, list_anchor, search);
+    bool has_twin = false;
+    for (guint i = 0; i < all->len && search->host->is_optimised; i++)
+        has_twin = has_twin || is_unlisted_twin(search, g_array_index(all, uint32_t, i));
+    if (has_twin)
+        cxp_flow_visit_firsts(search->flow, CXP_FROM_ROOTS, all, start_at_twin, search);
 }
 
 static bool look_behind(void *data, uint32_t index)
@@ -349,7 +354,7 @@ bool cxp_line_starts_by_code(const CxpHostLines *host, const CxpPiece *pieces, s
     search.repeating = CXP_NO_INSTRUCTION;
     search.first_own_copy = pieces->copy + !is_whole_copy;
     bool has_anchors = mark_pieces(&search, pieces, count, is_whole_copy);
-    find_first_runs(&search);
+    find_first_runs(&search, pieces, count);
     for (guint i = 0; i < anchors->len; i++) {
         uint32_t anchor = g_array_index(anchors, uint32_t, i);
         if (!(marks[anchor] & START) && starts_anew(&search, anchor))
