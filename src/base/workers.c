@@ -87,3 +87,14 @@ void cxp_workers_run_batched(size_t count, CxpJob job, void *data)
     cxp_workers_run((count + BATCH_SIZE - 1) / BATCH_SIZE, run_batch,
                     &(Queue){.job = job, .data = data, .count = count});
 }
+
+void cxp_workers_run_beside(void (*own)(void *), void *own_data, CxpJob job, void *data)
+{
+    Queue queue = {.job = job, .data = data, .count = 1};
+    pthread_t thread;
+    bool has_thread = cxp_workers_count() > 1 && start_on_other_cores(&queue, &thread, 1);
+    own(own_data);
+    drain(&queue, 0);
+    if (has_thread)
+        pthread_join(thread, NULL);
+}

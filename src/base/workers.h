@@ -13,5 +13,7 @@ typedef bool (*CxpJob)(void *data, size_t index, unsigned worker);
 void cxp_workers_run(size_t count, CxpJob job, void *data);
 /* The same for many jobs of a microsecond or so, which a worker takes in batches. */
 void cxp_workers_run_batched(size_t count, CxpJob job, void *data);
+/* Calls @job once, on any thread, while the calling one runs @own. */
+void cxp_workers_run_beside(void (*own)(void *), void *own_data, CxpJob job, void *data);
 /* How many may run at once. */
 size_t cxp_workers_count(void);

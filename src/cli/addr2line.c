@@ -43,15 +43,6 @@ static void append_function(const Translator *self, const CxxprobeSymbol *symbol
     g_string_append(out, self->options->pretty ? " at " : "\n");
 }
 
-/* printf() would be a tenth of a batch's time. */
-static void append_number(GString *out, uint64_t number, unsigned base, int least_digits)
-{
-    char digits[sizeof "18446744073709551615"], *end = digits + sizeof digits, *first = end;
-    for (; number || end - first < least_digits; number /= base)
-        *--first = "0123456789abcdef"[number % base];
-    g_string_append_len(out, first, end - first);
-}
-
 /* Never "??:0": perf 6.1 would take it for the end of the answer, and pair all later ones with the wrong address. */
 static void append_position(const Translator *self, const CxxprobeFrame *frame, GString *out)
 {
@@ -61,9 +52,9 @@ static void append_position(const Translator *self, const CxxprobeFrame *frame, 
     }
     const char *slash = self->options->basenames ? strrchr(frame->file, '/') : NULL;
     cli_append_string(out, slash ? slash + 1 : frame->file);
-    append_number(g_string_append_c(out, ':'), frame->line, 10, 1);
+    cli_append_number(g_string_append_c(out, ':'), frame->line, 10, 0, ' ');
     if (frame->discriminator && frame->line) {
-        append_number(g_string_append(out, " (discriminator "), frame->discriminator, 10, 1);
+        cli_append_number(g_string_append(out, " (discriminator "), frame->discriminator, 10, 0, ' ');
         g_string_append_c(out, ')');
     }
     g_string_append_c(out, '\n');
@@ -73,7 +64,7 @@ static void append_answer(const Translator *self, uint64_t asked, const Cxxprobe
 {
     const CliAddr2lineOptions *options = self->options;
     if (options->show_addresses) {
-        append_number(g_string_append(out, "0x"), asked, 16, self->address_digits);
+        cli_append_number(g_string_append(out, "0x"), asked, 16, self->address_digits, '0');
         g_string_append(out, options->pretty ? ": " : "\n");
     }
     if (!answer->count)

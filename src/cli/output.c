@@ -56,6 +56,17 @@ void cli_append_string(GString *out, const char *text)
     cli_append_text(out, text, strlen(text));
 }
 
+void cli_append_number(GString *out, uint64_t number, unsigned base, int width, char padding)
+{
+    char digits[sizeof "18446744073709551615"], *end = digits + sizeof digits, *first = end;
+    do
+        *--first = "0123456789abcdef"[number % base];
+    while (number /= base);
+    while (end - first < width && first > digits)
+        *--first = padding;
+    g_string_append_len(out, first, end - first);
+}
+
 void cli_put_text(FILE *stream, const char *text)
 {
     for (const char *end = text + strlen(text); text < end;) {

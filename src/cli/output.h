@@ -38,6 +38,8 @@ bool cli_fail(CxxprobeError **error, CxxprobeErrorCode code, const char *format,
 void cli_append_text(GString *out, const char *text, size_t length);
 void cli_append_string(GString *out, const char *text);
 void cli_put_text(FILE *stream, const char *text);
+/* In base 10 or 16, for output so long that printf() would be much of its time. */
+void cli_append_number(GString *out, uint64_t number, unsigned base, int width, char padding);
 
 /* A JSON string, with U+FFFD for each byte that is not UTF-8. NULL gives JSON's null. */
 json_object *cli_json_string(const char *text);

@@ -122,29 +122,39 @@ static void append_right_aligned(GString *out, const char *text, size_t width)
     cli_append_string(out, text);
 }
 
+static void append_column(GString *out, uint64_t number, int width, char padding, const char *after)
+{
+    cli_append_number(out, number, 10, width, padding);
+    g_string_append(out, after);
+}
+
 static void append_thread(GString *out, const CxxprobeSample *sample, unsigned fields, bool has_chain)
 {
     if (fields & FIELD_COMM) {
         append_right_aligned(out, sample->thread, has_chain ? 0 : 16);
         g_string_append_c(out, ' ');
     }
+    int32_t id = fields & FIELD_PID ? sample->pid : sample->tid;
     if ((fields & FIELD_PID) && (fields & FIELD_TID))
         g_string_append_printf(out, "%5" PRId32 "/%-5" PRId32 " ", sample->pid, sample->tid);
+    else if ((fields & (FIELD_PID | FIELD_TID)) && id < 0)
+        g_string_append_printf(out, "%5" PRId32 " ", id);
     else if (fields & (FIELD_PID | FIELD_TID))
-        g_string_append_printf(out, "%5" PRId32 " ", fields & FIELD_PID ? sample->pid : sample->tid);
+        append_column(out, (uint64_t)id, 5, ' ', " ");
     if (fields & FIELD_CPU)
-        g_string_append_printf(out, "[%03" PRIu32 "] ", sample->cpu);
+        append_column(g_string_append_c(out, '['), sample->cpu, 3, '0', "] ");
 }
 
 static void append_event(const Script *self, const CxxprobeSample *sample, unsigned fields)
 {
     GString *out = self->out;
     uint64_t fraction = sample->time % CLI_NANOSECONDS;
-    if (fields & FIELD_TIME)
-        g_string_append_printf(out, "%5" PRIu64 ".%0*" PRIu64 ": ", sample->time / CLI_NANOSECONDS,
-                               self->nanoseconds ? 9 : 6, self->nanoseconds ? fraction : fraction / 1000);
+    if (fields & FIELD_TIME) {
+        append_column(out, sample->time / CLI_NANOSECONDS, 5, ' ', ".");
+        append_column(out, self->nanoseconds ? fraction : fraction / 1000, self->nanoseconds ? 9 : 6, '0', ": ");
+    }
     if (fields & FIELD_PERIOD)
-        g_string_append_printf(out, "%10" PRIu64 " ", sample->period);
+        append_column(out, sample->period, 10, ' ', " ");
     if (fields & FIELD_EVENT) {
         append_right_aligned(out, sample->event->name, self->event_width);
         g_string_append(out, ": ");

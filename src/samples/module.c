@@ -22,6 +22,7 @@ struct CxpModule {
     CxpProgram *program;
     bool is_borrowed;
     CxpNameList *names;
+    bool defers_names, owes_names;
     CxpSpans *stubs;
     CxpElfFile *unwind_file;
     GHashTable *frames[2]; /* CxpModuleFrames by address: sampled ones, and return addresses */
@@ -102,7 +103,7 @@ static void open_once(CxpModule *self)
     if (self->kind == CXP_MODULE_FILE && !borrow_program(self))
         self->program = cxp_origin_open(self->origin, self->pid, &self->file, &cause);
     else if (self->kind == CXP_MODULE_KERNEL)
-        self->names = cxp_name_list_of_kernel(self->origin, &cause);
+        self->names = cxp_name_list_of_kernel(self->origin, NULL, NULL, &cause);
     else if (self->kind == CXP_MODULE_JIT)
         self->names = cxp_name_list_of_jit(self->origin, self->file.path, &cause);
     /* Most JITs write no map unless they are told to. */
@@ -177,20 +178,50 @@ static CxpModuleFrames *new_frames(const CxpModule *self, uint64_t addr, size_t 
     return result;
 }
 
-static CxpModuleFrames *frames_from_list(CxpModule *self, uint64_t addr, bool is_return)
+static void name_from_list(CxpModule *self, CxxprobeStackFrame *frame, bool is_return)
 {
-    CxpModuleFrames *result = new_frames(self, addr, 1);
     CxpListedName found;
-    if (!self->names || !cxp_name_list_find(self->names, addr - is_return, &found))
-        return result;
-    CxxprobeStackFrame *frame = result->frames;
+    if (!self->names || !cxp_name_list_find(self->names, frame->address - is_return, &found))
+        return;
     g_autofree char *readable = demangle(self, found.name);
     frame->function = keep(self, readable);
     frame->identity = found.name;
-    frame->symbol_offset = addr - found.start;
+    frame->symbol_offset = frame->address - found.start;
     if (found.module)
         frame->module = frame->module_name = found.module;
+}
+
+static CxpModuleFrames *frames_from_list(CxpModule *self, uint64_t addr, bool is_return)
+{
+    CxpModuleFrames *result = new_frames(self, addr, 1);
+    name_from_list(self, result->frames, is_return);
+    self->owes_names = self->defers_names;
     return result;
+}
+
+void cxp_module_defer_names(CxpModule *self)
+{
+    self->was_opened = self->defers_names = true;
+}
+
+bool cxp_module_owes_names(const CxpModule *self)
+{
+    return self->owes_names;
+}
+
+void cxp_module_settle_names(CxpModule *self, void (*meanwhile)(void *), void *data)
+{
+    g_autoptr(GError) cause = NULL;
+    self->names = cxp_name_list_of_kernel(self->origin, meanwhile, data, &cause);
+    self->defers_names = self->owes_names = false;
+    if (cause)
+        warn_of_no_names(self, cause);
+    for (size_t is_return = 0; is_return < G_N_ELEMENTS(self->frames); is_return++) {
+        GHashTableIter each;
+        void *frames;
+        for (g_hash_table_iter_init(&each, self->frames[is_return]); g_hash_table_iter_next(&each, NULL, &frames);)
+            name_from_list(self, ((CxpModuleFrames *)frames)->frames, is_return);
+    }
 }
 
 static void name_frame(const CxpModule *self, CxxprobeStackFrame *frame, const CxxprobeSymbol *symbol)

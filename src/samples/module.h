@@ -32,3 +32,9 @@ Elf *cxp_module_unwind_elf(CxpModule *self);
 bool cxp_module_has_stub_at(CxpModule *self, uint64_t file_offset);
 /* Innermost first. They belong to the module. A return address is looked up at the byte before it. */
 const CxpModuleFrames *cxp_module_frames(CxpModule *self, uint64_t addr, bool is_return);
+
+/* For the kernel's module, before its first use: its frames stay without names until they are settled. */
+void cxp_module_defer_names(CxpModule *self);
+bool cxp_module_owes_names(const CxpModule *self);
+/* May call @meanwhile, which may ask for more frames, while another thread reads the names. */
+void cxp_module_settle_names(CxpModule *self, void (*meanwhile)(void *), void *data);

@@ -1,6 +1,7 @@
 #include "samples/name_list.h"
 
 #include "base/error.h"
+#include "base/workers.h"
 #include "elf/root.h"
 #include "samples/spans.h"
 #include <stdio.h>
@@ -129,14 +130,23 @@ static bool is_in_order(const GArray *entries)
     return true;
 }
 
+/* The reading of kallsyms, with copies of what the origin knew when it began. */
+typedef struct KernelReading {
+    char *path, *anchor;
+    uint64_t anchor_address;
+    GHashTable *module_starts;
+    CxpNameList *list;
+    GError *error;
+} KernelReading;
+
 /* After a reboot the kernel has moved as one piece, and its modules have gone anywhere. */
-static void follow_anchor(CxpNameList *self, const CxpOrigin *origin)
+static void follow_anchor(CxpNameList *self, const KernelReading *reading)
 {
     CxpListedName *entries = (CxpListedName *)self->kernel->data;
     uint64_t shift = 0;
-    for (guint i = 0; origin->kernel_anchor_address && i < self->kernel->len; i++)
-        if (g_strcmp0(entries[i].name, origin->kernel_anchor) == 0) {
-            shift = origin->kernel_anchor_address - entries[i].start;
+    for (guint i = 0; reading->anchor_address && i < self->kernel->len; i++)
+        if (g_strcmp0(entries[i].name, reading->anchor) == 0) {
+            shift = reading->anchor_address - entries[i].start;
             break;
         }
     for (guint i = 0; shift && i < self->kernel->len; i++) {
@@ -147,7 +157,7 @@ static void follow_anchor(CxpNameList *self, const CxpOrigin *origin)
 }
 
 /* Modules come and go, and take each other's places. Only one that is where it was recorded keeps its names. */
-static void check_modules(CxpNameList *self, const CxpOrigin *origin)
+static void check_modules(CxpNameList *self, const KernelReading *reading)
 {
     g_autoptr(GHashTable) in_place = g_hash_table_new(NULL, NULL); /* whether it is, by module */
     for (guint i = 0; i < self->kernel->len; i++) {
@@ -155,7 +165,7 @@ static void check_modules(CxpNameList *self, const CxpOrigin *origin)
         if (!entry->module || !entry->name)
             continue;
         if (!g_hash_table_contains(in_place, entry->module)) {
-            uint64_t start = GPOINTER_TO_SIZE(g_hash_table_lookup(origin->kernel_modules, entry->module));
+            uint64_t start = GPOINTER_TO_SIZE(g_hash_table_lookup(reading->module_starts, entry->module));
             g_hash_table_insert(in_place, (void *)entry->module,
                                 GINT_TO_POINTER(entry->start - start < MODULE_ALIGNMENT));
         }
@@ -166,33 +176,55 @@ static void check_modules(CxpNameList *self, const CxpOrigin *origin)
 
 /* So that the last function of one module does not reach into another that has gone. The sort is stable, and a name at
  * the same address comes after the mark and counts. */
-static void mark_module_starts(CxpNameList *self, const CxpOrigin *origin)
+static void mark_module_starts(CxpNameList *self, const KernelReading *reading)
 {
     g_autoptr(GArray) marks = g_array_new(false, false, sizeof(CxpListedName));
     GHashTableIter modules;
-    g_hash_table_iter_init(&modules, origin->kernel_modules);
+    g_hash_table_iter_init(&modules, reading->module_starts);
     for (void *start; g_hash_table_iter_next(&modules, NULL, &start);)
         g_array_append_val(marks, ((CxpListedName){.start = GPOINTER_TO_SIZE(start)}));
     g_array_prepend_vals(self->kernel, marks->data, marks->len);
 }
 
-CxpNameList *cxp_name_list_of_kernel(const CxpOrigin *origin, GError **error)
+static bool read_kernel(void *data, size_t index G_GNUC_UNUSED, unsigned worker G_GNUC_UNUSED)
 {
-    g_autofree char *path = cxp_origin_kallsyms(origin, error);
+    KernelReading *reading = data;
     g_autoptr(CxpNameList) self = name_list_new();
-    if (!path || !read_lines(self, path, true, read_kernel_line, error))
-        return NULL;
-    if (self->kernel->len == 0) {
-        cxp_error_set(error, CXXPROBE_ERROR_PERMISSION,
-                      "%s shows no addresses. Run as root, or lower kernel.kptr_restrict.", path);
-        return NULL;
-    }
-    follow_anchor(self, origin);
-    mark_module_starts(self, origin);
+    if (!read_lines(self, reading->path, true, read_kernel_line, &reading->error))
+        return false;
+    if (self->kernel->len == 0)
+        return cxp_fail(&reading->error, CXXPROBE_ERROR_PERMISSION,
+                      "%s shows no addresses. Run as root, or lower kernel.kptr_restrict.", reading->path);
+    follow_anchor(self, reading);
+    mark_module_starts(self, reading);
     if (!is_in_order(self->kernel))
         g_array_sort(self->kernel, compare_starts);
-    check_modules(self, origin);
-    return g_steal_pointer(&self);
+    check_modules(self, reading);
+    reading->list = g_steal_pointer(&self);
+    return true;
+}
+
+static void copy_module_start(void *name, void *start, void *copies)
+{
+    g_hash_table_insert(copies, g_strdup(name), start);
+}
+
+CxpNameList *cxp_name_list_of_kernel(const CxpOrigin *origin, void (*meanwhile)(void *), void *data, GError **error)
+{
+    g_autofree char *path = cxp_origin_kallsyms(origin, error);
+    if (!path)
+        return NULL;
+    g_autofree char *anchor = g_strdup(origin->kernel_anchor);
+    g_autoptr(GHashTable) module_starts = g_hash_table_new_similar(origin->kernel_modules);
+    g_hash_table_foreach(origin->kernel_modules, copy_module_start, module_starts);
+    KernelReading reading = {path, anchor, origin->kernel_anchor_address, module_starts, NULL, NULL};
+    if (meanwhile)
+        cxp_workers_run_beside(meanwhile, data, read_kernel, &reading);
+    else
+        read_kernel(&reading, 0, 0);
+    if (reading.error)
+        g_propagate_error(error, reading.error);
+    return reading.list;
 }
 
 static bool find_in_kernel(const GArray *entries, uint64_t addr, CxpListedName *found)

@@ -10,7 +10,9 @@ typedef struct CxpListedName {
     uint64_t start;
 } CxpListedName;
 
-CxpNameList *cxp_name_list_of_kernel(const CxpOrigin *origin, GError **error);
+/* Reading kallsyms takes 50 ms. So @meanwhile, unless it is NULL, is called on this thread while another does so.
+ * It may change @origin, and that has no effect on the list. */
+CxpNameList *cxp_name_list_of_kernel(const CxpOrigin *origin, void (*meanwhile)(void *), void *data, GError **error);
 CxpNameList *cxp_name_list_of_jit(const CxpOrigin *origin, const char *path, GError **error);
 CxpNameList *cxp_name_list_of_one(const char *name, CxpRange range);
 void cxp_name_list_free(CxpNameList *self);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/note.h"
+#include "samples/backlog.h"
 #include "samples/sample_chain.h"
 #include "samples/sources.h"
 #include "samples/tasks.h"
@@ -20,6 +21,9 @@ struct CxxprobeRecording {
     CxpSources *sources; /* NULL once they have ended */
     CxpTasks *tasks;
     CxpChain *chain;
+    CxpModule *kernel;
+    CxpBacklog *backlog; /* NULL unless samples wait in it */
+    bool has_read_all;
 
     uint64_t damaged_records;
     /* The kernel tells of a full buffer when there is room again, and newer perf adds up the same losses at the end. */
@@ -56,6 +60,7 @@ static CxpRecording *recording_new(const char *name, const CxxprobeRecordingOpti
         .no_cache = options->no_cache,
         .trusts_any_owner = options->trusts_any_owner,
     });
+    self->kernel = cxp_modules_kernel(self->modules, 0);
     self->tasks = cxp_tasks_new(self->modules);
     cxp_header_init(&self->header, cxp_modules_origin(self->modules));
     return self;
@@ -67,6 +72,7 @@ void cxp_recording_free(CxpRecording *self)
         return;
     cxp_sources_free(self->sources);
     cxp_header_clear(&self->header);
+    cxp_backlog_free(self->backlog);
     cxp_chain_free(self->chain);
     cxp_tasks_free(self->tasks);
     cxp_modules_free(self->modules);
@@ -90,6 +96,8 @@ static bool start(CxpRecording *self, int fd, const char *folder, GError **error
         if (!origin->options.trusts_any_owner && !cxp_origin_check_owner(&status, self->name, error))
             return false;
         origin->ended = status.st_mtim;
+        /* To read ahead in a pipe could hold back samples that have arrived. */
+        cxp_module_defer_names(self->kernel);
     }
     self->sources = cxp_sources_open(fd, self->name, folder, &self->header, error);
     return self->sources != NULL;
@@ -234,12 +242,13 @@ static void finish(CxpRecording *self)
                  self->deep_stacks, self->stacks);
 }
 
-const CxxprobeSample *cxp_recording_next(CxpRecording *self)
+/* Moves self->sample on. */
+static bool advance(CxpRecording *self)
 {
-    if (!self->sources)
-        return NULL;
+    if (self->has_read_all)
+        return false;
     if (take_counter(self))
-        return &self->sample;
+        return true;
     for (CxpBytes bytes; cxp_sources_next(self->sources, &bytes);) {
         CxpRecord record = cxp_record_parse(bytes);
         if (record.type != PERF_RECORD_SAMPLE) {
@@ -248,9 +257,38 @@ const CxxprobeSample *cxp_recording_next(CxpRecording *self)
         } else if (!read_sample(self, &record)) {
             self->damaged_records++;
         } else if (!cxp_reader_left(&self->raw.counters) || take_counter(self)) {
-            return &self->sample;
+            return true;
         }
     }
-    finish(self);
+    self->has_read_all = true;
+    return false;
+}
+
+static void fill_backlog(void *data)
+{
+    CxpRecording *self = data;
+    while (advance(self) && cxp_backlog_add(self->backlog, &self->sample))
+        ;
+}
+
+/* The samples that follow open the programs and read their debug info, which need not wait for the kernel's names. */
+static const CxxprobeSample *name_kernel_frames(CxpRecording *self)
+{
+    self->backlog = cxp_backlog_new();
+    cxp_backlog_add(self->backlog, &self->sample);
+    cxp_module_settle_names(self->kernel, fill_backlog, self);
+    return cxp_backlog_take(self->backlog);
+}
+
+const CxxprobeSample *cxp_recording_next(CxpRecording *self)
+{
+    const CxxprobeSample *waiting = self->backlog ? cxp_backlog_take(self->backlog) : NULL;
+    if (waiting)
+        return waiting;
+    g_clear_pointer(&self->backlog, cxp_backlog_free);
+    if (advance(self))
+        return cxp_module_owes_names(self->kernel) ? name_kernel_frames(self) : &self->sample;
+    if (self->sources)
+        finish(self);
     return NULL;
 }

@@ -58,26 +58,43 @@ static void describe_site(CxpEvents *listed, CxpProgram *program, CxxprobeSite *
         describe_by_symbol(listed, program, site, real);
 }
 
+static void describe_file(CxpEvents *listed, const char *path, const GPtrArray *sites,
+                          const CxxprobeProgramOptions *options)
+{
+    g_autoptr(CxpProgram) program = cxp_listing_path_is_usable(path) ? cxp_program_open(path, options, NULL) : NULL;
+    if (!program)
+        return;
+    g_autofree uint64_t *addrs = g_new0(uint64_t, sites->len);
+    for (guint i = 0; i < sites->len; i++)
+        cxp_binary_address_of(cxp_program_binary(program), ((const CxxprobeSite *)sites->pdata[i])->file_offset,
+                              &addrs[i]);
+    cxp_frames_prepare(program, addrs, sites->len, NULL);
+    for (guint i = 0; i < sites->len; i++) {
+        CxxprobeSite *site = sites->pdata[i], described = *site;
+        describe_site(listed, program, &described);
+        if (cxp_binary_check_whole(cxp_program_binary(program), NULL))
+            *site = described;
+    }
+}
+
 void cxp_foreign_describe(CxpEvents *listed, const CxxprobeProgramOptions *options)
 {
-    g_autoptr(GHashTable) programs = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)cxp_program_free);
+    g_autoptr(GPtrArray) files = g_ptr_array_new();
+    g_autoptr(GHashTable) by_file = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     for (guint i = 0; i < listed->events->len; i++) {
         const CxpEvent *event = listed->events->pdata[i];
         for (guint j = 0; j < event->sites->len && !event->shown.spec; j++) {
             CxxprobeSite *site = &g_array_index(event->sites, CxxprobeSite, j);
             CxpEventFile *file = cxp_site_file(site);
-            if (!g_hash_table_contains(programs, file))
-                g_hash_table_insert(programs, file,
-                                    cxp_listing_path_is_usable(file->shown.path)
-                                        ? cxp_program_open(file->shown.path, options, NULL)
-                                        : NULL);
-            CxpProgram *program = g_hash_table_lookup(programs, file);
-            if (!program)
-                continue;
-            CxxprobeSite described = *site;
-            describe_site(listed, program, &described);
-            if (cxp_binary_check_whole(cxp_program_binary(program), NULL))
-                *site = described;
+            if (!g_hash_table_contains(by_file, file)) {
+                g_hash_table_insert(by_file, file, g_ptr_array_new());
+                g_ptr_array_add(files, file);
+            }
+            g_ptr_array_add(g_hash_table_lookup(by_file, file), site);
         }
+    }
+    for (guint i = 0; i < files->len; i++) {
+        const CxpEventFile *file = files->pdata[i];
+        describe_file(listed, file->shown.path, g_hash_table_lookup(by_file, file), options);
     }
 }

@@ -128,6 +128,18 @@ same_answers() {
     done
 }
 
+@test "a batch gets the same answers on one core, and address by address" {
+    for flags in -gz -gsplit-dwarf -flto; do
+        program "batch$flags" g++ "$flags"
+        instructions >addresses
+        cxxprobe addr2line -aifC -e "$PROGRAM" <addresses >together
+        taskset -c "$(taskset -cp $$ | sed 's/.*: //; s/[,-].*//')" \
+            cxxprobe addr2line -aifC -e "$PROGRAM" <addresses | diff - together
+        shuf -n 12 --random-source=together addresses >some
+        diff <(xargs -n 1 cxxprobe addr2line -aifC -e "$PROGRAM" <some) <(cxxprobe addr2line -aifC -e "$PROGRAM" <some)
+    done
+}
+
 @test "rows, their views and their statement marks are those of readelf" {
     for flags in -gdwarf-5 "-gdwarf-3 -gno-as-loc-support -gno-as-locview-support"; do
         # shellcheck disable=SC2086 # several flags

@@ -134,6 +134,15 @@ end_of_records() {
     assert_refused "cannot be read from a pipe" cxxprobe script -i <(cat perf.data)
 }
 
+@test "a file, which is read ahead while the kernel's names are, gives what a pipe does" {
+    live
+    build_profiled split
+    perf_record -g "${FAULTS[@]}" -o - "$PROGRAMS/split" 8000 >piped
+    cxxprobe script -i piped >from_file
+    cxxprobe script -i <(cat piped) | cmp - from_file
+    grep -qE '^	ffff[0-9a-f]{12} [_a-z0-9]*execve' from_file
+}
+
 @test "a process that was running before the recording" {
     live
     build_profiled split
