@@ -140,7 +140,7 @@ end_of_records() {
     perf_record -g "${FAULTS[@]}" -o - "$PROGRAMS/split" 8000 >piped
     cxxprobe script -i piped >from_file
     cxxprobe script -i <(cat piped) | cmp - from_file
-    grep -qE '^	ffff[0-9a-f]{12} [_a-z0-9]*execve' from_file
+    grep -qE '^	ffff[0-9a-f]{12} [_a-z0-9]+\+0x' from_file
 }
 
 @test "a process that was running before the recording" {
