@@ -6,11 +6,11 @@
 enum {
     MAX_PROLOGUE_BYTES = 256,
     MAX_INSTRUCTIONS = 4096,
+    MAX_SMALL_CLASS = 16,
 };
 
 static const char reassigned[] =
     "may already have been given a new value by the function's first instruction. Probe a line of the function";
-static const char left_behind[] = "is described only as it was passed, and the function changes it. Probe the entry";
 static const char needs_source[] =
     "may have been given a new value that needs no code, and only the source can tell. Give its folder with -s DIR";
 
@@ -87,6 +87,24 @@ static const CxpMention *mention_at(const Check *self, guint index)
     return &g_array_index(self->mentions->all, CxpMention, index);
 }
 
+typedef struct Row {
+    CxpRow row;
+    CxpPosition position;
+} Row;
+
+static GArray *rows_in(const CxpScene *scene, CxpRange range)
+{
+    CxpLines *lines = cxp_program_lines(scene->program);
+    CxpLineTable *table = cxp_lines_table(lines, cxp_dwarf_unit_of(scene->dwarf, &scene->host), NULL);
+    g_autoptr(GArray) bare = table ? cxp_line_table_rows(table, range, NULL) : NULL;
+    GArray *rows = g_array_new(false, false, sizeof(Row));
+    for (guint i = 0; bare && i < bare->len; i++) {
+        const CxpRow *row = &g_array_index(bare, CxpRow, i);
+        g_array_append_vals(rows, &(Row){*row, cxp_lines_position(lines, table, row)}, 1);
+    }
+    return rows;
+}
+
 /* 0 if it is not in the variable's scope. Without a column, it is the end of the line. */
 static CxpTextPlace place_of(const Check *self, CxpPosition position)
 {
@@ -100,20 +118,15 @@ static CxpTextPlace place_of(const Check *self, CxpPosition position)
 static CxpTextPlace progress_at_entry(const Check *self)
 {
     const CxpScene *scene = self->scene;
-    CxpLines *lines = cxp_program_lines(scene->program);
-    CxpLineTable *table = cxp_lines_table(lines, cxp_dwarf_unit_of(scene->dwarf, &scene->host), NULL);
     uint64_t addr = scene->site->meant_addr;
     bool has_prologue = scene->site->at_entry && !scene->is_by_gcc;
-    g_autoptr(GArray) rows =
-        table ? cxp_line_table_rows(table, (CxpRange){addr, addr + (has_prologue ? MAX_PROLOGUE_BYTES : 1)}, NULL)
-              : NULL;
+    g_autoptr(GArray) rows = rows_in(scene, (CxpRange){addr, addr + (has_prologue ? MAX_PROLOGUE_BYTES : 1)});
     CxpTextPlace place = 0;
-    for (guint i = 0; rows && i < rows->len; i++) {
-        const CxpRow *row = &g_array_index(rows, CxpRow, i);
-        if (has_prologue && row->prologue_end)
-            return place_of(self, cxp_scene_position(scene, row->addr));
-        if (!has_prologue)
-            place = MAX(place, place_of(self, cxp_lines_position(lines, table, row)));
+    for (guint i = 0; i < rows->len; i++) {
+        const Row *row = &g_array_index(rows, Row, i);
+        if (has_prologue && row->row.prologue_end)
+            return place_of(self, cxp_scene_position(scene, row->row.addr));
+        place = MAX(place, place_of(self, row->position));
     }
     return has_prologue ? 0 : MAX(place, place_of(self, cxp_scene_position(scene, addr)));
 }
@@ -154,10 +167,44 @@ static bool borrows(const Check *self, Dwarf_Die call)
     return false;
 }
 
-static bool is_lent_at_site(const Check *self)
+static bool is_in_statement(const Check *self, CxpPosition position, const CxpMention *mention)
 {
+    CxpTextPlace place = place_of(self, position);
+    return position.column ? place >= mention->start && place <= mention->end
+                           : place >= mention->start && cxp_text_place(position.line, 0) <= mention->end;
+}
+
+/* The call in the statement of @mention that is inlined into @scope. */
+static bool find_call_of(const Check *self, const CxpMention *mention, Dwarf_Die scope, unsigned depth, Dwarf_Die *call)
+{
+    Dwarf_Die child;
+    for (int end = dwarf_child(&scope, &child); !end && depth < CXP_MAX_DIE_DEPTH;
+         end = dwarf_siblingof(&child, &child)) {
+        *call = child;
+        if (dwarf_tag(&child) == DW_TAG_inlined_subroutine
+                ? is_in_statement(self, cxp_lines_called_at(cxp_program_lines(self->scene->program), &child), mention)
+                : dwarf_tag(&child) == DW_TAG_lexical_block && find_call_of(self, mention, child, depth + 1, call))
+            return true;
+    }
+    return false;
+}
+
+/* Whether a statement that hands the variable over may change it unseen: the callee is inlined and takes a reference,
+ * or it has left no code to tell by. */
+static bool may_change_unseen(const Check *self, const CxpMention *mention)
+{
+    const CxpScene *scene = self->scene;
     Dwarf_Die call;
-    return cxp_scene_inlined_call(self->scene, self->scene->site->meant_addr, &call) && borrows(self, call);
+    if (find_call_of(self, mention, scene->function, 0, &call))
+        return borrows(self, call);
+    const GArray *ranges = scene->site->instance->ranges;
+    for (guint i = 0; i < ranges->len; i++) {
+        g_autoptr(GArray) rows = rows_in(scene, g_array_index(ranges, CxpRange, i));
+        for (guint k = 0; k < rows->len; k++)
+            if (is_in_statement(self, g_array_index(rows, Row, k).position, mention))
+                return false;
+    }
+    return true;
 }
 
 static bool is_lent_in(const Check *self, Dwarf_Die scope, unsigned depth)
@@ -174,12 +221,11 @@ static bool is_lent_in(const Check *self, Dwarf_Die scope, unsigned depth)
 
 /* At an entry */
 
-static bool is_place_of_another(const Check *self, const CxpPiece *piece)
+static bool is_place_of_another(const CxpScene *scene, const CxpVariable *parameter, const CxpPiece *piece)
 {
-    const CxpScene *scene = self->scene;
     for (guint i = 0; i < scene->variables->len && cxp_scene_variable(scene, i)->is_parameter; i++) {
         g_auto(CxpDescription) other = {0};
-        if (cxp_scene_variable(scene, i) == self->variable ||
+        if (cxp_scene_variable(scene, i) == parameter ||
             !cxp_describe(scene, cxp_scene_variable(scene, i), &other, NULL))
             continue;
         for (guint k = 0; k < other.location->len; k++) {
@@ -192,29 +238,57 @@ static bool is_place_of_another(const Check *self, const CxpPiece *piece)
 }
 
 /* Whether the piece is what an assignment without code leaves: a constant, a computation, or another's register. */
-static bool needs_no_code(const Check *self, const CxpPiece *piece)
+static bool needs_no_code(const CxpScene *scene, const CxpVariable *parameter, const CxpPiece *piece)
 {
     if (piece->kind != CXP_PIECE_NUMBER)
         return piece->kind != CXP_PIECE_MEMORY;
     g_autoptr(CxpFormula) formula = cxp_formula_copy(piece->formula);
-    cxp_formula_narrow(formula, (unsigned)MIN(piece->bit_size, MIN(self->type.size, sizeof(uint64_t)) * 8));
+    cxp_formula_narrow(
+        formula, (unsigned)MIN(piece->bit_size, MIN(cxp_scene_type(scene, parameter).size, sizeof(uint64_t)) * 8));
     return formula->len != 1 || cxp_formula_step(formula, 0).operation != CXP_OP_REGISTER ||
-           is_place_of_another(self, piece);
+           is_place_of_another(scene, parameter, piece);
+}
+
+/* Views tell statements apart only where GCC has marked those, which it decides for each function. */
+static bool first_statement_is_marked(const CxpScene *scene)
+{
+    const CxpSite *site = scene->site;
+    uint32_t view = site->view == CXP_NO_VIEW ? 0 : site->view;
+    g_autoptr(GArray) rows = rows_in(scene, (CxpRange){site->meant_addr, site->meant_addr + 1});
+    const Row *head = NULL;
+    for (guint i = 0; i < rows->len; i++) {
+        const Row *row = &g_array_index(rows, Row, i);
+        if (row->row.view <= view)
+            head = row;
+        else if (head && row->row.is_stmt)
+            return row->position.file == head->position.file && row->position.line >= head->position.line;
+    }
+    return false;
+}
+
+static bool view_vouches(const CxpScene *scene, const CxpVariable *parameter, const CxpDescription *said)
+{
+    for (guint i = 0; i < said->location->len && said->is_at_view; i++) {
+        const CxpPiece *piece = cxp_location_piece(said->location, i);
+        if (!piece->reason && needs_no_code(scene, parameter, piece))
+            return first_statement_is_marked(scene);
+    }
+    return said->is_at_view;
 }
 
 static const char *doubt_at_entry(const Check *self, const CxpPiece *piece)
 {
     if (!self->mentions)
-        return needs_no_code(self, piece) ? needs_source : NULL;
+        return needs_no_code(self->scene, self->variable, piece) ? needs_source : NULL;
     if (!self->mentions->all->len)
         return NULL;
     CxpTextPlace place = progress_at_entry(self);
-    bool is_inlined = !self->scene->site->at_entry, is_suspect = needs_no_code(self, piece);
+    bool is_inlined = !self->scene->site->at_entry, is_suspect = needs_no_code(self->scene, self->variable, piece);
     for (guint i = 0; i < self->mentions->all->len; i++) {
         const CxpMention *mention = mention_at(self, i);
         bool has_begun = place >= mention->start, is_over = place >= mention->end;
         bool may_have_run = mention->is_argument
-                                ? (!place && is_suspect) || (has_begun && is_lent_at_site(self))
+                                ? (is_suspect || (is_inlined && has_begun)) && may_change_unseen(self, mention)
                                 : is_suspect || (is_inlined && (!place || (has_begun && !mention->leads)));
         if (is_over || may_have_run)
             return reassigned;
@@ -239,64 +313,83 @@ static const char *doubt_of_one_constant(const Check *self)
         return needs_source;
     CxpTextPlace place = place_of_site(self);
     for (guint i = 0; i < self->mentions->all->len; i++)
-        if (!mention_at(self, i)->is_argument && place < mention_at(self, i)->end)
+        if (place < mention_at(self, i)->end &&
+            (!mention_at(self, i)->is_argument || may_change_unseen(self, mention_at(self, i))))
             return CXP_OPTIMISED_OUT;
     return NULL;
 }
 
+/* Some pieces may be constants. */
 static bool is_in_registers(const CxpLocation *location)
 {
     for (guint i = 0; i < location->len; i++) {
         const CxpPiece *piece = cxp_location_piece(location, i);
-        if (piece->kind != CXP_PIECE_NUMBER || piece->formula->len != 1 || !cxp_piece_uses(piece, UINT64_MAX))
+        if (piece->kind != CXP_PIECE_BYTES && (piece->kind != CXP_PIECE_NUMBER || piece->formula->len != 1))
             return false;
     }
     return true;
 }
 
-/* The registers that hold what the parameter was passed, if the code runs straight from the entry to the site. */
-static uint64_t copies_of_argument(const Check *self)
+static uint64_t source_of_copy(const CxpEffects *effects)
 {
-    CxpSite entry;
-    CxpScene at_entry = cxp_scene_at_entry(self->scene, &entry);
+    const CxpMove *move = &effects->moves[0];
+    bool is_copy =
+        move->kind == CXP_MOVE_COPY && !move->offset && move->base != CXP_NO_REGISTER && move->reg != CXP_NO_REGISTER;
+    return is_copy ? CXP_REGISTER_BIT(move->base) : 0;
+}
+
+/* The registers that hold the first value that is described, if the code runs straight from there to the site. */
+static uint64_t copies_of_first_value(const Check *self, uint64_t first_addr)
+{
+    CxpSite site = {.kind = CXP_SITE_OFFSET,
+                    .instance = self->scene->site->instance,
+                    .meant_addr = first_addr,
+                    .view = CXP_NO_VIEW};
+    CxpScene there = *self->scene;
+    there.site = &site;
     g_auto(CxpDescription) said = {0};
-    if (!cxp_describe(&at_entry, self->variable, &said, NULL) || entry.addr > self->scene->site->meant_addr)
+    if (first_addr > self->scene->site->meant_addr || !cxp_describe(&there, self->variable, &said, NULL) ||
+        !is_in_registers(said.location))
         return 0;
-    uint64_t copies = is_in_registers(said.location) ? cxp_location_registers(said.location) : 0;
+    uint64_t copies = cxp_location_registers(said.location);
     const CxpFlow *flow = cxp_scene_flow(self->scene);
-    CxpStretch way = cxp_flow_stretch(flow, (CxpRange){entry.addr, self->scene->site->meant_addr});
-    for (uint32_t i = way.first; i < way.end && copies && i - way.first < MAX_INSTRUCTIONS; i++) {
-        CxpEffects effects = cxp_flow_effects(flow, i);
-        const CxpMove *move = &effects.moves[0];
-        bool is_copy = move->kind == CXP_MOVE_COPY && !move->offset && move->base != CXP_NO_REGISTER &&
-                       move->reg != CXP_NO_REGISTER && (copies & CXP_REGISTER_BIT(move->base));
-        copies = (copies & ~effects.changed_registers) | (is_copy ? CXP_REGISTER_BIT(move->reg) : 0);
+    uint32_t first = cxp_flow_at(flow, first_addr), end = cxp_flow_at(flow, self->scene->site->meant_addr);
+    if (first >= flow->count || end - first > MAX_INSTRUCTIONS)
+        return 0;
+    CxpEffects effects = first ? cxp_flow_effects(flow, first - 1) : (CxpEffects){0};
+    copies |= effects.changed_registers & copies ? source_of_copy(&effects) : 0;
+    for (uint32_t i = first; i < end && copies; i++) {
+        effects = cxp_flow_effects(flow, i);
+        copies = source_of_copy(&effects) & copies ? copies | effects.changed_registers
+                                                   : copies & ~effects.changed_registers;
     }
     return copies;
 }
 
-/* Clang can lose sight of an assignment to a parameter, and GCC of one to a member. They go on following the old value.
- */
-static const char *doubt_of_old_value(const Check *self, const CxpLocation *location)
+/* Clang can lose sight of an assignment or describe it late, and GCC can miss one to a member. They go on following
+ * the old value. So the first that is described is not trusted where the source has had two. */
+static const char *doubt_of_old_value(const Check *self, const CxpDescription *said)
 {
+    static const char old[] = "may be described here as it was before an assignment. Probe another line";
     if (!self->mentions || !self->mentions->all->len)
         return NULL;
-    CxpTextPlace place = place_of_site(self);
-    bool is_assigned = false, is_handed_over = false;
-    for (guint i = 0; i < self->mentions->all->len && mention_at(self, i)->end <= place; i++) {
-        is_assigned |= mention_at(self, i)->is_certain;
-        is_handed_over |= mention_at(self, i)->is_argument;
-    }
-    if (!is_assigned &&
-        !(is_handed_over && self->type.kind == CXP_TYPE_CLASS && is_lent_in(self, self->scene->function, 0)))
+    uint64_t registers = cxp_location_registers(said->location);
+    if (registers ? registers & ~copies_of_first_value(self, said->first_addr) : !said->is_first)
         return NULL;
-    uint64_t registers = cxp_location_registers(location) & cxp_scene_general_registers(self->scene);
-    return registers && !(registers & ~copies_of_argument(self)) ? left_behind : NULL;
+    CxpTextPlace place = place_of_site(self);
+    unsigned values = self->mentions->starts_with_value;
+    for (guint i = 0; i < self->mentions->all->len && mention_at(self, i)->end <= place && values < 2; i++) {
+        const CxpMention *mention = mention_at(self, i);
+        values += mention->is_certain || (mention->is_argument && may_change_unseen(self, mention));
+    }
+    return values > 1 ? old : NULL;
 }
 
 /* A class that was passed on the stack is said to be there throughout, while the code changes a copy in registers. */
 static const char *doubt_of_callers_copy(const Check *self)
 {
+    static const char left_behind[] =
+        "is described only as it was passed, and the function changes it. Probe the entry";
     bool may_be_lent = !self->mentions;
     for (guint i = 0; self->mentions && i < self->mentions->all->len; i++) {
         if (!mention_at(self, i)->is_argument)
@@ -306,49 +399,56 @@ static const char *doubt_of_callers_copy(const Check *self)
     return may_be_lent && is_lent_in(self, self->scene->function, 0) ? left_behind : NULL;
 }
 
-/* The ways in which a description may miss an assignment. */
-typedef enum Risk {
-    RISK_NONE,
-    RISK_AT_ENTRY,
-    RISK_ONE_CONSTANT,
-    RISK_OLD_VALUE,
-    RISK_CALLERS_COPY,
-} Risk;
-
-static Risk risk_of(const CxpScene *scene, const CxpVariable *variable, const CxpDescription *said)
+static bool is_on_callers_stack(const CxpScene *scene, const CxpVariable *parameter, const CxpDescription *said)
 {
-    if (!scene->is_optimised)
-        return RISK_NONE;
-    if (variable->is_parameter && (scene->site->kind == CXP_SITE_ENTRY || cxp_scene_stands_for_call(scene)))
-        return said->is_at_view ? RISK_NONE : RISK_AT_ENTRY;
-    if (said->is_one_constant)
-        return scene->is_by_gcc ? RISK_ONE_CONSTANT : RISK_NONE;
-    if (!variable->is_parameter)
-        return RISK_NONE;
     const CxpPiece *first = cxp_location_piece(said->location, 0);
-    bool is_class = cxp_scene_type(scene, variable).kind == CXP_TYPE_CLASS;
     CxpSlot slot;
-    if ((said->is_for_whole_scope || (is_class && first->bit_size == CXP_ALL_BITS)) &&
-        cxp_piece_any_slot(first, 0, &slot) && slot.cfa_offset >= 0 && first->formula->len == slot.steps)
-        return RISK_CALLERS_COPY;
-    return (is_class || !scene->is_by_gcc) && is_in_registers(said->location) ? RISK_OLD_VALUE : RISK_NONE;
+    return cxp_piece_any_slot(first, 0, &slot) && slot.cfa_offset >= 0 && first->formula->len == slot.steps &&
+           (said->is_for_whole_scope ||
+            (first->bit_size == CXP_ALL_BITS && cxp_scene_type(scene, parameter).kind == CXP_TYPE_CLASS));
+}
+
+/* GCC goes on from there to the registers that its parts are loaded into. */
+static bool arrives_on_stack(const CxpScene *scene, const CxpVariable *parameter)
+{
+    CxpType type = cxp_scene_type(scene, parameter);
+    if (!scene->is_by_gcc || type.kind != CXP_TYPE_CLASS || type.size > MAX_SMALL_CLASS ||
+        scene->site->instance->kind == CXP_INSTANCE_INLINED)
+        return false;
+    CxpSite entry;
+    CxpScene at_entry = cxp_scene_at_entry(scene, &entry);
+    g_auto(CxpDescription) said = {0};
+    return cxp_describe(&at_entry, parameter, &said, NULL) && is_on_callers_stack(scene, parameter, &said);
+}
+
+static const char *doubt_elsewhere(const CxpScene *scene, const CxpVariable *variable, const CxpDescription *said)
+{
+    bool is_in_place =
+        variable->is_parameter && (is_on_callers_stack(scene, variable, said) || arrives_on_stack(scene, variable));
+    bool is_gcc_constant = scene->is_by_gcc && said->is_one_constant;
+    bool may_be_old =
+        is_in_registers(said->location) &&
+        (!scene->is_by_gcc || (variable->is_parameter && cxp_scene_type(scene, variable).kind == CXP_TYPE_CLASS));
+    if (!(is_in_place || is_gcc_constant || may_be_old) || !can_be_assigned(scene, variable))
+        return NULL;
+    Check check = check_new(scene, variable);
+    return is_in_place       ? doubt_of_callers_copy(&check)
+           : is_gcc_constant ? doubt_of_one_constant(&check)
+                             : doubt_of_old_value(&check, said);
 }
 
 void cxp_assignments_check(const CxpScene *scene, const CxpVariable *variable, CxpDescription *said)
 {
     CxpLocation *location = said->location;
-    bool is_lost = location->len == 1 && cxp_location_piece(location, 0)->reason;
-    Risk risk = is_lost ? RISK_NONE : risk_of(scene, variable, said);
-    if (risk == RISK_NONE || !can_be_assigned(scene, variable))
+    bool is_entry = variable->is_parameter && (scene->site->kind == CXP_SITE_ENTRY || cxp_scene_stands_for_call(scene));
+    if (!scene->is_optimised || (location->len == 1 && cxp_location_piece(location, 0)->reason) ||
+        (is_entry && (!can_be_assigned(scene, variable) || view_vouches(scene, variable, said))))
         return;
-    Check check = check_new(scene, variable);
-    const char *of_all = risk == RISK_ONE_CONSTANT   ? doubt_of_one_constant(&check)
-                         : risk == RISK_OLD_VALUE    ? doubt_of_old_value(&check, location)
-                         : risk == RISK_CALLERS_COPY ? doubt_of_callers_copy(&check)
-                                                     : NULL;
+    Check check = is_entry ? check_new(scene, variable) : (Check){0};
+    const char *of_all = is_entry ? NULL : doubt_elsewhere(scene, variable, said);
     for (guint i = 0; i < location->len; i++) {
         CxpPiece *piece = cxp_location_piece(location, i);
-        const char *doubt = piece->reason ? NULL : risk == RISK_AT_ENTRY ? doubt_at_entry(&check, piece) : of_all;
+        const char *doubt = piece->reason ? NULL : is_entry ? doubt_at_entry(&check, piece) : of_all;
         if (doubt)
             cxp_piece_lose(piece, doubt);
     }

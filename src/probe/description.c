@@ -8,9 +8,8 @@
 enum {
     WORD = 8,
     CFA_MARK = 2000,
-    /* Of a larger variable, no more is looked for in a prologue. */
-    MAX_TRACED_BYTES = 64,
     MAX_CLASS_VISITS = 256,
+    MAX_LOOK_BACK = 16,
 };
 
 /* Expressions */
@@ -91,8 +90,8 @@ GArray *cxp_description_list(const CxpScene *scene, Dwarf_Die *die, Dwarf_Attrib
 }
 
 /* An entry means a parameter as it was passed, before the statements that share the address have changed it. */
-static CxpBytes choose_expression(const CxpScene *scene, const CxpVariable *variable, const GArray *entries,
-                                  bool *is_at_view)
+static const CxpLocationEntry *choose_entry(const CxpScene *scene, const CxpVariable *variable, const GArray *entries,
+                                            bool *is_at_view)
 {
     const CxpSite *site = scene->site;
     bool is_entry = site->kind == CXP_SITE_ENTRY;
@@ -102,7 +101,7 @@ static CxpBytes choose_expression(const CxpScene *scene, const CxpVariable *vari
     /* The view after an entry's is the start of the first statement. */
     *is_at_view &=
         entry && view != UINT64_MAX && (entry->range.start < site->meant_addr || entry->start_view <= view + 1);
-    return entry ? entry->expression : (CxpBytes){0};
+    return entry;
 }
 
 /* Mistakes */
@@ -145,6 +144,30 @@ static void drop_stale_zeros(const CxpScene *scene, Dwarf_Die *variable, CxpLoca
             cxp_piece_lose(cxp_location_piece(location, i), CXP_OPTIMISED_OUT);
 }
 
+/* GCC can delete the move of a call's result into a register, and still give that register to the local that the call
+ * initialises. @start is where the local gets its first location. */
+static void drop_deleted_copy(const CxpScene *scene, const CxpVariable *local, uint64_t start, CxpLocation *location)
+{
+    CxpPiece *piece = cxp_location_piece(location, 0);
+    uint64_t kept = cxp_scene_general_registers(scene) & ~scene->arch->changed_by_a_call;
+    if (local->is_parameter || piece->kind != CXP_PIECE_NUMBER || piece->bit_size != CXP_ALL_BITS ||
+        piece->formula->len != 1 || !cxp_piece_uses(piece, kept))
+        return;
+    const CxpFlow *flow = cxp_scene_flow(scene);
+    uint32_t index = cxp_flow_at(flow, start);
+    for (unsigned count = 0; --index < flow->count && flow->instructions[index].control == CXP_CONTROL_NEXT; count++)
+        if (count == MAX_LOOK_BACK || cxp_piece_uses(piece, cxp_flow_effects(flow, index).changed_registers))
+            return;
+    Dwarf_Die die = local->die, call;
+    if (index >= flow->count || flow->instructions[index].control != CXP_CONTROL_CALL ||
+        cxp_scene_inlined_call(scene, flow->instructions[index].addr, &call))
+        return;
+    CxpPosition called = cxp_scene_position(scene, flow->instructions[index].addr);
+    CxpPosition declared = cxp_lines_declared_at(cxp_program_lines(scene->program), &die);
+    if (called.file == declared.file && called.line == declared.line && called.column > declared.column)
+        cxp_piece_lose(piece, CXP_OPTIMISED_OUT);
+}
+
 /* Where the pointer to an argument is passed on the stack, Clang gives its place for that of the argument. */
 static void add_missing_load(const CxpScene *scene, const CxpVariable *parameter, CxpLocation *location)
 {
@@ -178,6 +201,7 @@ bool cxp_describe(const CxpScene *scene, const CxpVariable *variable, CxpDescrip
 {
     Dwarf_Die die = variable->die;
     Dwarf_Attribute attribute;
+    *description = (CxpDescription){.is_first = true, .first_addr = scene->site->instance->entry};
     if (!cxp_die_attr(scene->dwarf, &die, DW_AT_location, &attribute)) {
         description->is_one_constant = cxp_die_attr(scene->dwarf, &die, DW_AT_const_value, &attribute);
         description->location =
@@ -189,11 +213,18 @@ bool cxp_describe(const CxpScene *scene, const CxpVariable *variable, CxpDescrip
     g_autoptr(GArray) entries = NULL;
     if (!description->is_for_whole_scope && !(entries = cxp_description_list(scene, &die, &attribute, error)))
         return false;
-    CxpBytes expression =
-        entries ? choose_expression(scene, variable, entries, &description->is_at_view) : block_of(&attribute);
+    const CxpLocationEntry *entry = entries ? choose_entry(scene, variable, entries, &description->is_at_view) : NULL;
+    CxpBytes expression = entry ? entry->expression : entries ? (CxpBytes){0} : block_of(&attribute);
     bool may_need_frame = expression.size && memchr(expression.data, DW_OP_fbreg, expression.size);
     g_autoptr(CxpFormula) frame_base = may_need_frame ? frame_base_of(scene) : NULL;
     description->location = evaluate(scene, &attribute, expression, frame_base);
+    if (entry) {
+        const CxpLocationEntry *first = &g_array_index(entries, CxpLocationEntry, 0);
+        description->is_first = entry == first;
+        description->first_addr = first->range.start;
+    }
+    if (scene->is_by_gcc && entry && description->is_first)
+        drop_deleted_copy(scene, variable, description->first_addr, description->location);
     if (scene->is_by_gcc)
         drop_stale_zeros(scene, &die, description->location);
     else if (variable->is_parameter)
@@ -224,8 +255,8 @@ bool cxp_piece_any_slot(const CxpPiece *piece, uint64_t variable_size, CxpSlot *
         size = cxp_formula_step(formula, steps).number;
     else if (formula->len > steps || piece->kind != CXP_PIECE_MEMORY)
         return false;
-    *slot = (CxpSlot){(int32_t)CLAMP(offset, INT32_MIN, INT32_MAX - MAX_TRACED_BYTES),
-                      (uint8_t)MIN(size, MAX_TRACED_BYTES), steps};
+    *slot = (CxpSlot){(int32_t)CLAMP(offset, INT32_MIN, INT32_MAX - CXP_MAX_TRACED_BYTES),
+                      (uint8_t)MIN(size, CXP_MAX_TRACED_BYTES), steps};
     return true;
 }
 

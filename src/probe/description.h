@@ -12,6 +12,8 @@ typedef struct CxpDescription {
     bool is_for_whole_scope; /* one expression, which compilers give without regard to prologues and epilogues */
     bool is_one_constant;    /* likewise, and without regard to assignments */
     bool is_at_view;         /* it is of the site's own place among the statements that share the address */
+    bool is_first;           /* no other entry of a list comes before it */
+    uint64_t first_addr;     /* where the first starts: the scope's entry, if there is no list */
 } CxpDescription;
 
 bool cxp_describe(const CxpScene *scene, const CxpVariable *variable, CxpDescription *description, GError **error);
@@ -20,6 +22,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CxpDescription, cxp_description_clear)
 
 /* The CxpLocationEntry of @list, an attribute of @die. */
 GArray *cxp_description_list(const CxpScene *scene, Dwarf_Die *die, Dwarf_Attribute *list, GError **error);
+
+/* Of a larger variable, no more is looked for in the code. */
+#define CXP_MAX_TRACED_BYTES 64
 
 typedef struct CxpSlot {
     int32_t cfa_offset;

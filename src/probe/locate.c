@@ -8,11 +8,8 @@
 #include "probe/prologue.h"
 #include <dwarf.h>
 
-enum {
-    WORD = 8,
-    /* Below the stack pointer of x86-64, this much is safe from signal handlers. */
-    RED_ZONE = 128,
-};
+/* Below the stack pointer of x86-64, this much is safe from signal handlers. */
+#define RED_ZONE 128
 
 static uint64_t frame_registers(const CxpArch *arch)
 {
@@ -68,37 +65,6 @@ static void drop_doubtful_pieces(const CxpScene *scene, const CxpVariable *varia
     }
 }
 
-/* Cuts a variable in a stack slot into words, if the code fills only some of them. */
-static void drop_unfilled_bytes(const CxpScene *scene, const CxpVariable *variable, CxpDescription *said)
-{
-    const CxpPiece *whole = cxp_location_piece(said->location, 0);
-    CxpType type = cxp_scene_type(scene, variable);
-    CxpSlot slot;
-    if (!scene->is_optimised || (!said->is_for_whole_scope && type.kind != CXP_TYPE_CLASS) ||
-        whole->bit_size != CXP_ALL_BITS || !cxp_piece_own_slot(whole, type.size, &slot) ||
-        whole->formula->len != slot.steps)
-        return;
-    g_autoptr(CxpLocation) cut = cxp_location_begin();
-    bool lacks_some = false;
-    for (unsigned done = 0; done < slot.size; done += WORD) {
-        bool is_last = done + WORD >= slot.size;
-        CxpPiece piece = {.kind = CXP_PIECE_MEMORY,
-                          .bit_size = is_last ? (type.size - done) * 8 : UINT64_C(8) * WORD,
-                          .formula = cxp_formula_offset(cxp_formula_copy(whole->formula), done)};
-        if (!cxp_frame_use_fills(scene, slot.cfa_offset, (int64_t)slot.cfa_offset + done,
-                                 MIN(WORD, slot.size - done))) {
-            cxp_piece_lose(&piece,
-                           "has a place on the stack, but the optimiser has dropped or delayed the stores to it");
-            lacks_some = true;
-        }
-        g_array_append_val(cut, piece);
-    }
-    if (lacks_some) {
-        g_array_unref(said->location);
-        said->location = g_steal_pointer(&cut);
-    }
-}
-
 CxpLocation *cxp_locate(CxpScene *scene, const CxpVariable *variable, GError **error)
 {
     g_auto(CxpDescription) said = {0};
@@ -108,7 +74,7 @@ CxpLocation *cxp_locate(CxpScene *scene, const CxpVariable *variable, GError **e
         return cxp_replace_marks(scene, cxp_parameter_at_entry(scene, variable, &said));
     cxp_assignments_check(scene, variable, &said);
     drop_doubtful_pieces(scene, variable, &said);
-    drop_unfilled_bytes(scene, variable, &said);
+    cxp_frame_use_check(scene, variable, &said);
     return cxp_replace_marks(scene, g_steal_pointer(&said.location));
 }
 

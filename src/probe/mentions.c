@@ -212,7 +212,9 @@ CxpMentions *cxp_mentions_find(const CxpSourceText *text, const CxpDeclared *var
     if (!tokens)
         return NULL;
     CxpMentions *self = g_new(CxpMentions, 1);
-    *self = (CxpMentions){g_array_new(false, false, sizeof(CxpMention)), token_at(tokens, tokens->len - 1)->place};
+    *self = (CxpMentions){g_array_new(false, false, sizeof(CxpMention)),
+                          variable->is_parameter || is_among(token_at(tokens, 1), " = ( { "),
+                          token_at(tokens, tokens->len - 1)->place};
     guint start = 0, ended = 0;
     int depth = !variable->is_parameter, parentheses = 0;
     for (guint i = 1; i < tokens->len; i++) {

@@ -19,8 +19,9 @@ typedef struct CxpMention {
 } CxpMention;
 
 typedef struct CxpMentions {
-    GArray *all;      /* CxpMention */
-    CxpTextPlace end; /* of the variable's scope */
+    GArray *all;            /* CxpMention */
+    bool starts_with_value; /* it is a parameter, or has an initialiser */
+    CxpTextPlace end;       /* of the variable's scope */
 } CxpMentions;
 
 typedef struct CxpDeclared {

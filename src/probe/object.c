@@ -3,8 +3,8 @@
 #include "dwarf/die.h"
 #include "dwarf/type_name.h"
 #include "probe/globals.h"
-#include "probe/late_stores.h"
 #include "probe/locate.h"
+#include "probe/moved_stores.h"
 #include <dwarf.h>
 #include <inttypes.h>
 
@@ -180,11 +180,11 @@ static bool read_stretch(const CxpObject *self, CxpScene *scene, Stretch stretch
     if (!fits)
         return refuse(self, CXXPROBE_ERROR_UNSUPPORTED, "lies outside the 64 bits that one fetch can give", error);
     cxp_value_simplify(value);
-    if (!value->in_memory || !cxp_late_stores_touch(scene, value->formula, value->size))
+    if (!value->in_memory || !cxp_moved_stores_touch(scene, value->formula, value->size))
         return true;
     g_clear_pointer(&value->formula, g_array_unref);
     return refuse(self, CXXPROBE_ERROR_ABSENT,
-                  "is stored only after this place, by the optimiser's choice. Probe a later line", error);
+                  "is stored on the wrong side of this place, by the optimiser's choice. Probe another line", error);
 }
 
 static bool read_joined(const CxpObject *self, CxpScene *scene, uint64_t bit_offset, unsigned bit_size, CxpValue *value,

@@ -35,7 +35,7 @@ typedef struct CxpScene {
     /* Found on first use. */
     GPtrArray *passed; /* for probe/parameters.h: where the convention puts each parameter */
     bool passed_is_certain, is_convention_settled;
-    GArray *stores; /* for probe/late_stores.h */
+    GArray *stores; /* for probe/moved_stores.h */
 } CxpScene;
 
 /* UNSUPPORTED on a processor whose registers we do not know. Clear @self even then. */

@@ -408,6 +408,7 @@ END
         $compiler -O2 -g "$FIXTURES/values/assigned.cpp" -o assigned
         record "$PWD/assigned" 'kept n'
         assert_hits 1 n=3
+        assert_refused 'dropped or delayed' cxxprobe -x assigned -D 'unstored:3 pair.first'
         while read -r point name wanted; do
             echo "$compiler: $point"
             if cxxprobe -x assigned -D "$point $name" 2>errors; then
@@ -426,6 +427,9 @@ inverted n 3
 inverted:3 n 65532
 opened:3 handle.n 3
 stacked:4 pair.second 6
+paired:3 pair.second 6
+delayed:4 n 6
+unstored:5 pair.first 3
 END
     done
 }
