@@ -123,15 +123,17 @@ static void sorting_keeps_equal_items_in_order(void **state G_GNUC_UNUSED)
 /* The table is searched in parts of 2 MiB, so the text is put at each place around the first seam. */
 static void strings_are_found_across_the_seams_of_a_table(void **state G_GNUC_UNUSED)
 {
+    static const char needle[] = {'n', 'e', 'e', 'd', 'l', 'e'};
     const size_t seam = 2 << 20, size = seam + 100, start = seam - 20, end = seam + 21;
     g_autofree char *table = g_malloc0(size);
     memcpy(table + 1, "a needle", sizeof "a needle");
     for (size_t at = seam - 8; at < seam + 2; at++) {
         memset(table + start, '.', end - 1 - start);
-        memcpy(table + at, "needle", 6);
+        memcpy(table + at, needle, sizeof needle);
         if (at % 2)
-            memcpy(table + seam + 10, "needle", 6);
-        g_autoptr(GArray) ranges = cxp_string_table_search((CxpBytes){(const uint8_t *)table, size}, "needle", 6);
+            memcpy(table + seam + 10, needle, sizeof needle);
+        g_autoptr(GArray) ranges =
+            cxp_string_table_search((CxpBytes){(const uint8_t *)table, size}, needle, sizeof needle);
         const CxpRange wanted[] = {{1, 1 + sizeof "a needle"}, {start, end}};
         assert_int_equal(ranges->len, G_N_ELEMENTS(wanted));
         assert_memory_equal(ranges->data, wanted, sizeof wanted);
