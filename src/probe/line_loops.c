@@ -55,11 +55,13 @@ static bool has_mark_after(const CxpHostLines *host, CxpPosition declared)
 static uint32_t last_by_marks(const CxpHostLines *host, const CxpPiece *pieces, size_t count, CxpPosition head)
 {
     for (const CxpPiece *piece = pieces; piece < pieces + count && piece->statement != UINT32_MAX; piece++) {
-        if (piece->statement + 1 == host->first_statement[piece->instruction + 1])
-            continue;
-        CxpPosition next = cxp_host_lines_statement(host, piece->statement + 1)->position;
-        if (next.line == head.line && next.file == head.file)
-            return piece->line;
+        for (uint32_t i = piece->statement + 1; i < host->first_statement[piece->instruction + 1]; i++) {
+            CxpPosition next = cxp_host_lines_statement(host, i)->position;
+            if (next.file == head.file && next.line == head.line)
+                return piece->line;
+            if (next.file != head.file || next.line < piece->line)
+                break;
+        }
     }
     return 0;
 }

@@ -4,8 +4,7 @@
 
 enum {
     MAX_BLOCK_INSTRUCTIONS = 64,
-    MAX_LINES_TO_SIBLING = 2,
-    MAX_LINES_TO_NEXT = 8,
+    MAX_NEAR_LINES = 8,
     MAX_INDENTATION = 8,
 };
 
@@ -43,7 +42,7 @@ static bool is_just_above(CxpPosition upper, CxpPosition lower, uint32_t distanc
 
 static bool ends_block_of(CxpPosition after, CxpPosition position)
 {
-    return is_just_above(position, after, MAX_LINES_TO_NEXT) && after.column < position.column;
+    return is_just_above(position, after, MAX_NEAR_LINES) && after.column < position.column;
 }
 
 /* The first statement at @instruction that is on the line of @position; or UINT32_MAX. */
@@ -134,8 +133,8 @@ static bool is_in_shared_tail(const CxpHostLines *host, const CxpStatement *row)
     return false;
 }
 
-/* Whether the straight code up to @last has a statement just above @position, and indented alike. */
-static bool has_sibling_of(const CxpHostLines *host, uint32_t last, CxpPosition position)
+/* Whether the straight code up to @last has a statement at most @distance above @position, and indented alike. */
+static bool has_sibling_of(const CxpHostLines *host, uint32_t last, CxpPosition position, uint32_t distance)
 {
     for (uint32_t at = last; last - at < MAX_BLOCK_INSTRUCTIONS; at--) {
         CxpControl control = host->flow->instructions[at].control;
@@ -143,7 +142,7 @@ static bool has_sibling_of(const CxpHostLines *host, uint32_t last, CxpPosition 
             return false;
         for (uint32_t i = host->first_statement[at]; i < host->first_statement[at + 1]; i++) {
             CxpPosition other = cxp_host_lines_statement(host, i)->position;
-            if (other.column == position.column && is_just_above(other, position, MAX_LINES_TO_SIBLING))
+            if (other.column == position.column && is_just_above(other, position, distance))
                 return true;
         }
         if (at == 0 || cxp_flow_neighbours(host->flow, at, CXP_BACKWARD).count != 1)
@@ -154,7 +153,7 @@ static bool has_sibling_of(const CxpHostLines *host, uint32_t last, CxpPosition 
 
 /* A statement without code that ends a block has the address of the label after the block, and only its indentation
  * tells on which side of that label it is. What it inlines comes between it and the next line. */
-static bool ends_block_before_label(const CxpHostLines *host, uint32_t statement)
+static bool ends_block_before_label(const CxpHostLines *host, uint32_t statement, uint32_t distance)
 {
     uint32_t label = cxp_host_lines_statement(host, statement)->instruction, end = host->first_statement[label + 1];
     if (label == 0 || cxp_flow_neighbours(host->flow, label, CXP_BACKWARD).count < 2 ||
@@ -166,7 +165,7 @@ static bool ends_block_before_label(const CxpHostLines *host, uint32_t statement
         CxpPosition after = position;
         while (next < end && !ends_block_of(after, position))
             after = ++next < end ? cxp_host_lines_statement(host, next)->position : host->positions[label];
-        if (next > statement && ends_block_of(after, position) && has_sibling_of(host, label - 1, position))
+        if (next > statement && ends_block_of(after, position) && has_sibling_of(host, label - 1, position, distance))
             return true;
     }
     return false;
@@ -182,8 +181,12 @@ CxpLineStart cxp_line_start_at(const CxpHostLines *host, uint32_t copy, uint32_t
             start.caveat = "its code seems to be shared with another line, whose runs are left out";
         return start;
     }
-    if (!is_before_label(host, statement) && !ends_block_before_label(host, statement))
+    if (!is_before_label(host, statement) && !ends_block_before_label(host, statement, 1)) {
+        /* Further apart, a brace may stand between the two statements. */
+        if (ends_block_before_label(host, statement, MAX_NEAR_LINES))
+            start.caveat = "it seems to end a block, and its address is also reached when that is skipped";
         return start;
+    }
     CxpFlow *flow = host->flow;
     uint32_t previous = row->instruction - 1;
     CxpNeighbours before = cxp_flow_neighbours(flow, row->instruction, CXP_BACKWARD);
