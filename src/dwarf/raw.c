@@ -148,7 +148,7 @@ const char *cxp_raw_linkage_name(CxpDwarf *dwarf, CxpDieAddress die)
 
 uint64_t cxp_raw_number(CxpDwarf *dwarf, CxpDieAddress die, unsigned name)
 {
-    CxpRawAttribute found;
+    CxpRawAttribute found = {0};
     cxp_raw_find(dwarf, die, (const unsigned[]){name, 0}, &found);
     return found.is.value;
 }
