@@ -249,7 +249,7 @@ static bool needs_no_code(const CxpScene *scene, const CxpVariable *parameter, c
            is_place_of_another(scene, parameter, piece);
 }
 
-/* Views tell statements apart only where GCC has marked those, which it decides for each function. */
+/* The view after an entry's is the start of the first statement, unless GCC has lost or never made that mark. */
 static bool first_statement_is_marked(const CxpScene *scene)
 {
     const CxpSite *site = scene->site;
@@ -268,12 +268,12 @@ static bool first_statement_is_marked(const CxpScene *scene)
 
 static bool view_vouches(const CxpScene *scene, const CxpVariable *parameter, const CxpDescription *said)
 {
-    for (guint i = 0; i < said->location->len && said->is_at_view; i++) {
+    for (guint i = 0; i < said->location->len && said->views_late == 1; i++) {
         const CxpPiece *piece = cxp_location_piece(said->location, i);
         if (!piece->reason && needs_no_code(scene, parameter, piece))
             return first_statement_is_marked(scene);
     }
-    return said->is_at_view;
+    return said->views_late <= 1;
 }
 
 static const char *doubt_at_entry(const Check *self, const CxpPiece *piece)

@@ -91,16 +91,17 @@ GArray *cxp_description_list(const CxpScene *scene, Dwarf_Die *die, Dwarf_Attrib
 
 /* An entry means a parameter as it was passed, before the statements that share the address have changed it. */
 static const CxpLocationEntry *choose_entry(const CxpScene *scene, const CxpVariable *variable, const GArray *entries,
-                                            bool *is_at_view)
+                                            uint64_t *views_late)
 {
+    Dwarf_Die die = variable->die;
+    bool has_views = dwarf_hasattr(&die, DW_AT_GNU_locviews);
     const CxpSite *site = scene->site;
     bool is_entry = site->kind == CXP_SITE_ENTRY;
     uint64_t view = site->view != CXP_NO_VIEW ? site->view : is_entry && site->at_entry ? 0 : UINT64_MAX;
     const CxpLocationEntry *entry =
         cxp_location_list_find(entries, site->meant_addr, view, is_entry && variable->is_parameter);
-    /* The view after an entry's is the start of the first statement. */
-    *is_at_view &=
-        entry && view != UINT64_MAX && (entry->range.start < site->meant_addr || entry->start_view <= view + 1);
+    if (entry && has_views && view != UINT64_MAX)
+        *views_late = entry->range.start == site->meant_addr && entry->start_view > view ? entry->start_view - view : 0;
     return entry;
 }
 
@@ -185,6 +186,22 @@ static void add_missing_load(const CxpScene *scene, const CxpVariable *parameter
                               "Probe a later line");
 }
 
+/* Where members were shifted into one number, Clang can forget the shift, and give its low bits for each of them. */
+static void drop_unshifted_pieces(CxpLocation *location)
+{
+    uint64_t doubtful = 0;
+    for (guint i = 1; i < location->len; i++) {
+        const CxpPiece *before = cxp_location_piece(location, i - 1), *piece = cxp_location_piece(location, i);
+        if (before->kind == CXP_PIECE_NUMBER && piece->kind == CXP_PIECE_NUMBER &&
+            before->bit_size != piece->bit_size && !cxp_formula_uses(piece->formula, CXP_OP_SHIFT_RIGHT) &&
+            !cxp_formula_uses(piece->formula, CXP_OP_LOAD) && !piece->bit_offset)
+            doubtful |= cxp_formula_registers(before->formula) & cxp_formula_registers(piece->formula);
+    }
+    for (guint i = 0; i < location->len; i++)
+        if (cxp_piece_uses(cxp_location_piece(location, i), doubtful))
+            cxp_piece_lose(cxp_location_piece(location, i), CXP_OPTIMISED_OUT);
+}
+
 /* Clang gives the variable that a function returns the place of a flag, which says whether to destroy it. */
 static void drop_result_flag(const CxpScene *scene, const CxpVariable *local, CxpLocation *location)
 {
@@ -197,11 +214,27 @@ static void drop_result_flag(const CxpScene *scene, const CxpVariable *local, Cx
         cxp_piece_lose(piece, CXP_OPTIMISED_OUT);
 }
 
+static void mend(const CxpScene *scene, const CxpVariable *variable, CxpLocation *location)
+{
+    Dwarf_Die die = variable->die;
+    if (scene->is_by_gcc) {
+        drop_stale_zeros(scene, &die, location);
+        return;
+    }
+    drop_unshifted_pieces(location);
+    (variable->is_parameter ? add_missing_load : drop_result_flag)(scene, variable, location);
+}
+
 bool cxp_describe(const CxpScene *scene, const CxpVariable *variable, CxpDescription *description, GError **error)
 {
     Dwarf_Die die = variable->die;
     Dwarf_Attribute attribute;
-    *description = (CxpDescription){.is_first = true, .first_addr = scene->site->instance->entry};
+    *description =
+        (CxpDescription){.views_late = UINT64_MAX, .is_first = true, .first_addr = scene->site->instance->entry};
+    if (variable->is_described_twice) {
+        description->location = cxp_location_lost("has two descriptions in the debug info, which may differ");
+        return true;
+    }
     if (!cxp_die_attr(scene->dwarf, &die, DW_AT_location, &attribute)) {
         description->is_one_constant = cxp_die_attr(scene->dwarf, &die, DW_AT_const_value, &attribute);
         description->location =
@@ -209,11 +242,10 @@ bool cxp_describe(const CxpScene *scene, const CxpVariable *variable, CxpDescrip
         return true;
     }
     description->is_for_whole_scope = !cxp_attribute_is_list(&attribute);
-    description->is_at_view = !description->is_for_whole_scope && dwarf_hasattr(&die, DW_AT_GNU_locviews);
     g_autoptr(GArray) entries = NULL;
     if (!description->is_for_whole_scope && !(entries = cxp_description_list(scene, &die, &attribute, error)))
         return false;
-    const CxpLocationEntry *entry = entries ? choose_entry(scene, variable, entries, &description->is_at_view) : NULL;
+    const CxpLocationEntry *entry = entries ? choose_entry(scene, variable, entries, &description->views_late) : NULL;
     CxpBytes expression = entry ? entry->expression : entries ? (CxpBytes){0} : block_of(&attribute);
     bool may_need_frame = expression.size && memchr(expression.data, DW_OP_fbreg, expression.size);
     g_autoptr(CxpFormula) frame_base = may_need_frame ? frame_base_of(scene) : NULL;
@@ -225,12 +257,7 @@ bool cxp_describe(const CxpScene *scene, const CxpVariable *variable, CxpDescrip
     }
     if (scene->is_by_gcc && entry && description->is_first)
         drop_deleted_copy(scene, variable, description->first_addr, description->location);
-    if (scene->is_by_gcc)
-        drop_stale_zeros(scene, &die, description->location);
-    else if (variable->is_parameter)
-        add_missing_load(scene, variable, description->location);
-    else
-        drop_result_flag(scene, variable, description->location);
+    mend(scene, variable, description->location);
     return true;
 }
 

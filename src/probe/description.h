@@ -11,7 +11,7 @@ typedef struct CxpDescription {
     CxpLocation *location;
     bool is_for_whole_scope; /* one expression, which compilers give without regard to prologues and epilogues */
     bool is_one_constant;    /* likewise, and without regard to assignments */
-    bool is_at_view;         /* it is of the site's own place among the statements that share the address */
+    uint64_t views_late;     /* by how many views it starts after the site; UINT64_MAX if there are none to tell */
     bool is_first;           /* no other entry of a list comes before it */
     uint64_t first_addr;     /* where the first starts: the scope's entry, if there is no list */
 } CxpDescription;

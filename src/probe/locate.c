@@ -33,13 +33,30 @@ static const char *doubt_at_exit(const CxpScene *scene, const CxpVariable *varia
     return is_untouched ? NULL : gone;
 }
 
+static bool is_overwritten(const CxpScene *scene, const CxpVariable *variable, const CxpPiece *piece)
+{
+    if (!variable->is_parameter || piece->kind != CXP_PIECE_MEMORY ||
+        scene->site->instance->kind == CXP_INSTANCE_INLINED)
+        return false;
+    CxpFlow *flow = cxp_scene_flow(scene);
+    uint32_t site = cxp_flow_at(flow, scene->site->meant_addr);
+    if (site == CXP_NO_INSTRUCTION || (site != flow->entry && cxp_flow_is_root(flow, site)))
+        return true;
+    cxp_flow_walk(flow, site, CXP_BACKWARD, NULL, NULL);
+    for (uint32_t i = 0; i < flow->count; i++)
+        if (cxp_flow_was_reached(flow, i) && cxp_piece_uses(piece, cxp_flow_effects(flow, i).changed_registers))
+            return true;
+    return false;
+}
+
 static const char *doubt_for_whole_scope(const CxpScene *scene, const CxpVariable *variable, const CxpPiece *piece)
 {
     static const char not_stored[] = "may not have been stored yet. Probe a later line";
     if (cxp_scene_precedes(scene, variable))
         return "has no value yet. Probe a line after its declaration";
-    /* Clang gives the register that the address of a parameter came in, and then goes on to use that register. */
-    if (!scene->is_optimised && cxp_piece_uses(piece, scene->arch->changed_by_a_call & ~CXP_MARKED))
+    /* Compilers give the register that the address of a parameter came in, and then go on to use that register. */
+    uint64_t scratch = scene->arch->changed_by_a_call & ~CXP_MARKED;
+    if (cxp_piece_uses(piece, scratch) && (!scene->is_optimised || is_overwritten(scene, variable, piece)))
         return "was in a register that may have been used since the entry";
     CxpSlot slot;
     if (!cxp_piece_own_slot(piece, cxp_scene_type(scene, variable).size, &slot) ||

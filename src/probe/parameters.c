@@ -180,7 +180,7 @@ static CxpLocation *as_passed(CxpScene *scene, const CxpVariable *parameter)
 static void undo_first_statements(CxpScene *scene, const CxpVariable *parameter, CxpDescription *said)
 {
     CxpPiece *piece = cxp_location_piece(said->location, 0);
-    if (said->is_at_view || said->location->len > 1 || piece->kind != CXP_PIECE_NUMBER ||
+    if (!said->views_late || said->location->len > 1 || piece->kind != CXP_PIECE_NUMBER ||
         (starts_in_register(scene, said->location) && scene->is_by_gcc))
         return;
     const CxpLocation *passed = as_passed(scene, parameter);

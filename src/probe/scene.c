@@ -28,7 +28,8 @@ static void list_children(CxpScene *self, Dwarf_Die *scope, const char *pack, GA
             list_children(self, &child, name ? name : "args", found);
         } else if (is_variable(&child)) {
             const char *name = cxp_die_name(self->dwarf, &child);
-            CxpVariable variable = {name ? name : pack, child, dwarf_tag(&child) == DW_TAG_formal_parameter, false};
+            CxpVariable variable = {
+                .name = name ? name : pack, .die = child, .is_parameter = dwarf_tag(&child) == DW_TAG_formal_parameter};
             g_array_append_val(found, variable);
         }
     }
@@ -47,6 +48,11 @@ static Dwarf_Die most_abstract(const CxpScene *self, Dwarf_Die die)
     return die;
 }
 
+static bool has_place(Dwarf_Die die)
+{
+    return dwarf_hasattr(&die, DW_AT_location) || dwarf_hasattr(&die, DW_AT_const_value);
+}
+
 /* The variables of one block, in the order of the source. A copy lists its own in any order, and not all of them. */
 static GArray *variables_of(CxpScene *self, Dwarf_Die *scope)
 {
@@ -63,10 +69,14 @@ static GArray *variables_of(CxpScene *self, Dwarf_Die *scope)
     for (guint i = 0; i < own->len; i++) {
         const CxpVariable *variable = &g_array_index(own, CxpVariable, i);
         guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, most_abstract(self, variable->die).addr));
-        if (place)
-            g_array_index(all, CxpVariable, place - 1).die = variable->die;
-        else
+        if (!place) {
             g_array_append_val(all, *variable);
+            continue;
+        }
+        CxpVariable *listed = &g_array_index(all, CxpVariable, place - 1);
+        bool is_placed = listed->die.addr != most_abstract(self, listed->die).addr && has_place(listed->die);
+        listed->is_described_twice |= is_placed && has_place(variable->die);
+        listed->die = is_placed ? listed->die : variable->die;
     }
     return all;
 }

@@ -9,7 +9,8 @@ typedef struct CxpVariable {
     const char *name; /* NULL for a parameter without one */
     Dwarf_Die die;    /* this copy's own; else the one that all copies share, which has no location */
     bool is_parameter;
-    bool is_hidden; /* by one of its name in a block further in */
+    bool is_hidden;          /* by one of its name in a block further in */
+    bool is_described_twice; /* GCC has left two copies of it, and nothing tells which is current */
 } CxpVariable;
 
 typedef enum CxpConvention {
