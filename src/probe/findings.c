@@ -51,6 +51,8 @@ void cxp_findings_merge(CxpFindings *self, CxpFindings *other)
 const CxpMatches *cxp_findings_match(CxpFindings *self, const CxpPattern *pattern, const char *source, GError **error)
 {
     CxpQuery query = {.pattern = pattern, .source = source, .no_inlines = self->options->no_inlines};
+    if (!self->options->is_terse && !cxp_explain_prepare(self->program, pattern, error))
+        return NULL;
     CxpMatches *matches = cxp_find(self->program, &query, error);
     if (!matches)
         return NULL;

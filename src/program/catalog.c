@@ -6,12 +6,14 @@
 #include "base/string_table.h"
 #include "base/workers.h"
 #include "scan/lookup.h"
+#include "scan/named.h"
 
 typedef struct Catalog {
     CxpIndex *narrow, *whole; /* the first question's, and that of all functions */
     GHashTable *by_key, *by_pattern;
     GArray *none;
     unsigned missing_units;
+    bool expects_miss;
 } Catalog;
 
 /* The questions that one pass answers. */
@@ -99,7 +101,7 @@ static CxpIndex *index_for(Catalog *self, CxpProgram *program, CxpDwarf *dwarf, 
     cxp_cache_use(cxp_program_cache(program));
     CxpIndex *index = self->whole ? self->whole : cxp_cache_index(cxp_program_cache(program));
     if (!index) {
-        bool wants_few = wanted && !wants_all(wanted);
+        bool wants_few = wanted && !wants_all(wanted) && !self->expects_miss;
         CxpIndexQuestion question = {wants_few ? is_wanted : NULL, wanted, .is_narrow = wants_few && !self->narrow};
         index = cxp_index_scan(cxp_dwarf_unit_table(dwarf), cxp_dwarf_splits(dwarf), question, error);
         *(question.is_narrow ? &self->narrow : &self->whole) = index;
@@ -291,6 +293,41 @@ bool cxp_catalog_prepare(CxpProgram *program, const GArray *keys, const GPtrArra
             g_ptr_array_add(new_patterns, patterns->pdata[i]);
     return !dwarf || (!g_hash_table_size(new_keys) && !new_patterns->len) ||
            answer(self, program, dwarf, &(Wanted){new_keys, new_patterns}, error);
+}
+
+typedef struct Foresight {
+    const CxpUnits *units;
+    CxpInflation *info;
+    const char *word;
+    bool is_miss;
+    atomic_bool is_done;
+} Foresight;
+
+/* One job inflates and searches the strings. The other meanwhile starts on .debug_info, which bounds the scan. */
+static bool foresee(void *data, size_t job, unsigned worker G_GNUC_UNUSED)
+{
+    Foresight *self = data;
+    if (job == 0) {
+        g_autofree char *templated = g_strconcat(self->word, "<", NULL);
+        self->is_miss = cxp_named_strings_lack(self->units, self->word, strlen(self->word) + 1) &&
+                        cxp_named_strings_lack(self->units, templated, strlen(templated));
+        self->is_done = true;
+    }
+    while (!self->is_done && cxp_inflation_advance(self->info))
+        ;
+    return true;
+}
+
+void cxp_catalog_foresee(CxpProgram *program, CxpDwarf *dwarf, const char *word)
+{
+    Catalog *self = catalog_of(program);
+    const CxpUnits *units = cxp_dwarf_unit_table(dwarf);
+    Foresight foresight = {units, cxp_section_inflation(cxp_units_source(units)->sections[CXP_DEBUG_INFO]),
+                           .word = word};
+    /* The shortest names are in their DIEs. */
+    if (!self->narrow && !self->whole && foresight.info && strlen(word) >= sizeof(uint32_t))
+        cxp_workers_run(2, foresee, &foresight);
+    self->expects_miss = foresight.is_miss;
 }
 
 const GArray *cxp_catalog_with_key(CxpProgram *program, uint32_t key, GError **error)

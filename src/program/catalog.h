@@ -17,6 +17,10 @@ typedef struct CxpRecord {
 /* One pass serves all of these. @keys holds uint32_t, and @patterns those that have no key. */
 bool cxp_catalog_prepare(CxpProgram *program, const GArray *keys, const GPtrArray *patterns, GError **error);
 
+/* Before the first question, if a miss would go on to ask for every record. Where the strings show that no function is
+ * called @word, the first scan is then for all, and a compressed file is not inflated twice. */
+void cxp_catalog_foresee(CxpProgram *program, CxpDwarf *dwarf, const char *word);
+
 /* These give CxpRecord, in the units' order, and borrowed. */
 const GArray *cxp_catalog_with_key(CxpProgram *program, uint32_t key, GError **error);
 /* Those that cxp_pattern_key() or cxp_pattern_may_match() does not rule out. */

@@ -9,6 +9,7 @@
 #include "name/demangle.h"
 #include "name/qualified.h"
 #include "program/nearest.h"
+#include "program/search.h"
 #include <dwarf.h>
 
 #define MAX_SUGGESTIONS 6
@@ -192,6 +193,18 @@ static void append_reasons(const Miss *self, GString *message)
     g_autofree char *doubt = blind_spot(self);
     if (doubt)
         g_string_append_printf(message, "\n%s", doubt);
+}
+
+bool cxp_explain_prepare(CxpProgram *program, const CxpPattern *pattern, GError **error)
+{
+    CxpDwarf *dwarf = NULL;
+    const GPtrArray *symbols = NULL;
+    if (!cxp_program_dwarf(program, &dwarf, error) || !(symbols = cxp_search_matching_symbols(program, pattern, error)))
+        return false;
+    g_autofree char *word = cxp_name_last_part(cxp_pattern_text(pattern));
+    if (dwarf && !symbols->len && !cxp_pattern_is_glob(pattern) && !g_str_has_prefix(word, "operator"))
+        cxp_catalog_foresee(program, dwarf, word);
+    return true;
 }
 
 bool cxp_explain_no_match(CxpProgram *program, const CxpQuery *query, const CxpMatches *matches, GError **error)

@@ -80,7 +80,7 @@ bool cxp_named_find(CxpUnits *units, CxpSplits *splits, const CxpNamed *wanted, 
 }
 
 /* Compilers put all longer names into .debug_str, provided that the linker is to merge it. */
-static bool strings_lack(const CxpUnits *units, const char *name)
+static bool strings_lack(const CxpUnits *units, const char *text, size_t size)
 {
     CxpSection *section = cxp_units_source(units)->sections[CXP_DEBUG_STR];
     CxpBytes strings;
@@ -88,7 +88,7 @@ static bool strings_lack(const CxpUnits *units, const char *name)
     if (!section || !gelf_getshdr(cxp_section_header(section), &header) || !(header.sh_flags & SHF_MERGE) ||
         !cxp_section_read_strings(section, &strings, NULL))
         return false;
-    g_autoptr(GArray) found = cxp_string_table_search(strings, name, strlen(name) + 1);
+    g_autoptr(GArray) found = cxp_string_table_search(strings, text, size);
     return !found->len;
 }
 
@@ -106,9 +106,13 @@ static bool may_be_elsewhere(CxpUnits *units, const char *name)
     return !all;
 }
 
-bool cxp_named_is_ruled_out(CxpUnits *units, const char *name)
+bool cxp_named_strings_lack(const CxpUnits *units, const char *text, size_t size)
 {
     const CxpUnits *supplement = cxp_units_supplement(units);
-    return strings_lack(units, name) && (!supplement || strings_lack(supplement, name)) &&
-           !may_be_elsewhere(units, name);
+    return strings_lack(units, text, size) && (!supplement || strings_lack(supplement, text, size));
+}
+
+bool cxp_named_is_ruled_out(CxpUnits *units, const char *name)
+{
+    return cxp_named_strings_lack(units, name, strlen(name) + 1) && !may_be_elsewhere(units, name);
 }

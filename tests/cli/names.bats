@@ -223,7 +223,7 @@ END
 
 @test "a function that is only declared is told from a typo, wherever its name is stored" {
     local flag
-    for flag in -g -gdwarf64 -fno-merge-debug-strings -gsplit-dwarf '-gsplit-dwarf -gdwarf-4'; do
+    for flag in -g -gz -gdwarf64 -fno-merge-debug-strings -gsplit-dwarf '-gsplit-dwarf -gdwarf-4'; do
         echo 'struct Cart { void zap(), refill(), never_defined(); } cart; int main() {}' >cart.cpp
         # shellcheck disable=SC2086
         g++ -g $flag cart.cpp -o cart
