@@ -284,6 +284,23 @@ static bool follows_entry_mark(const Search *search, const CxpPiece *piece)
     return first_on_line(search->host, piece->instruction, function) < piece->statement;
 }
 
+/* Where GCC has made one of the ends of two branches, the marks of both may be at the label that they share. */
+static bool is_marked_again(const Search *search, const CxpPiece *piece)
+{
+    const CxpHostLines *host = search->host;
+    if (cxp_flow_neighbours(host->flow, piece->instruction, CXP_BACKWARD).count < 2 ||
+        !is_on_line(host->positions[piece->instruction], search->at))
+        return false;
+    CxpPosition function = {search->at.file, search->first_line, 0},
+                own = cxp_host_lines_statement(host, piece->statement)->position;
+    for (uint32_t i = piece->statement + 1; i < host->first_statement[piece->instruction + 1]; i++) {
+        CxpPosition position = cxp_host_lines_statement(host, i)->position;
+        if (is_on_line(position, function) || cxp_position_equal(position, own))
+            return !is_on_line(position, function) && !is_on_line(cxp_host_lines_statement(host, i - 1)->position, own);
+    }
+    return false;
+}
+
 /* Marks without code before a label have its address too. */
 static void keep_from_joiners(Search *search, const CxpPiece *piece, CxpLineStart *start)
 {
@@ -383,7 +400,7 @@ void cxp_line_starts_by_statements(const CxpHostLines *host, const CxpPiece *pie
         find_previous(&search, piece->statement);
         CxpLineStart start = cxp_line_start_at(host, piece->copy, piece->statement);
         is_start[piece->instruction] |= search.met_other && search.met_same;
-        if (!search.met_other)
+        if (!search.met_other || is_marked_again(&search, piece))
             continue;
         keep_from_joiners(&search, piece, &start);
         if (is_merged_test(&search, piece))

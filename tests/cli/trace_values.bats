@@ -177,8 +177,10 @@ SHADOWED_HITS=(shop:{'untested arg1=1','computed arg1=10','in_caller arg1=1','un
         : >served
         start sh -c 'exec "$0" again <requests >served' "$PROGRAMS/shadowed"
         wait_until grep -q semaphore served
-        start_trace -n 7 -p "$PID" %untested %computed '%in_*'
+        start_trace -p "$PID" %untested %computed '%in_*'
         echo >&7
+        wait_until awk 'END { exit NR < 2 }' served
+        kill -TERM "$TRACER"
         wait "$TRACER"
         assert_lines "${SHADOWED_HITS[@]}"
         echo >&7
