@@ -21,7 +21,7 @@ list_events() {
     EXPECT=" \(on " peer perf perf probe -l "$group:*"
 }
 
-# change PROGRAM NAME OTHER_NAME...
+# change PROGRAM NAME OTHER_NAME... Its four rows need each other, so ROWS chooses them by the first.
 change() {
     local copy=$WORK/$1 spec="$group:event={}"
     row "add $2" "$@"
