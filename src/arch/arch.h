@@ -33,6 +33,7 @@ typedef struct CxpInstruction {
     uint8_t condition; /* of an x86-64 branch on the flags; else CXP_NO_CONDITION */
     bool is_inert;     /* it changes no register and no memory: nop, endbr64, bti */
     bool is_thunk;     /* a retpoline, taken for the return or the indirect jump that it stands for */
+    bool grows_stack;  /* a call of __morestack and its ret, which runs after the function's own, on the old stack */
     /* A trap between an exclusive load and its store makes the store fail, and the loop around them never ends. */
     bool opens_exclusive, closes_exclusive;
 } CxpInstruction;

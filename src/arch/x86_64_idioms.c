@@ -47,7 +47,9 @@ void cxp_x86_64_extend_to_idiom(CxpBytes code, CxpInstruction *instruction)
 {
     CxpBytes rest = code;
     if (instruction->control != CXP_CONTROL_CALL) {
-        if (take_any(&rest, frame_sizes) && take_any(&rest, argument_sizes) && take_any(&rest, morestack_calls))
+        instruction->grows_stack =
+            take_any(&rest, frame_sizes) && take_any(&rest, argument_sizes) && take_any(&rest, morestack_calls);
+        if (instruction->grows_stack)
             instruction->length = (uint8_t)(code.size - rest.size);
         return;
     }

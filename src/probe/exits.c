@@ -216,6 +216,15 @@ static const char *add_exit(const Search *search, const Body *body, uint32_t ind
     return NULL;
 }
 
+/* A call that grew a split stack is back on the stack of its entry only here. */
+static void add_second_return(const Search *search, const CxpInstance *instance, const CxpInstruction *growth)
+{
+    CxpRange ret = {growth->addr + growth->length - 1, growth->addr + growth->length};
+    g_autoptr(CxpFlow) flow = cxp_flow_of_range(search->findings->binary, search->findings->arch, ret);
+    if (flow->count)
+        cxp_findings_add(search->findings, flow, 0, cxp_site_meant(CXP_SITE_RETURN, instance, ret.start));
+}
+
 /* NULL, or the obstacle and its address. */
 static const char *add_exits(const Search *search, const CxpInstance *instance, uint64_t *addr)
 {
@@ -227,6 +236,8 @@ static const char *add_exits(const Search *search, const CxpInstance *instance, 
     bool all_is_code = body.calls_out || body.has_indirect_jump;
     cxp_flow_walk(flow, flow->entry, CXP_FORWARD, NULL, NULL);
     for (uint32_t i = 0; i < flow->count; i++) {
+        if (flow->instructions[i].grows_stack && search->findings->options->exits_only)
+            add_second_return(search, instance, &flow->instructions[i]);
         Way way = all_is_code || i == flow->entry || cxp_flow_was_reached(flow, i) ? way_of(search, &body, i) : STAYS;
         const char *obstacle = way == STAYS ? NULL : add_exit(search, &body, i, way);
         if (obstacle) {

@@ -52,7 +52,7 @@ typedef struct CxpSite {
 typedef struct CxpSiteOptions {
     bool no_inlines;
     bool uretprobe;         /* %return gives CXP_SITE_URETPROBE, whatever the language */
-    bool exits_only;        /* %return never does: what would need it is refused */
+    bool exits_only;        /* %return never does, and its hits are paired with entries by the stack pointer */
     bool tests_flags;       /* the caller can tell from a site's condition whether a conditional tail call is taken */
     bool raises_semaphores; /* the caller can raise those that the kernel cannot */
     bool prefer_cheap;      /* move on to an instruction that the kernel emulates, where nothing changes on the way */

@@ -202,6 +202,8 @@ line_of() {
         record "$PROGRAMS/${flags//[ =]/}" 'calls_through%return got=$retval'
         assert_hits 3 got=1,2,3
     done
+    cxxprobe trace --latency --json -o timed deep -- "$PROGRAMS/g++-fsplit-stack"
+    assert_equal "$(jq .count timed)" 100
 }
 
 @test "while shadow stacks are in use, an old kernel gets no probe on a call and no return probe" {
