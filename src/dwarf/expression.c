@@ -11,7 +11,7 @@ static const char too_complex[] = "is described by a computation that a probe ca
 /* A number on DWARF's stack. A typed one is kept extended to 64 bits. */
 typedef struct Operand {
     CxpFormula *formula;
-    unsigned size; /* 0 for the generic type */
+    unsigned bit_size; /* 0 for the generic type */
     bool is_signed;
 } Operand;
 
@@ -104,8 +104,8 @@ static Operand pop(Machine *self)
 
 static void push_extended(Machine *self, Operand operand)
 {
-    if (operand.size)
-        cxp_formula_extract(operand.formula, 0, operand.size * 8, operand.is_signed);
+    if (operand.bit_size)
+        cxp_formula_extract(operand.formula, 0, operand.bit_size, operand.is_signed);
     push_operand(self, operand);
 }
 
@@ -166,10 +166,11 @@ static void convert(Machine *self, uint64_t type)
 {
     const CxpExpressionContext *context = self->context;
     Operand operand = {.formula = pop(self).formula};
-    if (type && (!context->integer_type ||
-                 !context->integer_type(context->data, type, &operand.size, &operand.is_signed) || operand.size > 8)) {
+    if (type &&
+        (!context->integer_type || !context->integer_type(context->data, type, &operand.bit_size, &operand.is_signed) ||
+         operand.bit_size > 64)) {
         fail(self, "is the result of floating-point or 128-bit arithmetic, which a probe cannot repeat");
-        operand.size = 0;
+        operand.bit_size = 0;
     }
     push_extended(self, operand);
 }
@@ -182,8 +183,8 @@ static void combine(Machine *self, CxpOperation operation)
     bool shifts_right = operation == CXP_OP_SHIFT_RIGHT || operation == CXP_OP_SHIFT_RIGHT_SIGNED;
     if ((shifts_right || operation == CXP_OP_SHIFT_LEFT) && cxp_formula_as_constant(right, &count) && count >= 64)
         fail(self, too_complex);
-    if (shifts_right && left.size)
-        cxp_formula_extract(left.formula, 0, left.size * 8, operation == CXP_OP_SHIFT_RIGHT_SIGNED);
+    if (shifts_right && left.bit_size)
+        cxp_formula_extract(left.formula, 0, left.bit_size, operation == CXP_OP_SHIFT_RIGHT_SIGNED);
     cxp_formula_combine(left.formula, operation, right);
     push_extended(self, left);
 }
@@ -201,7 +202,7 @@ static void compare(Machine *self, uint8_t opcode)
     g_autoptr(CxpFormula) right = pop(self).formula;
     Operand left = pop(self);
     bool tests_equality = opcode == DW_OP_eq || opcode == DW_OP_ne;
-    if (!tests_equality && left.size == 8 && !left.is_signed) {
+    if (!tests_equality && left.bit_size == 64 && !left.is_signed) {
         cxp_formula_combine_constant(left.formula, CXP_OP_XOR, UINT64_C(1) << 63);
         cxp_formula_combine_constant(right, CXP_OP_XOR, UINT64_C(1) << 63);
     }

@@ -59,8 +59,8 @@ typedef struct CxpExpressionContext {
     const CxpFormula *frame_base, *cfa;
     const CxpFormula *object; /* pushed first, for the location of a member */
     uint64_t entry_registers; /* a bit for each register that is as it was when the function was entered */
-    /* The size and sign of the integer type at an offset in the unit. False for other types. */
-    bool (*integer_type)(void *data, uint64_t die_offset, unsigned *size, bool *is_signed);
+    /* The width and sign of the integer type at an offset in the unit. False for other types. */
+    bool (*integer_type)(void *data, uint64_t die_offset, unsigned *bit_size, bool *is_signed);
     void *data;
 } CxpExpressionContext;
 

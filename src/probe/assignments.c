@@ -367,14 +367,15 @@ static uint64_t copies_of_first_value(const Check *self, uint64_t first_addr)
 }
 
 /* Clang can lose sight of an assignment or describe it late, and GCC can miss one to a member. They go on following
- * the old value. So the first that is described is not trusted where the source has had two. */
+ * the old value. Clang also gets constants out of order. So neither a constant nor the first value that is described is
+ * trusted where the source has had two. */
 static const char *doubt_of_old_value(const Check *self, const CxpDescription *said)
 {
     static const char old[] = "may be described here as it was before an assignment. Probe another line";
     if (!self->mentions || !self->mentions->all->len)
         return NULL;
     uint64_t registers = cxp_location_registers(said->location);
-    if (registers ? registers & ~copies_of_first_value(self, said->first_addr) : !said->is_first)
+    if (registers && (registers & ~copies_of_first_value(self, said->first_addr)))
         return NULL;
     CxpTextPlace place = place_of_site(self);
     unsigned values = self->mentions->starts_with_value;

@@ -235,6 +235,10 @@ static Passing passing_of(const CxpScene *scene, CxpType type)
         passing.way = is_exempt ? WAY_UNKNOWN : WAY_POINTER;
     } else if (makeup.visits && scene->convention == CXP_CONVENTION_MICROSOFT) {
         choose_microsoft(&passing, &makeup, &type);
+    } else if (type.kind == CXP_TYPE_ARRAY && type.size == MAX_REGISTER_BYTES) {
+        /* Only a vector is passed as an array. */
+        passing = (Passing){
+            .way = WAY_REGISTERS, .size = type.size, .alignment = type.size, .floats = 1, .is_float = {true, true}};
     } else if (makeup.visits && !makeup.is_unknown) {
         (scene->arch->machine == EM_X86_64 ? choose_x86_64 : choose_aarch64)(&passing, &makeup);
     }

@@ -19,17 +19,21 @@ typedef struct TypeFinder {
     CxpUnit *unit;
 } TypeFinder;
 
-static bool find_integer_type(void *data, uint64_t die_offset, unsigned *size, bool *is_signed)
+static bool find_integer_type(void *data, uint64_t die_offset, unsigned *bit_size, bool *is_signed)
 {
     const TypeFinder *finder = data;
     Dwarf_Die die;
     if (!cxp_dwarf_die(finder->dwarf, finder->unit, die_offset, &die, NULL))
         return false;
     uint64_t encoding = cxp_die_number(finder->dwarf, &die, DW_AT_encoding, 0);
-    *size = (unsigned)cxp_die_number(finder->dwarf, &die, DW_AT_byte_size, 0);
+    *bit_size = (unsigned)cxp_die_number(finder->dwarf, &die, DW_AT_byte_size, 0) * 8;
+    /* LLVM gives the exact width only in a name such as DW_ATE_signed_1. */
+    const char *name = cxp_die_name(finder->dwarf, &die);
+    if (name && g_str_has_prefix(name, "DW_ATE_"))
+        *bit_size = (unsigned)g_ascii_strtoull(strrchr(name, '_') + 1, NULL, 10);
     *is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
-    return *size && (*is_signed || encoding == DW_ATE_unsigned || encoding == DW_ATE_unsigned_char ||
-                     encoding == DW_ATE_boolean);
+    return *bit_size && (*is_signed || encoding == DW_ATE_unsigned || encoding == DW_ATE_unsigned_char ||
+                         encoding == DW_ATE_boolean);
 }
 
 static CxpLocation *evaluate(const CxpScene *scene, const Dwarf_Attribute *owner, CxpBytes expression,
@@ -229,8 +233,7 @@ bool cxp_describe(const CxpScene *scene, const CxpVariable *variable, CxpDescrip
 {
     Dwarf_Die die = variable->die;
     Dwarf_Attribute attribute;
-    *description =
-        (CxpDescription){.views_late = UINT64_MAX, .is_first = true, .first_addr = scene->site->instance->entry};
+    *description = (CxpDescription){.views_late = UINT64_MAX, .first_addr = scene->site->instance->entry};
     if (variable->is_described_twice) {
         description->location = cxp_location_lost("has two descriptions in the debug info, which may differ");
         return true;
@@ -250,12 +253,9 @@ bool cxp_describe(const CxpScene *scene, const CxpVariable *variable, CxpDescrip
     bool may_need_frame = expression.size && memchr(expression.data, DW_OP_fbreg, expression.size);
     g_autoptr(CxpFormula) frame_base = may_need_frame ? frame_base_of(scene) : NULL;
     description->location = evaluate(scene, &attribute, expression, frame_base);
-    if (entry) {
-        const CxpLocationEntry *first = &g_array_index(entries, CxpLocationEntry, 0);
-        description->is_first = entry == first;
-        description->first_addr = first->range.start;
-    }
-    if (scene->is_by_gcc && entry && description->is_first)
+    const CxpLocationEntry *first = entry ? &g_array_index(entries, CxpLocationEntry, 0) : NULL;
+    description->first_addr = first ? first->range.start : description->first_addr;
+    if (scene->is_by_gcc && entry && entry == first)
         drop_deleted_copy(scene, variable, description->first_addr, description->location);
     mend(scene, variable, description->location);
     return true;

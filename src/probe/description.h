@@ -12,8 +12,7 @@ typedef struct CxpDescription {
     bool is_for_whole_scope; /* one expression, which compilers give without regard to prologues and epilogues */
     bool is_one_constant;    /* likewise, and without regard to assignments */
     uint64_t views_late;     /* by how many views it starts after the site; UINT64_MAX if there are none to tell */
-    bool is_first;           /* no other entry of a list comes before it */
-    uint64_t first_addr;     /* where the first starts: the scope's entry, if there is no list */
+    uint64_t first_addr;     /* where its list starts: the scope's entry, if there is no list */
 } CxpDescription;
 
 bool cxp_describe(const CxpScene *scene, const CxpVariable *variable, CxpDescription *description, GError **error);

@@ -58,6 +58,10 @@ static const char *doubt_for_whole_scope(const CxpScene *scene, const CxpVariabl
     uint64_t scratch = scene->arch->changed_by_a_call & ~CXP_MARKED;
     if (cxp_piece_uses(piece, scratch) && (!scene->is_optimised || is_overwritten(scene, variable, piece)))
         return "was in a register that may have been used since the entry";
+    /* A frame that has been aligned anew is not counted from the CFA, so its slots cannot be followed. */
+    if (scene->is_optimised && scene->site->kind == CXP_SITE_ENTRY && piece->kind == CXP_PIECE_MEMORY &&
+        cxp_piece_uses(piece, frame_registers(scene->arch)))
+        return not_stored;
     CxpSlot slot;
     if (!cxp_piece_own_slot(piece, cxp_scene_type(scene, variable).size, &slot) ||
         !(variable->is_parameter || scene->is_optimised))

@@ -126,12 +126,14 @@ static void mark_hidden(CxpScene *self)
 
 /* The compiler */
 
-static bool has_location_lists(const CxpScene *self)
+/* Unoptimised, Clang has one only for a class that it reaches through a pointer. */
+static bool has_location_lists(const CxpScene *self, bool counts_classes)
 {
     for (guint i = 0; i < self->variables->len; i++) {
         Dwarf_Die die = cxp_scene_variable(self, i)->die;
         Dwarf_Attribute location;
-        if (dwarf_attr(&die, DW_AT_location, &location) && cxp_attribute_is_list(&location))
+        if (dwarf_attr(&die, DW_AT_location, &location) && cxp_attribute_is_list(&location) &&
+            (counts_classes || cxp_type_of(self->dwarf, &die).kind != CXP_TYPE_CLASS))
             return true;
     }
     return false;
@@ -175,10 +177,7 @@ static void identify_compiler(CxpScene *self)
     else
         self->is_optimised =
             dwarf_hasattr(&self->host, DW_AT_call_all_calls) || dwarf_hasattr(&self->host, DW_AT_GNU_all_call_sites);
-    /* From DWARF 5 on, Clang always does, and has lists without optimisation too. */
-    const CxpUnit *unit = cxp_dwarf_unit_of(self->dwarf, &self->host);
-    if (!is_by_clang(producer) || !unit || unit->version < 5)
-        self->is_optimised |= has_location_lists(self);
+    self->is_optimised |= has_location_lists(self, !is_by_clang(producer));
 
     Dwarf_Die source = most_abstract(self, self->function);
     const char *language = producer_of(&source);

@@ -118,8 +118,7 @@ static const char *const interludes[] = {
     "alignas(64) char wide[64]; escape(wide);",
     "try { hidden(fail)(); } catch (int) {}",
     "std::string text(hidden(20), 'x'); escape(&text);",
-    "switch (hidden(2)) { case 0: fail(); case 1: hidden(1); case 2: hidden('c'); case 3: hidden(3L); case 4: "
-    "escape(0); }",
+    "switch (hidden(2)) { case 0: fail(); case 1: hidden(1); case 2: hidden('c'); case 3: hidden(3L); case 4: ; }",
 };
 
 static int pick(Generator *self, size_t count)

@@ -128,6 +128,14 @@ static char *describe_location(const CxpLocation *location)
         (const uint8_t[]){__VA_ARGS__}, sizeof((const uint8_t[]){__VA_ARGS__}) \
     }
 
+/* The type at offset N has N bits. */
+static bool signed_type(void *data G_GNUC_UNUSED, uint64_t die_offset, unsigned *bit_size, bool *is_signed)
+{
+    *bit_size = (unsigned)die_offset;
+    *is_signed = true;
+    return true;
+}
+
 static void expressions_give_locations(void **state G_GNUC_UNUSED)
 {
     const struct {
@@ -148,6 +156,7 @@ static void expressions_give_locations(void **state G_GNUC_UNUSED)
         {CODE(DW_OP_lit0, DW_OP_lit16, DW_OP_shl, DW_OP_stack_value), "lost"},
         {CODE(DW_OP_breg6, 0, DW_OP_lit0, DW_OP_or, DW_OP_stack_value), "lost"},
         {CODE(DW_OP_lit0, DW_OP_breg6, 0, DW_OP_minus, DW_OP_stack_value), "is -6000"},
+        {CODE(DW_OP_lit3, DW_OP_convert, 1, DW_OP_convert, 64, DW_OP_stack_value), "is -1"},
         {CODE(DW_OP_implicit_value, 2, 1, 2), "bytes"},
         {CODE(DW_OP_implicit_pointer, 1, 0, 0, 0, 0), "pointer"},
         {CODE(DW_OP_lit4, DW_OP_form_tls_address), "unreadable"},
@@ -156,7 +165,8 @@ static void expressions_give_locations(void **state G_GNUC_UNUSED)
         {CODE(DW_OP_const4u, 1), "unreadable"},
     };
     g_autoptr(CxpFormula) frame_base = cxp_formula_offset(cxp_formula_new(CXP_OP_REGISTER, 7), 16);
-    CxpExpressionContext context = {.offset_size = 4, .frame_base = frame_base, .entry_registers = 1 << 5};
+    CxpExpressionContext context = {
+        .offset_size = 4, .frame_base = frame_base, .entry_registers = 1 << 5, .integer_type = signed_type};
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
         g_autoptr(CxpLocation) location = cxp_expression_evaluate(rows[i].code, &context);
         g_autofree char *got = describe_location(location);
