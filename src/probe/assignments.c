@@ -366,9 +366,9 @@ static uint64_t copies_of_first_value(const Check *self, uint64_t first_addr)
     return copies;
 }
 
-/* Clang can lose sight of an assignment or describe it late, and GCC can miss one to a member. They go on following
- * the old value. Clang also gets constants out of order. So neither a constant nor the first value that is described is
- * trusted where the source has had two. */
+/* Without views, compilers can lose sight of an assignment or describe it late, and GCC can miss one to a member. They
+ * go on following the old value. Clang also gets constants out of order. So neither a constant nor the first value that
+ * is described is trusted where the source has had two. */
 static const char *doubt_of_old_value(const Check *self, const CxpDescription *said)
 {
     static const char old[] = "may be described here as it was before an assignment. Probe another line";
@@ -427,9 +427,9 @@ static const char *doubt_elsewhere(const CxpScene *scene, const CxpVariable *var
     bool is_in_place =
         variable->is_parameter && (is_on_callers_stack(scene, variable, said) || arrives_on_stack(scene, variable));
     bool is_gcc_constant = scene->is_by_gcc && said->is_one_constant;
-    bool may_be_old =
-        is_in_registers(said->location) &&
-        (!scene->is_by_gcc || (variable->is_parameter && cxp_scene_type(scene, variable).kind == CXP_TYPE_CLASS));
+    bool may_be_old = is_in_registers(said->location) &&
+                      (said->views_late == UINT64_MAX ||
+                       (variable->is_parameter && cxp_scene_type(scene, variable).kind == CXP_TYPE_CLASS));
     if (!(is_in_place || is_gcc_constant || may_be_old) || !can_be_assigned(scene, variable))
         return NULL;
     Check check = check_new(scene, variable);

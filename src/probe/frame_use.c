@@ -8,6 +8,9 @@ enum {
     MAX_ROWS = 512,
 };
 
+/* A frame that has been aligned anew is reached from the stack pointer alone. Its places count from this far off. */
+#define REALIGNED (INT64_C(1) << 40)
+
 static const char unfilled[] = "has a place on the stack, but the optimiser has dropped or delayed the stores to it";
 
 /* What the host does with its frame */
@@ -26,7 +29,7 @@ typedef struct Access {
 typedef struct FrameUse {
     uint64_t entry, site_addr;
     GArray *accesses;
-    bool is_complete, site_needs_throw;
+    bool is_complete, site_needs_throw, is_realigned;
 } FrameUse;
 
 static void *frame_use_new(CxpProgram *program G_GNUC_UNUSED)
@@ -53,8 +56,7 @@ typedef struct Survey {
     int64_t pointees[64]; /* by register, as the instructions above have left them */
 } Survey;
 
-/* False if the instruction uses the frame in a way that cannot be followed. */
-static bool add_accesses(FrameUse *self, Survey *survey, uint32_t index)
+static void add_accesses(FrameUse *self, Survey *survey, uint32_t index)
 {
     uint8_t stack_pointer = survey->flow->arch->stack_pointer, base = survey->row.base_register;
     CxpEffects effects = cxp_flow_effects(survey->flow, index);
@@ -63,13 +65,12 @@ static bool add_accesses(FrameUse *self, Survey *survey, uint32_t index)
     for (const CxpMove *move = effects.moves; move < effects.moves + G_N_ELEMENTS(effects.moves); move++) {
         if (move->kind == CXP_MOVE_NONE || (move->base != base && move->base != stack_pointer))
             continue;
-        if (move->base != base &&
-            !(effects.changed_registers & (CXP_REGISTER_BIT(stack_pointer) | CXP_REGISTER_BIT(base))))
-            return false;
         bool is_exact = (move->kind == CXP_MOVE_STORE || move->kind == CXP_MOVE_LOAD) && move->index == CXP_NO_REGISTER;
-        if (move->base != base || (!is_exact && move->reg == stack_pointer))
+        bool moves_frame = effects.changed_registers & (CXP_REGISTER_BIT(stack_pointer) | CXP_REGISTER_BIT(base));
+        if (move->base == base ? !is_exact && move->reg == stack_pointer : moves_frame)
             continue;
-        Access access = {.cfa_offset = move->offset - survey->row.depth,
+        self->is_realigned |= move->base != base;
+        Access access = {.cfa_offset = move->offset + (move->base == base ? -survey->row.depth : REALIGNED),
                          .instruction = index,
                          .size = is_exact ? move->size : 0,
                          .is_store = is_exact && move->kind == CXP_MOVE_STORE};
@@ -79,7 +80,6 @@ static bool add_accesses(FrameUse *self, Survey *survey, uint32_t index)
             survey->pointees[move->reg] = access.cfa_offset;
         g_array_append_val(self->accesses, access);
     }
-    return true;
 }
 
 static bool survey_host(FrameUse *self, const CxpScene *scene)
@@ -90,8 +90,7 @@ static bool survey_host(FrameUse *self, const CxpScene *scene)
         if (!cxp_range_holds(survey.row.range, addr) &&
             (rows++ == MAX_ROWS || !cxp_stack_frame_row(scene, addr, &survey.row)))
             return false;
-        if (!add_accesses(self, &survey, i))
-            return false;
+        add_accesses(self, &survey, i);
     }
     return survey.flow->is_whole && survey.flow->entry != CXP_NO_INSTRUCTION;
 }
@@ -119,6 +118,7 @@ static const FrameUse *frame_use_at(const CxpScene *scene)
     if (self->entry != scene->site->instance->host_entry) {
         self->entry = scene->site->instance->host_entry;
         g_array_set_size(self->accesses, 0);
+        self->is_realigned = false;
         self->is_complete = survey_host(self, scene);
     }
     if (self->is_complete && self->site_addr != scene->site->meant_addr) {
@@ -129,6 +129,22 @@ static const FrameUse *frame_use_at(const CxpScene *scene)
 }
 
 /* One variable */
+
+/* The place in the frame that the first @steps of a formula give, and the host's accesses if they count from the same
+ * base; else NULL. */
+static const FrameUse *find_place(const CxpScene *scene, const CxpPiece *piece, int64_t *place, guint *steps)
+{
+    CxpSlot slot = {.steps = piece->formula ? piece->formula->len : 0};
+    uint64_t base = 0;
+    bool is_marked = cxp_piece_own_slot(piece, 0, &slot);
+    if (piece->kind != CXP_PIECE_MEMORY ||
+        !(is_marked || (cxp_formula_as_register(piece->formula, &base, place) && base == scene->arch->stack_pointer)))
+        return NULL;
+    *place = is_marked ? slot.cfa_offset : (int32_t)*place + REALIGNED;
+    *steps = slot.steps;
+    const FrameUse *use = frame_use_at(scene);
+    return use && use->is_realigned != is_marked ? use : NULL;
+}
 
 /* The place in the frame that the word at @cfa_offset points to, if it always does; else 0. */
 static int64_t pointee_of(const FrameUse *self, int64_t cfa_offset)
@@ -179,11 +195,11 @@ static void check_pieces(const CxpScene *scene, CxpLocation *location)
     uint64_t bit_offset = 0;
     for (guint i = 0; i < location->len; bit_offset += cxp_location_piece(location, i++)->bit_size) {
         CxpPiece *piece = cxp_location_piece(location, i);
-        CxpSlot slot;
-        if (!cxp_piece_own_slot(piece, 0, &slot) || piece->formula->len != slot.steps)
-            continue;
-        const FrameUse *use = frame_use_at(scene);
-        if (use && !is_filled(use, slot.cfa_offset - (int64_t)(bit_offset / 8), slot.cfa_offset, slot.size, false))
+        int64_t place = 0;
+        guint steps = 0;
+        const FrameUse *use = find_place(scene, piece, &place, &steps);
+        if (use && piece->formula->len == steps &&
+            !is_filled(use, place - (int64_t)(bit_offset / 8), place, (unsigned)(piece->bit_size + 7) / 8, false))
             cxp_piece_lose(piece, unfilled);
     }
 }
@@ -191,12 +207,14 @@ static void check_pieces(const CxpScene *scene, CxpLocation *location)
 static void check_whole(const CxpScene *scene, const CxpVariable *variable, CxpDescription *said)
 {
     const CxpPiece *whole = cxp_location_piece(said->location, 0);
-    CxpSlot slot;
-    if (whole->kind != CXP_PIECE_MEMORY || !cxp_piece_own_slot(whole, 0, &slot) || whole->formula->len > slot.steps + 1)
-        return;
     CxpType type = cxp_scene_type(scene, variable);
-    const FrameUse *use = said->is_for_whole_scope || type.kind == CXP_TYPE_CLASS ? frame_use_at(scene) : NULL;
-    int64_t start = !use ? 0 : whole->formula->len == slot.steps ? slot.cfa_offset : pointee_of(use, slot.cfa_offset);
+    int64_t place = 0;
+    guint steps = 0;
+    const FrameUse *use =
+        said->is_for_whole_scope || type.kind == CXP_TYPE_CLASS ? find_place(scene, whole, &place, &steps) : NULL;
+    if (!use || whole->formula->len > steps + 1)
+        return;
+    int64_t start = whole->formula->len == steps ? place : pointee_of(use, place);
     if (!start)
         return;
     bool has_destructor =

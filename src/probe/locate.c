@@ -33,41 +33,59 @@ static const char *doubt_at_exit(const CxpScene *scene, const CxpVariable *varia
     return is_untouched ? NULL : gone;
 }
 
-static bool is_overwritten(const CxpScene *scene, const CxpVariable *variable, const CxpPiece *piece)
+typedef struct WayBack {
+    const CxpFlow *flow;
+    const CxpPiece *piece;
+    uint64_t entry;
+    bool overwrites;
+} WayBack;
+
+/* An instruction that computes with a number in its register may be the function's own assignment. */
+static bool look_for_overwrite(void *data, uint32_t index)
 {
-    if (!variable->is_parameter || piece->kind != CXP_PIECE_MEMORY ||
-        scene->site->instance->kind == CXP_INSTANCE_INLINED)
+    WayBack *self = data;
+    CxpEffects effects = cxp_flow_effects(self->flow, index);
+    uint64_t updated = self->piece->kind == CXP_PIECE_NUMBER ? effects.read_registers : 0;
+    self->overwrites |= cxp_piece_uses(self->piece, effects.changed_registers & ~updated & ~CXP_MARKED);
+    return !self->overwrites && self->flow->instructions[index].addr != self->entry;
+}
+
+static bool is_overwritten(const CxpScene *scene, const CxpPiece *piece)
+{
+    const CxpSite *site = scene->site;
+    if (site->kind == CXP_SITE_ENTRY || site->meant_addr == site->instance->entry ||
+        cxp_piece_uses(piece, CXP_MARKED | CXP_REGISTER_BIT(scene->arch->stack_pointer)) ||
+        (scene->is_by_gcc && (piece->kind != CXP_PIECE_MEMORY || site->instance->kind == CXP_INSTANCE_INLINED ||
+                              !cxp_piece_uses(piece, scene->arch->changed_by_a_call))))
         return false;
     CxpFlow *flow = cxp_scene_flow(scene);
-    uint32_t site = cxp_flow_at(flow, scene->site->meant_addr);
-    if (site == CXP_NO_INSTRUCTION || (site != flow->entry && cxp_flow_is_root(flow, site)))
-        return true;
-    cxp_flow_walk(flow, site, CXP_BACKWARD, NULL, NULL);
-    for (uint32_t i = 0; i < flow->count; i++)
-        if (cxp_flow_was_reached(flow, i) && cxp_piece_uses(piece, cxp_flow_effects(flow, i).changed_registers))
-            return true;
-    return false;
+    uint32_t index = cxp_flow_at(flow, site->meant_addr);
+    WayBack way = {flow, piece, site->instance->entry, false};
+    if (index != CXP_NO_INSTRUCTION)
+        cxp_flow_walk(flow, index, CXP_BACKWARD, look_for_overwrite, &way);
+    return way.overwrites;
 }
 
 static const char *doubt_for_whole_scope(const CxpScene *scene, const CxpVariable *variable, const CxpPiece *piece)
 {
     static const char not_stored[] = "may not have been stored yet. Probe a later line";
+    bool is_inlined = scene->site->instance->kind == CXP_INSTANCE_INLINED;
     if (cxp_scene_precedes(scene, variable))
         return "has no value yet. Probe a line after its declaration";
-    /* Compilers give the register that the address of a parameter came in, and then go on to use that register. */
-    uint64_t scratch = scene->arch->changed_by_a_call & ~CXP_MARKED;
-    if (cxp_piece_uses(piece, scratch) && (!scene->is_optimised || is_overwritten(scene, variable, piece)))
+    /* Compilers give the register that a parameter or its address came in, and then go on to use that register. */
+    if (scene->is_optimised ? variable->is_parameter && is_overwritten(scene, piece)
+                            : cxp_piece_uses(piece, scene->arch->changed_by_a_call & ~CXP_MARKED))
         return "was in a register that may have been used since the entry";
-    /* A frame that has been aligned anew is not counted from the CFA, so its slots cannot be followed. */
+    /* Clang fills the slot inside the inlined copy. Those of a frame that was aligned anew cannot be followed. */
     if (scene->is_optimised && scene->site->kind == CXP_SITE_ENTRY && piece->kind == CXP_PIECE_MEMORY &&
-        cxp_piece_uses(piece, frame_registers(scene->arch)))
+        cxp_piece_uses(piece, frame_registers(scene->arch) | (scene->is_by_gcc || !is_inlined ? 0 : CXP_MARKED)))
         return not_stored;
     CxpSlot slot;
     if (!cxp_piece_own_slot(piece, cxp_scene_type(scene, variable).size, &slot) ||
         !(variable->is_parameter || scene->is_optimised))
         return NULL;
     CxpSlotState state = cxp_prologue_slot_state(scene, slot.cfa_offset, slot.size);
-    bool is_moved_entry = scene->site->kind == CXP_SITE_ENTRY && scene->site->instance->kind != CXP_INSTANCE_INLINED;
+    bool is_moved_entry = scene->site->kind == CXP_SITE_ENTRY && !is_inlined;
     bool needs_proof = variable->is_parameter && (scene->is_optimised || is_moved_entry);
     return state == CXP_SLOT_EMPTY || (needs_proof && state != CXP_SLOT_FILLED) ? not_stored : NULL;
 }

@@ -149,7 +149,7 @@ static void add_struct(Generator *self, int number)
         }
     }
     if (!pick(self, 6))
-        g_string_append_printf(body, " %s rest;", fillers[pick(self, G_N_ELEMENTS(fillers))]);
+        g_string_append_printf(body, " %s rest{};", fillers[pick(self, G_N_ELEMENTS(fillers))]);
     if (!pick(self, 5))
         g_string_append_printf(body, " ~S%d() { escape(this); }", number);
     g_string_append_printf(self->code, type->has_base ? "struct %s S%d : B%d {" : "struct %s S%d {",
