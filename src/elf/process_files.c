@@ -32,13 +32,10 @@ bool cxp_process_root(int pid, char **root, GError **error)
 /* The path by which the process mapped a file may since have been deleted, replaced or mounted over. */
 static char *find_path(int pid, const char *root, const CxpMapping *mapping, const char *own_path)
 {
-    g_autofree char *link =
-        g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->range.start, mapping->range.end);
+    g_autofree char *link = cxp_mapping_link(mapping, pid);
     g_autofree char *program = g_strdup_printf("/proc/%d/exe", pid);
     g_autofree char *plain = cxp_root_join(root, own_path);
     struct stat mapped;
-    /* Only root may follow that link. The device in the list of mappings is no help: on overlayfs and btrfs it is not
-     * the one that stat() reports. */
     bool is_known = stat(link, &mapped) == 0;
     const char *const choices[] = {plain, program};
     for (size_t i = 0; i < G_N_ELEMENTS(choices); i++) {

@@ -92,12 +92,8 @@ static CxpRange loader_at(const CxpCommand *self, uint64_t addr)
 {
     g_autofree char *link = g_strdup_printf("/proc/%d/exe", self->pid), *program = g_file_read_link(link, NULL);
     g_autoptr(GArray) mappings = cxp_mappings_read(self->pid, NULL);
-    for (guint i = 0; mappings && i < mappings->len; i++) {
-        const CxpMapping *mapping = &g_array_index(mappings, CxpMapping, i);
-        if (cxp_range_holds(mapping->range, addr) && g_strcmp0(mapping->path, program) != 0)
-            return mapping->range;
-    }
-    return (CxpRange){0};
+    const CxpMapping *mapping = mappings ? cxp_mappings_at(mappings, addr) : NULL;
+    return mapping && g_strcmp0(mapping->path, program) != 0 ? mapping->range : (CxpRange){0};
 }
 
 /* The loader closes each library once it is mapped. A system call from other code shows that it has finished. */

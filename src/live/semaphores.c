@@ -2,20 +2,24 @@
 #include "base/error.h"
 #include "elf/mappings.h"
 #include <fcntl.h>
-#include <inttypes.h>
 #include <unistd.h>
+
+typedef struct Raised {
+    const CxpPoint *point;
+    uint64_t site_addr, addr; /* at run time */
+} Raised;
 
 struct CxpSemaphores {
     int pid;
     int memory;      /* it stays with one address space, so nothing is written after an exec */
     GPtrArray *down; /* CxpPoint */
-    GArray *raised;  /* run-time addresses */
+    GArray *raised;
 };
 
 CxpSemaphores *cxp_semaphores_new(const CxpAttachment *attachment)
 {
     CxpSemaphores *self = g_new(CxpSemaphores, 1);
-    *self = (CxpSemaphores){attachment->scope.pid, -1, g_ptr_array_new(), g_array_new(false, false, sizeof(uint64_t))};
+    *self = (CxpSemaphores){attachment->scope.pid, -1, g_ptr_array_new(), g_array_new(false, false, sizeof(Raised))};
     for (size_t i = 0; i < attachment->point_count; i++)
         if (attachment->points[i].semaphore_site)
             g_ptr_array_add(self->down, (void *)&attachment->points[i]);
@@ -31,12 +35,61 @@ static bool add_to_counter(const CxpSemaphores *self, uint64_t addr, int change)
     return pwrite(self->memory, &count, sizeof count, (off_t)addr) == sizeof count;
 }
 
+static bool maps_site(const CxpSemaphores *self, const CxpMapping *code, const CxpPoint *point)
+{
+    if (!code->is_code || point->semaphore_site->file_offset - code->file_offset >= code->range.end - code->range.start)
+        return false;
+    g_autofree char *link = cxp_mapping_link(code, self->pid);
+    struct stat found;
+    return stat(link, &found) == 0 &&
+           cxp_same_file(&found, cxp_elf_file_stat(cxp_binary_file(cxp_program_binary(point->program))));
+}
+
+/* A process may map a file's code without loading it, or be half way through doing so. */
+static bool has_its_data(const GArray *mappings, const CxpMapping *code, const CxpPoint *point, uint64_t bias)
+{
+    const GArray *segments = cxp_binary_layout(cxp_program_binary(point->program))->segments;
+    for (guint i = 0; i < segments->len; i++) {
+        const GElf_Phdr *segment = &g_array_index(segments, GElf_Phdr, i);
+        uint64_t start = bias + segment->p_vaddr;
+        const CxpMapping *data = cxp_mappings_at(mappings, start);
+        if ((segment->p_flags & PF_W) && segment->p_filesz &&
+            (!data || data->inode != code->inode ||
+             data->file_offset + (start - data->range.start) != segment->p_offset))
+            return false;
+    }
+    return true;
+}
+
+/* The address of @point's semaphore in the copy of its file that @code belongs to; 0 if it is no such copy.
+ * /proc/PID/mem would write anywhere, even to code. */
+static uint64_t locate(const CxpSemaphores *self, const GArray *mappings, const CxpMapping *code, const CxpPoint *point)
+{
+    if (!maps_site(self, code, point))
+        return 0;
+    const CxpSite *site = point->semaphore_site;
+    uint64_t bias = code->range.start + (site->file_offset - code->file_offset) - site->addr;
+    const CxpMapping *data = cxp_mappings_at(mappings, bias + site->semaphore_to_raise);
+    return data && data->is_own_data && has_its_data(mappings, code, point, bias) ? bias + site->semaphore_to_raise : 0;
+}
+
+/* Where a library has been unloaded, something else may be by now. */
+static void lower(const CxpSemaphores *self)
+{
+    g_autoptr(GArray) mappings = self->raised->len ? cxp_mappings_read_all(self->pid, NULL) : NULL;
+    for (guint i = 0; mappings && i < self->raised->len; i++) {
+        const Raised *raised = &g_array_index(self->raised, Raised, i);
+        const CxpMapping *code = cxp_mappings_at(mappings, raised->site_addr);
+        if (code && locate(self, mappings, code, raised->point) == raised->addr)
+            add_to_counter(self, raised->addr, -1);
+    }
+}
+
 void cxp_semaphores_free(CxpSemaphores *self)
 {
     if (!self)
         return;
-    for (guint i = 0; i < self->raised->len; i++)
-        add_to_counter(self, g_array_index(self->raised, uint64_t, i), -1);
+    lower(self);
     if (self->memory >= 0)
         close(self->memory);
     g_array_unref(self->raised);
@@ -49,32 +102,18 @@ bool cxp_semaphores_are_up(const CxpSemaphores *self)
     return self->down->len == 0;
 }
 
-/* On overlayfs and btrfs, /proc/PID/maps has other numbers for a file than stat() has. */
-static bool maps_point(const CxpSemaphores *self, const CxpMapping *mapping, const CxpPoint *point)
-{
-    const struct stat *wanted = cxp_elf_file_stat(cxp_binary_file(cxp_program_binary(point->program)));
-    g_autofree char *link =
-        g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, self->pid, mapping->range.start, mapping->range.end);
-    struct stat found;
-    return point->file_offset - mapping->file_offset < mapping->range.end - mapping->range.start &&
-           stat(link, &found) == 0 && found.st_dev == wanted->st_dev && found.st_ino == wanted->st_ino;
-}
-
+/* In each copy of its file, as the kernel would. */
 static bool raise_for(CxpSemaphores *self, const GArray *mappings, const CxpPoint *point)
 {
+    guint before = self->raised->len;
     for (guint i = 0; i < mappings->len; i++) {
-        const CxpMapping *mapping = &g_array_index(mappings, CxpMapping, i);
-        if (!maps_point(self, mapping, point))
-            continue;
-        const CxpSite *site = point->semaphore_site;
-        uint64_t addr =
-            mapping->range.start + (site->file_offset - mapping->file_offset) + (site->semaphore_to_raise - site->addr);
-        if (!add_to_counter(self, addr, 1))
-            return false;
-        g_array_append_val(self->raised, addr);
-        return true;
+        const CxpMapping *code = &g_array_index(mappings, CxpMapping, i);
+        Raised raised = {point, code->range.start + (point->semaphore_site->file_offset - code->file_offset),
+                         locate(self, mappings, code, point)};
+        if (raised.addr && add_to_counter(self, raised.addr, 1))
+            g_array_append_val(self->raised, raised);
     }
-    return false;
+    return self->raised->len > before;
 }
 
 bool cxp_semaphores_raise(CxpSemaphores *self)
@@ -84,7 +123,7 @@ bool cxp_semaphores_raise(CxpSemaphores *self)
     g_autofree char *path = g_strdup_printf("/proc/%d/mem", self->pid);
     if (self->memory < 0)
         self->memory = open(path, O_RDWR | O_CLOEXEC);
-    g_autoptr(GArray) mappings = cxp_mappings_read(self->pid, NULL);
+    g_autoptr(GArray) mappings = cxp_mappings_read_all(self->pid, NULL);
     for (guint i = mappings ? self->down->len : 0; i-- > 0;)
         if (raise_for(self, mappings, self->down->pdata[i]))
             g_ptr_array_remove_index(self->down, i);

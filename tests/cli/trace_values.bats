@@ -188,3 +188,21 @@ SHADOWED_HITS=(shop:{'untested arg1=1','computed arg1=10','in_caller arg1=1','un
         assert_equal "$(xargs <served)" "semaphore 0 semaphore 1 semaphore 0"
     done
 }
+
+@test "nothing but such a semaphore is written to, even once its library has been unloaded" {
+    build libplugin.so g++ -O2 -fuse-ld=lld -shared -fPIC sites/semaphores.cpp
+    build plugin_host g++ trace/plugin_host.cpp
+    MECHANISM=tracefs
+    mkfifo requests && exec 7<>requests
+    : >served
+    start sh -c 'exec "$0" "$1" <requests >served' "$PROGRAMS/plugin_host" "$PROGRAMS/libplugin.so"
+    wait_until grep -q loaded served
+    start_trace -p "$PID" %in_caller
+    echo >&7
+    wait_until grep -q unloaded served
+    kill -TERM "$TRACER"
+    wait "$TRACER"
+    echo >&7
+    wait_until grep -q changed served
+    assert_equal "$(xargs <served)" "loaded 0 unloaded 0 changed 0"
+}
