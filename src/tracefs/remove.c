@@ -1,4 +1,5 @@
 /* Deleting the events that a selection names. */
+#include "elf/root.h"
 #include "name/filter.h"
 #include "probe/event_name.h"
 #include "tracefs/change.h"
@@ -89,12 +90,20 @@ static bool is_chosen(const Chooser *self, const CxpEvent *event)
            ((!selection->requests && !selection->events) || is_named(self, &event->shown));
 }
 
-static bool has_live_site_at(const GPtrArray *events, uint64_t file_offset)
+static bool lead_to_one_file(const char *path, const char *other)
+{
+    struct stat status, other_status;
+    return stat(path, &status) == 0 && stat(other, &other_status) == 0 && cxp_same_file(&status, &other_status);
+}
+
+/* Whether a probe is at the offset of @stale in the file that is now at its path. */
+static bool has_live_site_at(const GPtrArray *events, const CxxprobeSite *stale)
 {
     for (guint i = 0; i < events->len; i++) {
         const CxxprobeEvent *event = events->pdata[i];
         for (const CxxprobeSite *site = event->sites; site < event->sites + event->site_count; site++)
-            if (site->file_offset == file_offset && site->file->state != CXXPROBE_FILE_REPLACED)
+            if (site->file_offset == stale->file_offset && site->file->state != CXXPROBE_FILE_REPLACED &&
+                lead_to_one_file(site->file->path, stale->file->path))
                 return true;
     }
     return false;
@@ -106,7 +115,7 @@ static bool is_lookalike(const CxpChange *change, const CxxprobeEvent *event)
     const CxxprobeSite *site = event->sites;
     return !change->options->dry_run && site->file->state == CXXPROBE_FILE_REPLACED &&
            cxp_listing_is_probed(change->tracefs, event, site->file->path) &&
-           !has_live_site_at(change->listed->events, site->file_offset);
+           !has_live_site_at(change->listed->events, site);
 }
 
 /* The group to which a filter GROUP:GLOB keeps, if names are all that the selection needs. Else NULL. */

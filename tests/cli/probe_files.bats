@@ -282,8 +282,10 @@ touched"
     line=$(kernel_lines)
     cp --remove-destination "$PROGRAMS/app" "$APP"
     printf '%s\n' "-:$EVENTS/handle" "$line" >>"$TRACEFS/uprobe_events"
+    cp "$APP" twin
+    add_foreign same_offset "$PWD/twin:$(offset_of _Z6handleiPKc)"
     alone -q --prune
-    assert_events handle
+    assert_events handle same_offset
 }
 
 @test "records that another user could have written are not believed" {
