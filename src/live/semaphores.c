@@ -1,6 +1,7 @@
 #include "live/semaphores.h"
 #include "base/error.h"
 #include "elf/mappings.h"
+#include "elf/root.h"
 #include <fcntl.h>
 #include <unistd.h>
 
