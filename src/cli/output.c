@@ -197,9 +197,3 @@ const char *cli_json_text(json_object *value)
 {
     return json_object_to_json_string_ext(value, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE);
 }
-
-void cli_json_print(FILE *stream, json_object *value)
-{
-    fputs(cli_json_text(value), stream);
-    putc('\n', stream);
-}

@@ -47,5 +47,3 @@ json_object *cli_json_string(const char *text);
 json_object *cli_json_hex(uint64_t number);
 /* @value on one line. The text belongs to it. */
 const char *cli_json_text(json_object *value);
-/* Writes that line. */
-void cli_json_print(FILE *stream, json_object *value);

@@ -153,9 +153,9 @@ static const CxpHandle *handle_of(CxpDwarf *self, CxpUnit *unit, GError **error)
     return handle;
 }
 
-static bool die_at(CxpDwarf *self, CxpUnit *unit, uint64_t die_offset, Dwarf_Die *die, GError **error)
+bool cxp_dwarf_die(CxpDwarf *self, CxpUnit *unit, uint64_t die_offset, Dwarf_Die *die, GError **error)
 {
-    const CxpHandle *handle = handle_of(self, unit, error);
+    const CxpHandle *handle = cxp_unit_load(unit, error) ? handle_of(self, unit, error) : NULL;
     if (!handle)
         return false;
     Dwarf_Off offset = unit->offset + die_offset;
@@ -165,16 +165,6 @@ static bool die_at(CxpDwarf *self, CxpUnit *unit, uint64_t die_offset, Dwarf_Die
         return cxp_unit_fail(unit, die_offset, "there is no entry where one should be", error);
     g_hash_table_insert(self->units_by_cu, die->cu, unit);
     return true;
-}
-
-bool cxp_dwarf_unit_head(CxpDwarf *self, CxpUnit *unit, Dwarf_Die *die, GError **error)
-{
-    return cxp_unit_load_head(unit, error) && die_at(self, unit, unit->first_die, die, error);
-}
-
-bool cxp_dwarf_die(CxpDwarf *self, CxpUnit *unit, uint64_t die_offset, Dwarf_Die *die, GError **error)
-{
-    return cxp_unit_load(unit, error) && die_at(self, unit, die_offset, die, error);
 }
 
 CxpUnit *cxp_dwarf_type_unit(CxpDwarf *self, const CxpUnit *from, uint64_t signature)

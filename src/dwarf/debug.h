@@ -28,8 +28,6 @@ CxpUnit *cxp_dwarf_full_unit(CxpDwarf *self, CxpUnit *unit, GError **error);
 /* The unit of a DIE that came from here. */
 CxpUnit *cxp_dwarf_unit_of(CxpDwarf *self, const Dwarf_Die *die);
 
-/* The unit's first DIE, for its own attributes only: ranges, name, folder, line table. Cheap. */
-bool cxp_dwarf_unit_head(CxpDwarf *self, CxpUnit *unit, Dwarf_Die *die, GError **error);
 /* The DIE at @die_offset from the start of @unit; unit->first_die for the root. libdw may then walk that unit, and
  * read names and ranges. Follow references with dwarf/die.h, never with libdw's own "integrate" calls. */
 bool cxp_dwarf_die(CxpDwarf *self, CxpUnit *unit, uint64_t die_offset, Dwarf_Die *die, GError **error);

@@ -6,7 +6,7 @@ struct CxpProcess {
     CxpModules *modules;
     int32_t pid;
     CxpSpans *maps; /* owned by CxpModules */
-    CxpSpan recent;  /* the one that was last found in them */
+    CxpSpan recent; /* the one that was last found in them */
     CxpUnwinder *unwinder;
 };
 
@@ -54,11 +54,6 @@ bool cxp_process_read_maps(CxpProcess *self)
                         &(CxpFileIdentity){.path = mapping->path, .inode = mapping->inode});
     }
     return mappings && mappings->len > 0;
-}
-
-bool cxp_process_has_code(const CxpProcess *self, uint64_t addr)
-{
-    return cxp_spans_at(self->maps, addr) != NULL;
 }
 
 CxpModule *cxp_process_locate(CxpProcess *self, uint64_t addr, uint64_t *module_addr)

@@ -16,8 +16,6 @@ void cxp_process_map(CxpProcess *self, uint64_t start, uint64_t size, uint64_t f
                      const CxpFileIdentity *file);
 /* Adds what /proc/PID/maps lists now. False, with nothing changed, if the process is gone. */
 bool cxp_process_read_maps(CxpProcess *self);
-/* Whether code is known to be mapped at this run-time address. */
-bool cxp_process_has_code(const CxpProcess *self, uint64_t addr);
 
 /* The module at a run-time address, and that address as the module counts. Never NULL. */
 CxpModule *cxp_process_locate(CxpProcess *self, uint64_t addr, uint64_t *module_addr);

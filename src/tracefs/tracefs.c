@@ -150,9 +150,21 @@ static char *read_file(const CxpTracefs *self, const char *name, GError **error)
     return text;
 }
 
+/* The kernel gives a page at a time, and finds its place again by counting lines. So it skips one for each that is
+ * deleted from the part already read, by another tool or by a trace that ends. */
 char *cxp_tracefs_read(CxpTracefs *self, GError **error)
 {
-    return read_file(self, LIST_NAME, error);
+    g_autofree char *text = read_file(self, LIST_NAME, error);
+    while (text) {
+        char *again = read_file(self, LIST_NAME, error);
+        if (again && g_str_has_prefix(again, text)) {
+            g_free(again);
+            return g_steal_pointer(&text);
+        }
+        g_free(text);
+        text = again;
+    }
+    return NULL;
 }
 
 /* The log is everyone's. An entry is "[TIME] trace_uprobe: error: REASON", "  Command: LINE" and a caret. */

@@ -158,6 +158,21 @@ count_events_and_files() {
     assert_equal "$(count_events_and_files) $(kernel_lines | wc -l)" "7 7 $((7 * sites))"
 }
 
+@test "no line is missed while another tool deletes those before it" {
+    live
+    seq -f 'int step%g(int n) { return n + __LINE__; }' 250 | gcc -g -shared -x c -o "$GROUP.so" -
+    cxxprobe -q -x "$GROUP.so" 'step1?'
+    cxxprobe -q -x "$GROUP.so" "$EVENTS:all=step*"
+    for number in {10..19}; do
+        echo "-:$EVENTS/step$number" >>"$TRACEFS/uprobe_events"
+    done 3>&- &
+    deleter=$!
+    while kill -0 "$deleter" 2>/dev/null; do
+        assert_equal "$(cxxprobe -l "$EVENTS:all" | wc -l)" 250
+    done
+    wait "$deleter"
+}
+
 @test "a glob that makes many events says what they cost, and the hint stays short" {
     seq -f 'int step%g(int n) { return n + __LINE__; }' 250 | gcc -g -shared -x c -o "$GROUP.so" -
     run -0 --separate-stderr cxxprobe -x "$GROUP.so" -D 'step*'
