@@ -190,7 +190,7 @@ void cxxprobe_excerpt_list_free(CxxprobeExcerptList *list);
 typedef struct CxxprobeVariableOptions {
     size_t size;
     const char *filter;     /* globs on the name, joined by !, &, | and parentheses; NULL for all */
-    const char *source_dir; /* where a point with ;PATTERN looks for sources, or NULL */
+    const char *source_dir; /* as in CxxprobeResolveOptions */
     bool externs;           /* also the globals of the site's source file */
     bool ranges;            /* also what cannot be fetched at the site, and where each variable has a location */
     bool no_inlines;
@@ -315,7 +315,7 @@ typedef struct CxxprobeRequest {
 typedef struct CxxprobeResolveOptions {
     size_t size;
     CxxprobeListener listener;
-    const char *source_dir; /* where ;PATTERN looks for sources */
+    const char *source_dir; /* where the sources are, for ;PATTERN and to check optimised values; or NULL */
     size_t max_sites;       /* for each spec; more is an error */
     bool no_inlines;
     bool uretprobe;   /* %return uses the kernel's return probe, which aborts a program if an exception passes */
@@ -612,7 +612,7 @@ typedef struct CxxprobeTraceOptions {
     CxxprobeProgram *const *programs; /* where to look for the specs */
     const char *const *specs;
     const char *condition;  /* on values, such as "amount > 100" */
-    const char *source_dir; /* where ;PATTERN looks for sources */
+    const char *source_dir; /* as in CxxprobeResolveOptions */
 
     /* Whom to trace: the threads of @pid; or @command, which is started, with its children; or else everyone. */
     int pid;

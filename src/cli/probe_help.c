@@ -51,7 +51,7 @@ void cli_probe_print_help(void)
           "      --filter FILTER     narrow -F or -V\n"
           "      --no-demangle       with -F, mangled names (--demangle is the default)\n"
           "      --externs, --range  with -V, globals too; where each variable is valid\n"
-          "  -s, --source DIR        where the sources are, for -L and ;PATTERN\n"
+          "  -s, --source DIR        where the sources are, for -L, ;PATTERN and checks of values\n"
           "  -h, --help; --version\n"
           "\n"
           "Examples:\n"

@@ -1,5 +1,6 @@
 #include "live/semaphores.h"
 #include "base/error.h"
+#include "base/note.h"
 #include "elf/mappings.h"
 #include "elf/root.h"
 #include <fcntl.h>
@@ -24,6 +25,10 @@ CxpSemaphores *cxp_semaphores_new(const CxpAttachment *attachment)
     for (size_t i = 0; i < attachment->point_count; i++)
         if (attachment->points[i].semaphore_site)
             g_ptr_array_add(self->down, (void *)&attachment->points[i]);
+    if (self->down->len)
+        cxp_note(attachment->listener, CXXPROBE_NOTE_INFO,
+                 "The kernel cannot raise a marker's semaphore, so cxxprobe does. Hits that depend on it are missed "
+                 "after an exec, and in a library that is loaded later.");
     return self;
 }
 

@@ -165,6 +165,7 @@ SHADOWED_HITS=(shop:{'untested arg1=1','computed arg1=10','in_caller arg1=1','un
         for program in shadowed static by_library; do
             run -0 cxxprobe trace --mechanism "$MECHANISM" -o out %untested %computed '%in_*' -- "$PROGRAMS/$program"
             assert_lines "${SHADOWED_HITS[@]}"
+            assert_contains "$output" "missed after an exec"
         done
     done
     assert_refused "has not loaded" cxxprobe trace -x "$PROGRAMS/shadowed" %in_caller -- true
