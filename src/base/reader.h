@@ -86,6 +86,17 @@ static inline uint64_t cxp_reader_u64(CxpReader *self)
     return cxp_reader_uint(self, 8);
 }
 
+/* Entry @index of a table of such numbers, which starts at @base. If there is none, @user fails. */
+static inline uint64_t cxp_reader_look_up(CxpReader *user, CxpBytes bytes, uint64_t base, uint64_t index, size_t size)
+{
+    CxpReader table = cxp_reader_at(bytes, base);
+    cxp_reader_take(&table, MIN(index, bytes.size) * size);
+    uint64_t value = cxp_reader_uint(&table, size);
+    if (table.failed)
+        cxp_reader_fail(user);
+    return value;
+}
+
 /* LEB128. Bits past the 64th are dropped: assemblers pad these numbers. */
 static inline uint64_t cxp_reader_leb(CxpReader *self, bool is_signed)
 {

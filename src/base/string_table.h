@@ -4,6 +4,6 @@
 #include "base/range.h"
 #include "base/reader.h"
 
-/* The strings that contain the @size bytes of @text, at least one, as CxpRange of offsets, in order. Linkers let strings share their
- * tails, so one that starts anywhere in such a range may have them. It uses all cores. */
+/* The strings that contain the @size bytes of @text, at least one, as CxpRange of offsets, in order. Linkers let
+ * strings share their tails, so one that starts anywhere in such a range may have them. It uses all cores. */
 GArray *cxp_string_table_search(CxpBytes table, const char *text, size_t size);

@@ -1,14 +1,11 @@
 #include "dwarf/debug.h"
 
-#include "base/error.h"
 #include "base/workers.h"
 #include "dwarf/handle.h"
 #include "scan/entry.h"
-#include "scan/named.h"
-#include <dwarf.h>
 #include <pthread.h>
 
-/* What libdw reads of any DIE's names and ranges. */
+/* What any DIE's names and addresses are read from. */
 static const CxpDebugSection SHARED[] = {CXP_DEBUG_STR,  CXP_DEBUG_RNGLISTS, CXP_DEBUG_RANGES,     CXP_DEBUG_ABBREV,
                                          CXP_DEBUG_ADDR, CXP_DEBUG_LINE_STR, CXP_DEBUG_STR_OFFSETS};
 

@@ -1,5 +1,6 @@
 /* A program's DWARF, wherever its units are: in the debug file, in dwz's supplement, in .dwo files or a .dwp.
- * It hands out libdw's DIEs, on bytes that are inflated as they are needed. For one thread at a time. */
+ * It hands out libdw's DIEs, on bytes that are inflated as they are needed. Calls that take or give what is
+ * libdw's are for one thread at a time. */
 #pragma once
 #include "elf/binary.h"
 #include "scan/named.h"
@@ -29,7 +30,7 @@ CxpUnit *cxp_dwarf_full_unit(CxpDwarf *self, CxpUnit *unit, GError **error);
 CxpUnit *cxp_dwarf_unit_of(CxpDwarf *self, const Dwarf_Die *die);
 
 /* The DIE at @die_offset from the start of @unit; unit->first_die for the root. libdw may then walk that unit, and
- * read names and ranges. Follow references with dwarf/die.h, never with libdw's own "integrate" calls. */
+ * read strings. Follow references and read addresses with dwarf/die.h, never with libdw's own calls. */
 bool cxp_dwarf_die(CxpDwarf *self, CxpUnit *unit, uint64_t die_offset, Dwarf_Die *die, GError **error);
 
 /* The type unit that @signature means in the unit @from, or NULL. Any thread may ask. */

@@ -1,40 +1,19 @@
 #include "dwarf/die.h"
 
-#include "base/range.h"
 #include "dwarf/raw.h"
 #include <dwarf.h>
 
-/* libdw would look for the target's unit in bytes that may not be inflated yet, and takes DW_FORM_ref_sup* for a
- * reference into the same file. */
-static bool follow_to_other_unit(CxpDwarf *dwarf, Dwarf_Attribute *reference, Dwarf_Die *target)
-{
-    CxpUnit *from = cxp_dwarf_unit_of(dwarf, &(Dwarf_Die){.cu = reference->cu});
-    if (!from)
-        return false;
-    const uint8_t *start = cxp_unit_bytes(from).data;
-    CxpReader reader = cxp_reader_at((CxpBytes){start, from->size}, (uint64_t)(reference->valp - start));
-    unsigned form = reference->form;
-    uint64_t value =
-        cxp_form_read(&reader, &form, (CxpFormSizes){from->version, from->offset_size, from->address_size});
-    CxpDieAddress found;
-    return !reader.failed && cxp_raw_target(dwarf, (CxpRawAttribute){from, {.form = form, .value = value}}, &found) &&
-           cxp_dwarf_die(dwarf, found.unit, found.die_offset, target, NULL);
-}
-
+/* libdw would look for another unit in bytes that may not be inflated yet, and takes DW_FORM_ref_sup* for a reference
+ * into the same file. */
 static bool follow_once(CxpDwarf *dwarf, Dwarf_Attribute *reference, Dwarf_Die *target)
 {
-    switch (reference ? reference->form : 0) {
-    case 0:
+    if (!reference)
         return false;
-    case DW_FORM_ref_addr:
-    case DW_FORM_ref_sig8:
-    case DW_FORM_ref_sup4:
-    case DW_FORM_ref_sup8:
-    case DW_FORM_GNU_ref_alt:
-        return follow_to_other_unit(dwarf, reference, target);
-    default:
+    if (cxp_form_reach(reference->form) == CXP_REACH_UNIT)
         return dwarf_formref_die(reference, target) != NULL;
-    }
+    CxpDieAddress found;
+    return cxp_raw_target(dwarf, cxp_raw_attribute_from_libdw(dwarf, reference), &found) &&
+           cxp_dwarf_die(dwarf, found.unit, found.die_offset, target, NULL);
 }
 
 bool cxp_die_follow(CxpDwarf *dwarf, Dwarf_Attribute *reference, Dwarf_Die *target)

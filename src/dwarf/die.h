@@ -1,7 +1,6 @@
 /* What a DIE says, with what it inherits through DW_AT_abstract_origin and DW_AT_specification from any unit. */
 #pragma once
 #include "dwarf/debug.h"
-#include "scan/bodies.h"
 #include "scan/ranges.h"
 
 /* The DIE at @offset in the unit where @known is at @known_offset. Unlike cxp_dwarf_die(), this is for any thread. */

@@ -22,11 +22,7 @@ static bool read_prefix(CxpLineHeader *self, CxpReader *rest, GError **error)
                            error))
         return false;
     CxpReader reader = cxp_reader_at(section, self->offset);
-    uint64_t length = cxp_reader_u32(&reader);
-    self->offset_size = length == UINT32_MAX ? 8 : 4;
-    if (self->offset_size == 8)
-        length = cxp_reader_u64(&reader);
-    CxpReader table = cxp_reader_slice(&reader, length);
+    CxpReader table = cxp_form_read_record(&reader, &self->offset_size);
     self->version = cxp_reader_u16(&table);
     if (self->version >= 5)
         cxp_reader_take(&table, 2); /* the sizes of addresses and of segment selectors */

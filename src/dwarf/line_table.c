@@ -1,5 +1,4 @@
 #include "dwarf/line_table.h"
-#include "base/error.h"
 #include "dwarf/line_skim.h"
 #include <dwarf.h>
 #include <pthread.h>
@@ -139,7 +138,6 @@ static inline __attribute__((always_inline)) bool run_opcode(const CxpLineHeader
         row->prologue_end = true;
         break;
     case DW_LNS_set_epilogue_begin:
-        row->epilogue_begin = true;
         break;
     default:
         for (unsigned left = header->operand_counts[opcode - 1]; left; left--)
@@ -157,7 +155,7 @@ static inline __attribute__((always_inline)) bool step(const CxpLineHeader *head
     } else {
         row->view++;
         row->discriminator = 0;
-        row->prologue_end = row->epilogue_begin = false;
+        row->prologue_end = false;
     }
     while (cxp_reader_left(&machine->reader))
         if (run_opcode(header, machine, files))

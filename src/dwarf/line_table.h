@@ -12,7 +12,7 @@ typedef struct CxpRow {
     uint64_t end; /* the address of the next row, or the end of the sequence. @addr if the next view follows */
     uint32_t file, line, column, discriminator;
     uint32_t view; /* how many rows came before it at this address, as location views count them */
-    bool is_stmt, prologue_end, epilogue_begin;
+    bool is_stmt, prologue_end;
     bool ends_sequence; /* no row of its sequence follows */
 } CxpRow;
 

@@ -77,8 +77,8 @@ static CxpLineTable *find_table(CxpLines *self, CxpUnit *unit, GError **error)
 
 CxpLineTable *cxp_lines_table(CxpLines *self, CxpUnit *unit, GError **error)
 {
-    /* A split type unit has a table of files to itself, in the .dwo. */
-    if (unit->skeleton && unit->type != DW_UT_split_type)
+    /* A split type unit has no skeleton, and a table of files to itself in the .dwo. */
+    if (unit->skeleton)
         unit = unit->skeleton;
     _Atomic(CxpLineTable *) *recent = &self->recent[unit->number % RECENT_TABLES];
     CxpLineTable *table = *recent;

@@ -1,8 +1,6 @@
 #include "dwarf/location_list.h"
 
-#include "base/error.h"
 #include "dwarf/raw.h"
-#include "scan/form.h"
 #include "scan/ranges.h"
 #include <dwarf.h>
 
@@ -27,15 +25,6 @@ bool cxp_attribute_is_list(const Dwarf_Attribute *attribute)
            attribute->form == DW_FORM_data4 || attribute->form == DW_FORM_data8;
 }
 
-/* libdw would check an offset against a section that it has not been given. */
-static uint64_t raw_number(const CxpUnit *unit, const Dwarf_Attribute *attribute)
-{
-    const uint8_t *unit_end = cxp_unit_bytes(unit).data + unit->size;
-    CxpReader reader = cxp_reader_at((CxpBytes){attribute->valp, (size_t)(unit_end - attribute->valp)}, 0);
-    unsigned form = attribute->form;
-    return cxp_form_read(&reader, &form, (CxpFormSizes){unit->version, unit->offset_size, unit->address_size});
-}
-
 static CxpBytes addresses_of(const CxpRangeReader *bases)
 {
     CxpReader table = cxp_reader_at(bases->addresses, bases->addresses_base);
@@ -52,12 +41,7 @@ CxpBytes cxp_unit_addresses(const CxpUnit *unit)
 
 static uint64_t read_indexed(List *self)
 {
-    uint64_t index = cxp_reader_uleb(&self->entries);
-    CxpReader table = cxp_reader_at(self->addresses, MIN(index, UINT32_MAX) * sizeof(uint64_t));
-    uint64_t addr = cxp_reader_u64(&table);
-    if (table.failed)
-        cxp_reader_fail(&self->entries);
-    return addr;
+    return cxp_reader_look_up(&self->entries, self->addresses, 0, cxp_reader_uleb(&self->entries), sizeof(uint64_t));
 }
 
 /* These two return whether they have read a range, which an expression follows. */
@@ -144,10 +128,10 @@ static bool open_section(const CxpUnit *unit, uint64_t offset, uint64_t count, C
     return true;
 }
 
-static bool find_start(CxpUnit *unit, const Dwarf_Attribute *attribute, uint64_t *offset, GError **error)
+static bool find_start(CxpUnit *unit, CxpAttribute attribute, uint64_t *offset, GError **error)
 {
-    *offset = raw_number(unit, attribute);
-    if (attribute->form != DW_FORM_loclistx)
+    *offset = attribute.value;
+    if (attribute.form != DW_FORM_loclistx)
         return true;
     /* A split unit names no base: its table follows the section's header. */
     CxpRawAttribute named = cxp_raw_own((CxpDieAddress){unit, unit->first_die}, DW_AT_loclists_base);
@@ -162,15 +146,17 @@ static bool find_start(CxpUnit *unit, const Dwarf_Attribute *attribute, uint64_t
 GArray *cxp_location_list_read(CxpDwarf *dwarf, Dwarf_Attribute *attribute, Dwarf_Attribute *views, GError **error)
 {
     static const uint64_t tries[] = {USUAL_LIST_BYTES, UINT64_MAX};
-    CxpUnit *unit = cxp_dwarf_unit_of(dwarf, &(Dwarf_Die){.cu = attribute->cu});
-    uint64_t offset = 0;
+    /* libdw would check an offset against a section that it has not been given. */
+    CxpRawAttribute raw = cxp_raw_attribute_from_libdw(dwarf, attribute);
+    CxpUnit *unit = raw.unit;
+    uint64_t offset = 0, views_offset = views ? cxp_raw_attribute_from_libdw(dwarf, views).is.value : 0;
     CxpRangeReader bases = {0};
-    if (!find_start(unit, attribute, &offset, error) || !cxp_range_reader_enter(&bases, unit, error))
+    if (!find_start(unit, raw.is, &offset, error) || !cxp_range_reader_enter(&bases, unit, error))
         return NULL;
     List list = {.unit = unit, .has_views = views, .addresses = addresses_of(&bases), .base = bases.base_address};
     for (size_t i = 0; i < G_N_ELEMENTS(tries); i++) {
         if (!open_section(unit, offset, tries[i], &list.entries, error) ||
-            (views && !open_section(unit, raw_number(unit, views), tries[i], &list.views, error)))
+            (views && !open_section(unit, views_offset, tries[i], &list.views, error)))
             return NULL;
         GArray *entries = read_entries(list);
         if (entries)

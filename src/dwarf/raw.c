@@ -1,9 +1,18 @@
 #include "dwarf/raw.h"
-#include <dwarf.h>
 
 CxpDieAddress cxp_raw_from_libdw(CxpDwarf *dwarf, const Dwarf_Die *die)
 {
     return (CxpDieAddress){cxp_dwarf_unit_of(dwarf, die), (uint32_t)dwarf_cuoffset((Dwarf_Die *)die)};
+}
+
+CxpRawAttribute cxp_raw_attribute_from_libdw(CxpDwarf *dwarf, const Dwarf_Attribute *attribute)
+{
+    CxpRawAttribute raw = {cxp_dwarf_unit_of(dwarf, &(Dwarf_Die){.cu = attribute->cu}), {.form = attribute->form}};
+    CxpBytes bytes = cxp_unit_bytes(raw.unit);
+    CxpReader reader = cxp_reader_at(bytes, (uint64_t)(attribute->valp - bytes.data));
+    raw.is.value = cxp_form_read(&reader, &raw.is.form, raw.unit->abbrevs->sizes);
+    raw.is.form = reader.failed ? 0 : raw.is.form;
+    return raw;
 }
 
 static bool open_die(CxpAttributes *attributes, CxpDieAddress die)
@@ -76,21 +85,15 @@ static bool enter_table(CxpUnits *table, uint64_t info_offset, CxpDieAddress *di
 bool cxp_raw_target(CxpDwarf *dwarf, CxpRawAttribute reference, CxpDieAddress *target)
 {
     CxpUnit *unit = reference.unit;
-    switch (unit ? reference.is.form : 0) {
-    case DW_FORM_ref1:
-    case DW_FORM_ref2:
-    case DW_FORM_ref4:
-    case DW_FORM_ref8:
-    case DW_FORM_ref_udata:
+    switch (cxp_form_reach(reference.is.form)) {
+    case CXP_REACH_UNIT:
         return enter(unit, reference.is.value, target);
-    case DW_FORM_ref_addr:
+    case CXP_REACH_FILE:
         return enter_table(cxp_units_source(unit->owner)->is_types ? cxp_dwarf_unit_table(dwarf) : unit->owner,
                            reference.is.value, target);
-    case DW_FORM_ref_sup4:
-    case DW_FORM_ref_sup8:
-    case DW_FORM_GNU_ref_alt:
+    case CXP_REACH_SUPPLEMENT:
         return enter_table(cxp_units_supplement(unit->owner), reference.is.value, target);
-    case DW_FORM_ref_sig8:
+    case CXP_REACH_TYPE_UNIT:
         unit = cxp_dwarf_type_unit(dwarf, unit, reference.is.value);
         return unit && cxp_unit_load(unit, NULL) && enter(unit, unit->type_offset, target);
     default:
@@ -107,8 +110,7 @@ static CxpRawAttribute own_clue(CxpAttributes *attributes, CxpUnit *unit, CxpClu
 
 static bool follow_origin(CxpDwarf *dwarf, CxpAttributes *attributes, CxpUnit *unit, CxpDieAddress *origin)
 {
-    CxpClue clue = attributes->abbrev->clues[CXP_CLUE_ORIGIN].form ? CXP_CLUE_ORIGIN : CXP_CLUE_SPECIFICATION;
-    return cxp_raw_target(dwarf, own_clue(attributes, unit, clue), origin);
+    return cxp_raw_target(dwarf, own_clue(attributes, unit, cxp_abbrev_next_clue(attributes->abbrev)), origin);
 }
 
 bool cxp_raw_origin(CxpDwarf *dwarf, CxpDieAddress die, CxpDieAddress *origin)

@@ -3,18 +3,16 @@
 #pragma once
 #include "dwarf/debug.h"
 #include "scan/entry.h"
-#include "scan/named.h"
-
-/* No compiler chains more than four DIEs; a longer chain is a circle. */
-#define CXP_MAX_ORIGINS 16
 
 typedef struct CxpRawAttribute {
     CxpUnit *unit; /* where it stands. All is zero if there is no such attribute */
     CxpAttribute is;
 } CxpRawAttribute;
 
-/* For one thread at a time, as libdw is. */
+/* These two are for one thread at a time, as libdw is. */
 CxpDieAddress cxp_raw_from_libdw(CxpDwarf *dwarf, const Dwarf_Die *die);
+/* For a number or a reference. Its .name is not set. */
+CxpRawAttribute cxp_raw_attribute_from_libdw(CxpDwarf *dwarf, const Dwarf_Attribute *attribute);
 
 /* 0 if there is no DIE. */
 unsigned cxp_raw_tag(CxpDieAddress die);

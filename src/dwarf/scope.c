@@ -1,6 +1,6 @@
 #include "dwarf/scope.h"
 
-#include "scan/nesting.h"
+#include "dwarf/die.h"
 #include <dwarf.h>
 #include <inttypes.h>
 
@@ -26,7 +26,7 @@ bool cxp_scope_parent_within(CxpDwarf *dwarf, const Dwarf_Die *ancestor, const D
     if (!child.unit || ancestor->cu != die->cu ||
         !parent_within(dwarf, (uint32_t)dwarf_cuoffset((Dwarf_Die *)ancestor), child, &found))
         return false;
-    *parent = (Dwarf_Die){.addr = (char *)die->addr - (child.die_offset - found.die_offset), .cu = die->cu};
+    *parent = cxp_die_beside(die, child.die_offset, found.die_offset);
     return true;
 }
 

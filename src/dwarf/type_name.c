@@ -279,7 +279,7 @@ char *cxp_type_name(CxpDwarf *dwarf, Dwarf_Die *type)
 static Dwarf_Die fullest_description(CxpDwarf *dwarf, Dwarf_Die *function)
 {
     Dwarf_Die at = *function, fullest = at, child;
-    for (unsigned steps = 0; steps < CXP_MAX_DIE_DEPTH && cxp_die_origin(dwarf, &at, &at); steps++)
+    for (unsigned steps = 0; steps < CXP_MAX_ORIGINS && cxp_die_origin(dwarf, &at, &at); steps++)
         if (dwarf_child(&at, &child) == 0)
             fullest = at;
     return fullest;

@@ -4,8 +4,8 @@
 #include "base/note.h"
 #include "elf/debug_files.h"
 #include "elf/debuginfod.h"
+#include "elf/dpkg.h"
 #include "elf/identity.h"
-#include "elf/package.h"
 #include "elf/root.h"
 #include <unistd.h>
 
@@ -229,7 +229,7 @@ bool cxp_binary_stat_companion(const CxpBinary *self, const char *path, struct s
 
 static char *say_where_debug_info_is(const CxpBinary *self)
 {
-    g_autofree char *package = cxp_package_owning(self->options.root, self->program.path);
+    g_autofree char *package = cxp_dpkg_owner(self->options.root, self->program.path);
     if (package)
         return g_strdup_printf("Install its debug package (%s-dbgsym or %s-dbg)", package, package);
     const char *link = cxp_debug_link_read(self->program.file).name;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/note.h"
+#include "elf/dynamic.h"
 #include "elf/library_path.h"
 #include "elf/root.h"
 #include "elf/symbol_table.h"

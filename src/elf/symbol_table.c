@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/range_search.h"
 #include "base/string_table.h"
+#include "elf/dynamic.h"
 
 #define MAX_SYMBOLS (UINT32_C(1) << 28)
 #define BLOCK_SYMBOLS 16

@@ -1,6 +1,5 @@
 /* One ELF symbol table, used where it lies in the file. A symbol is decoded only when somebody asks for it. */
 #pragma once
-#include "elf/dynamic.h"
 #include "elf/symbols.h"
 
 typedef struct CxpSymbolTable {

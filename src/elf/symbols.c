@@ -185,6 +185,8 @@ static void build_index(CxpSymbols *self)
 {
     AddressIndex *index = &self->index;
     const GArray *code = self->layout->code;
+    if (index->buckets || !code->len)
+        return;
     index->span.start = g_array_index(code, CxpRange, 0).start;
     for (guint i = 0; i < code->len; i++)
         index->span.end = MAX(index->span.end, g_array_index(code, CxpRange, i).end);
@@ -208,8 +210,7 @@ static void build_index(CxpSymbols *self)
 /* @addr must be in code. */
 static const Bucket *bucket_of(CxpSymbols *self, uint64_t addr)
 {
-    if (!self->index.buckets)
-        build_index(self);
+    build_index(self);
     return &self->index.buckets[bucket_number(&self->index, addr)];
 }
 
@@ -247,8 +248,7 @@ GPtrArray *cxp_symbols_starting_at(CxpSymbols *self, uint64_t addr)
 GArray *cxp_symbols_short_functions(CxpSymbols *self, CxpRange area, uint64_t size)
 {
     GArray *found = g_array_new(false, false, sizeof(CxpRange));
-    if (!self->index.buckets && self->layout->code->len)
-        build_index(self);
+    build_index(self);
     area = (CxpRange){MAX(area.start, self->index.span.start), MIN(area.end, self->index.span.end)};
     if (area.start >= area.end)
         return found;
@@ -311,8 +311,7 @@ static void read_labels(CxpSymbols *self)
 void cxp_symbols_share(CxpSymbols *self)
 {
     g_ptr_array_unref(cxp_symbols_unsorted(self, NULL));
-    if (!self->index.buckets && self->layout->code->len)
-        build_index(self);
+    build_index(self);
     read_labels(self);
 }
 

@@ -46,9 +46,8 @@ void cxp_frames_add_ranges(const CxpBinary *binary, const GArray *ranges, uint64
 static bool read_listed_unit(Units *self, const CxpBinary *binary, CxpReader *section, GArray *entries)
 {
     const uint8_t *start = section->at;
-    uint64_t length = cxp_reader_u32(section);
-    size_t offset_size = length == UINT32_MAX ? 8 : 4;
-    CxpReader set = cxp_reader_slice(section, offset_size == 8 ? cxp_reader_u64(section) : length);
+    uint8_t offset_size;
+    CxpReader set = cxp_form_read_record(section, &offset_size);
     uint16_t version = cxp_reader_u16(&set);
     uint64_t info_offset = cxp_reader_uint(&set, offset_size);
     size_t address_size = cxp_reader_u8(&set);

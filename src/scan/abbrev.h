@@ -45,6 +45,12 @@ typedef struct CxpAbbrev {
     CxpCluePlace clues[CXP_CLUE_COUNT];
 } CxpAbbrev;
 
+/* The one that leads towards the declaration. */
+static inline CxpClue cxp_abbrev_next_clue(const CxpAbbrev *self)
+{
+    return self->clues[CXP_CLUE_ORIGIN].form ? CXP_CLUE_ORIGIN : CXP_CLUE_SPECIFICATION;
+}
+
 typedef struct CxpAbbrevs {
     CxpAbbrev *by_code;
     size_t count;

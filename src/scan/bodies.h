@@ -3,8 +3,6 @@
 #include "scan/unit.h"
 
 #define CXP_NO_PARENT UINT32_MAX
-/* Nests of DIEs, and chains of references, that are longer than this are damage. */
-#define CXP_MAX_DIE_DEPTH 1024
 
 typedef struct CxpBody {
     uint32_t die_offset; /* from the start of the unit */

@@ -85,9 +85,8 @@ static CxpText indexed_text(const CxpUnit *unit, uint64_t index)
 {
     CxpBytes offsets;
     bool ready = cxp_unit_section(unit, CXP_DEBUG_STR_OFFSETS, &offsets, NULL);
-    CxpReader reader = cxp_reader_at(offsets, unit->str_offsets_base);
-    cxp_reader_take(&reader, MIN(index, offsets.size) * unit->offset_size);
-    uint64_t offset = cxp_reader_uint(&reader, unit->offset_size);
+    CxpReader reader = {0};
+    uint64_t offset = cxp_reader_look_up(&reader, offsets, unit->str_offsets_base, index, unit->offset_size);
     return text_at(IN_STR, ready && !reader.failed ? offset : UINT64_MAX);
 }
 

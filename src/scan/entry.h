@@ -2,6 +2,9 @@
 #pragma once
 #include "scan/unit.h"
 
+/* No compiler chains more than four DIEs by origins and specifications; a longer chain is a circle. */
+#define CXP_MAX_ORIGINS 16
+
 typedef struct CxpAttribute {
     unsigned name, form;
     uint64_t value; /* for DW_FORM_string and DW_FORM_exprloc, where it starts in the unit */

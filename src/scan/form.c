@@ -1,7 +1,5 @@
 #include "scan/form.h"
 
-#include <dwarf.h>
-
 int cxp_form_size(unsigned form, CxpFormSizes sizes)
 {
     switch (form) {

@@ -2,11 +2,6 @@
 #pragma once
 #include "scan/split.h"
 
-typedef struct CxpDieAddress {
-    CxpUnit *unit;
-    uint32_t die_offset; /* from the start of the unit */
-} CxpDieAddress;
-
 typedef struct CxpNamed {
     const unsigned *tags; /* ends in 0 */
     const char *name;

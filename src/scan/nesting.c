@@ -1,5 +1,5 @@
 #include "scan/nesting.h"
-#include "scan/bodies.h"
+
 #include "scan/walk.h"
 #include <pthread.h>
 

@@ -1,7 +1,7 @@
 /* Finds a DIE's parent. DWARF links only downwards, so the search starts at an ancestor, and walks each list of
  * children on the way only once. Threads may share it. */
 #pragma once
-#include "scan/named.h"
+#include "scan/unit.h"
 
 typedef struct CxpNesting CxpNesting;
 

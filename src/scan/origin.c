@@ -1,9 +1,5 @@
 #include "scan/origin.h"
 
-#include <dwarf.h>
-
-#define MAX_CHAIN 16
-
 static CxpOrigin origin_at(uint64_t info_offset, bool is_in_supplement)
 {
     return MIN(info_offset, UINT64_MAX >> 1) << 1 | is_in_supplement;
@@ -12,18 +8,12 @@ static CxpOrigin origin_at(uint64_t info_offset, bool is_in_supplement)
 /* 0 for a reference that the scan does not follow: one to a type unit. */
 static CxpOrigin target_of(const CxpUnit *from, bool is_in_supplement, const CxpAttribute *reference)
 {
-    switch (reference->form) {
-    case DW_FORM_ref1:
-    case DW_FORM_ref2:
-    case DW_FORM_ref4:
-    case DW_FORM_ref8:
-    case DW_FORM_ref_udata:
+    switch (cxp_form_reach(reference->form)) {
+    case CXP_REACH_UNIT:
         return origin_at(from->offset + reference->value, is_in_supplement);
-    case DW_FORM_ref_addr:
+    case CXP_REACH_FILE:
         return origin_at(reference->value, is_in_supplement);
-    case DW_FORM_GNU_ref_alt:
-    case DW_FORM_ref_sup4:
-    case DW_FORM_ref_sup8:
+    case CXP_REACH_SUPPLEMENT:
         return origin_at(reference->value, true);
     default:
         return 0;
@@ -92,14 +82,14 @@ bool cxp_origin_names(CxpOriginReader *self, CxpOrigin origin, CxpNames *names, 
         CxpAttributes attributes;
         if (!unit || !cxp_attributes_init(&attributes, unit, (origin >> 1) - unit->offset, error))
             return false;
-        if (steps == MAX_CHAIN)
+        if (steps == CXP_MAX_ORIGINS)
             return cxp_unit_fail(unit, attributes.die_offset, "a function's references go round in a circle", error);
         const CxpCluePlace *clues = attributes.abbrev->clues;
         if (!names->name && clues[CXP_CLUE_NAME].form)
             names->name = read_text(&attributes, CXP_CLUE_NAME, origin & 1);
         if (!names->linkage && clues[CXP_CLUE_LINKAGE].form)
             names->linkage = read_text(&attributes, CXP_CLUE_LINKAGE, origin & 1);
-        CxpClue next = clues[CXP_CLUE_ORIGIN].form ? CXP_CLUE_ORIGIN : CXP_CLUE_SPECIFICATION;
+        CxpClue next = cxp_abbrev_next_clue(attributes.abbrev);
         CxpAttribute reference;
         origin =
             clues[next].form && cxp_attributes_find(&attributes, next, &reference) ? follow(self, unit, &reference) : 0;

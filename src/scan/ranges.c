@@ -67,21 +67,11 @@ static bool read_extent(const CxpUnit *unit, uint32_t die_offset, Extent *extent
     return cxp_attributes_finish(&attributes, error);
 }
 
-/* An entry of a table of numbers. If there is none, @user fails. */
-static uint64_t table_entry(CxpBytes section, uint64_t base, uint64_t index, size_t size, CxpReader *user)
-{
-    CxpReader table = cxp_reader_at(section, base);
-    cxp_reader_take(&table, MIN(index, section.size) * size);
-    uint64_t value = cxp_reader_uint(&table, size);
-    if (table.failed)
-        cxp_reader_fail(user);
-    return value;
-}
-
 static uint64_t indexed_address(List *self, uint64_t index)
 {
     const CxpRangeReader *source = self->source;
-    return table_entry(source->addresses, source->addresses_base, index, source->unit->address_size, &self->reader);
+    return cxp_reader_look_up(&self->reader, source->addresses, source->addresses_base, index,
+                              source->unit->address_size);
 }
 
 static bool is_address_index(unsigned form)
@@ -179,7 +169,7 @@ static void read_list(List *self, CxpAttribute attribute)
     const CxpUnit *unit = source->unit;
     uint64_t offset = attribute.value;
     if (attribute.form == DW_FORM_rnglistx)
-        offset = table_entry(source->lists, source->lists_base, offset, unit->offset_size, &self->reader);
+        offset = cxp_reader_look_up(&self->reader, source->lists, source->lists_base, offset, unit->offset_size);
     /* DW_AT_GNU_ranges_base counts for the split unit, and not for the skeleton that has it. */
     if (attribute.form == DW_FORM_rnglistx || (unit->version < 5 && unit->skeleton))
         offset += source->lists_base;

@@ -123,11 +123,7 @@ static bool read_header(CxpUnit *unit, CxpBytes info, GError **error)
 {
     CxpReader section = cxp_reader_at(info, unit->offset);
     const uint8_t *start = section.at;
-    uint64_t length = cxp_reader_u32(&section);
-    unit->offset_size = length == UINT32_MAX ? 8 : 4;
-    if (length == UINT32_MAX)
-        length = cxp_reader_u64(&section);
-    CxpReader reader = cxp_reader_slice(&section, length);
+    CxpReader reader = cxp_form_read_record(&section, &unit->offset_size);
     unit->size = (uint64_t)(section.at - start);
     if (section.failed)
         return cxp_unit_fail(unit, 0, "a unit runs past the end of the section", error);
@@ -252,7 +248,6 @@ static bool read_root(CxpUnit *self, GError **error)
             self->is_skeleton = !self->owner->source.is_split;
         }
     }
-    self->is_partial = attributes.abbrev->tag == DW_TAG_partial_unit;
     self->head_size = (uint32_t)(attributes.values.at - cxp_unit_bytes(self).data);
     return cxp_attributes_finish(&attributes, error);
 }
@@ -261,10 +256,11 @@ bool cxp_unit_borrow(CxpUnit *self, GError **error)
 {
     CxpUnits *owner = self->owner;
     CxpBytes info, abbrev;
-    if ((self->is_hole || !self->is_loaded) &&
+    bool was_hole = self->is_hole; /* a hole that comes later is not filled here */
+    if ((was_hole || !self->is_loaded) &&
         !cxp_units_section(owner, CXP_DEBUG_INFO, self->offset, self->offset + self->size, &info, error))
         return false;
-    if (self->is_hole)
+    if (was_hole)
         self->is_hole = false;
     if (self->is_loaded)
         return true;

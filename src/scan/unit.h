@@ -4,6 +4,9 @@
 #include "scan/abbrev.h"
 #include <stdatomic.h>
 
+/* Nests of DIEs, and chains of types, that are longer than this are damage. */
+#define CXP_MAX_DIE_DEPTH 1024
+
 typedef enum CxpDebugSection {
     CXP_DEBUG_INFO,
     CXP_DEBUG_ABBREV,
@@ -46,15 +49,20 @@ struct CxpUnit {
     uint64_t type_offset; /* of a type unit's type, from the start of the unit */
     CxpUnit *skeleton;    /* of a split unit: its line table and addresses are there */
 
-    /* Set by cxp_unit_load(). */
+    /* Set when it is first loaded or borrowed. */
     const CxpAbbrevs *abbrevs;
     uint64_t str_offsets_base;
     uint32_t head_size; /* the header and the root DIE */
-    bool has_code, is_skeleton, is_partial;
+    bool has_code, is_skeleton;
     atomic_bool is_loaded, is_hole, is_kept;
 
     CxpUnit *split; /* of a skeleton, once it is found */
 };
+
+typedef struct CxpDieAddress {
+    CxpUnit *unit;
+    uint32_t die_offset; /* from the start of the unit */
+} CxpDieAddress;
 
 const char *cxp_debug_section_name(CxpDebugSection which);
 /* The whole of each section of @file. */

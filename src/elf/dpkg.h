@@ -2,4 +2,4 @@
 #pragma once
 
 /* Without its architecture; NULL if dpkg does not know @path. It may read every package's list of files. */
-char *cxp_package_owning(const char *root, const char *path);
+char *cxp_dpkg_owner(const char *root, const char *path);

@@ -1,4 +1,4 @@
-#include "elf/package.h"
+#include "elf/dpkg.h"
 
 #include "base/range.h"
 #include "elf/root.h"
@@ -45,7 +45,7 @@ static GPtrArray *list_names(const char *root)
     return names;
 }
 
-char *cxp_package_owning(const char *root, const char *path)
+char *cxp_dpkg_owner(const char *root, const char *path)
 {
     bool is_in_usr = g_str_has_prefix(path, "/usr/") && !g_str_has_prefix(path, "/usr/local/");
     if (!is_in_usr && !g_str_has_prefix(path, "/lib") && !g_str_has_prefix(path, "/bin/") &&
