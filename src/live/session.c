@@ -222,6 +222,8 @@ static void summarise(CxpSession *self, CxpSource *source)
     g_autofree uint64_t *hits = g_new0(uint64_t, self->agenda.points->len);
     source->add_totals(source, &losses, hits);
     cxp_dispatch_finish(&self->dispatch, hits);
+    if (self->dispatch.stacks)
+        cxp_stacks_finish(self->dispatch.stacks);
     self->summary.lost_hits = losses.hits;
     self->summary.lost_threads = self->dispatch.family ? cxp_family_lost(self->dispatch.family) : losses.tasks;
     self->summary.undecided_hits = self->dispatch.undecided_hits;

@@ -91,6 +91,11 @@ void cxp_stacks_apply(CxpStacks *self, const CxpLiveRecord *record)
              "be cut short, or have unknown or wrong frames.");
 }
 
+void cxp_stacks_finish(CxpStacks *self)
+{
+    cxp_modules_check(self->modules);
+}
+
 /* The frames at an address are those of the code there. But an inlined copy may have no code of its own, and the first
  * instruction of a function may be that of another. So the top of a hit's stack comes from its site. */
 

@@ -15,3 +15,5 @@ void cxp_stacks_read_maps(CxpStacks *self, CxpScope scope);
 void cxp_stacks_apply(CxpStacks *self, const CxpLiveRecord *record);
 /* It begins with the function that @watch is about, and lasts until the next call. */
 CxxprobeStack cxp_stacks_unwind(CxpStacks *self, const CxpWatch *watch, const CxpLiveRecord *record);
+/* Warns of files that have shrunk since their frames were named. */
+void cxp_stacks_finish(CxpStacks *self);

@@ -114,19 +114,25 @@ static CxpValueKind kind_of(const CxpType *type)
     }
 }
 
+static void enumerator_clear(void *enumerator)
+{
+    g_free(((CxpEnumerator *)enumerator)->name);
+}
+
 static GArray *enumerators_of(CxpDwarf *dwarf, const CxpType *type)
 {
     GArray *enumerators = g_array_new(false, false, sizeof(CxpEnumerator));
+    g_array_set_clear_func(enumerators, enumerator_clear);
     unsigned spare_bits = 64 - (unsigned)type->size * 8;
     CxpOperation extend = type->is_signed ? CXP_OP_SHIFT_RIGHT_SIGNED : CXP_OP_SHIFT_RIGHT;
     Dwarf_Die parent = type->die, child;
     for (int end = dwarf_child(&parent, &child); !end; end = dwarf_siblingof(&child, &child)) {
         Dwarf_Attribute attribute;
-        CxpEnumerator enumerator = {cxp_die_name(dwarf, &child), 0};
-        if (!enumerator.name ||
-            !cxp_attribute_constant(dwarf_attr(&child, DW_AT_const_value, &attribute), &enumerator.number))
+        const char *name = cxp_die_name(dwarf, &child);
+        uint64_t number;
+        if (!name || !cxp_attribute_constant(dwarf_attr(&child, DW_AT_const_value, &attribute), &number))
             continue;
-        enumerator.number = cxp_operation_apply(extend, enumerator.number << spare_bits, spare_bits);
+        CxpEnumerator enumerator = {g_strdup(name), cxp_operation_apply(extend, number << spare_bits, spare_bits)};
         g_array_append_val(enumerators, enumerator);
     }
     return enumerators;

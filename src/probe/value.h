@@ -28,7 +28,7 @@ typedef enum CxpValueKind {
 } CxpValueKind;
 
 typedef struct CxpEnumerator {
-    const char *name;
+    char *name;      /* a copy: the debug file may be written over during a trace */
     uint64_t number; /* extended to 64 bits as the value is */
 } CxpEnumerator;
 
@@ -52,7 +52,7 @@ typedef struct CxpValue {
     uint32_t count;
     uint32_t max_length; /* not 0: a CXP_VALUE_STRING in an array of this size, which need not hold a NUL */
     CxpFormula *length;  /* of a CXP_VALUE_COUNTED_STRING */
-    GArray *enumerators; /* CxpEnumerator, of a CXP_VALUE_ENUM. The names belong to the program */
+    GArray *enumerators; /* CxpEnumerator, of a CXP_VALUE_ENUM */
 
     /* The value does not exist at this site, and this says why. Only @name and @expression are set besides. */
     char *absence;

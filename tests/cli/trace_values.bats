@@ -17,6 +17,18 @@ trace_values() {
     done
 }
 
+@test "if the debug file is written over during the trace, enums keep their names and stacks warn" {
+    build values g++ -O2 -g trace/values.cpp
+    objcopy --only-keep-debug "$PROGRAMS/values" values.debug
+    cxxprobe trace -q -o out -x "$PROGRAMS/values" --debug-file values.debug 'paint colour' -- \
+        sh -c ': >values.debug && exec "$0"' "$PROGRAMS/values"
+    assert_lines 'paint colour=Red' 'paint colour=Blue' 'paint colour=9'
+    objcopy --only-keep-debug "$PROGRAMS/values" values.debug
+    run -0 cxxprobe trace --stack -o out -x "$PROGRAMS/values" --debug-file values.debug main -- \
+        sh -c '"$0" && until [ -s out ]; do sleep 0.02; done && : >values.debug' "$PROGRAMS/values"
+    assert_contains "$output" "values.debug was cut short"
+}
+
 @test "a value that is asked for in two ways has two names" {
     MECHANISM=${MECHANISMS%%$'\n'*}
     trace_values --json -n 1 'numbers plain plain:x'
@@ -158,7 +170,7 @@ SHADOWED_HITS=(shop:{'untested arg1=1','computed arg1=10','in_caller arg1=1','un
 
 @test "a semaphore that the kernel cannot raise is raised in a command, and in its libraries" {
     build shadowed clang++ -O2 -fuse-ld=lld sites/semaphores.cpp
-    build static g++ -O2 -fuse-ld=lld -static sites/semaphores.cpp
+    build static g++ -O2 -DSECTION='".bss"' -static sites/semaphores.cpp
     build libshadowed.so g++ -O2 -fuse-ld=mold -shared -fPIC sites/semaphores.cpp
     build by_library g++ "$PROGRAMS/libshadowed.so"
     for MECHANISM in $MECHANISMS; do

@@ -62,7 +62,7 @@ static CxpLiveRecord *record_for(const CxpPoint *point)
 static char *verdict_on(const char *text)
 {
     g_autoptr(GArray) enumerators = g_array_new(false, false, sizeof(CxpEnumerator));
-    g_array_append_vals(enumerators, (CxpEnumerator[]){{"Red", UINT64_MAX}, {"Green", 0}}, 2);
+    g_array_append_vals(enumerators, (CxpEnumerator[]){{(char[]){"Red"}, UINT64_MAX}, {(char[]){"Green"}, 0}}, 2);
     g_autoptr(GPtrArray) formulas = g_ptr_array_new_with_free_func((GDestroyNotify)cxp_formula_free);
     CxpValue values[G_N_ELEMENTS(samples)];
     for (size_t i = 0; i < G_N_ELEMENTS(samples); i++) {
