@@ -338,8 +338,38 @@ static uint64_t source_of_copy(const CxpEffects *effects)
     return is_copy ? CXP_REGISTER_BIT(move->base) : 0;
 }
 
-/* The registers that hold the first value that is described, if the code runs straight from there to the site. */
-static uint64_t copies_of_first_value(const Check *self, uint64_t first_addr)
+/* Where one value is. */
+typedef struct Copies {
+    uint64_t registers;
+    CxpMove spill; /* the last store of it; CXP_MOVE_NONE once something else is there */
+} Copies;
+
+static void follow_copies(Copies *self, const CxpEffects *effects)
+{
+    const CxpMove *move = &effects->moves[0];
+    bool is_at_spill =
+        self->spill.kind != CXP_MOVE_NONE && move->base == self->spill.base && move->offset == self->spill.offset;
+    bool takes_it = (source_of_copy(effects) & self->registers) || (move->kind == CXP_MOVE_LOAD && is_at_spill);
+    if (move->kind == CXP_MOVE_STORE && move->reg != CXP_NO_REGISTER && (self->registers & CXP_REGISTER_BIT(move->reg)))
+        self->spill = *move;
+    else if (move->kind == CXP_MOVE_STORE && is_at_spill)
+        self->spill.kind = CXP_MOVE_NONE;
+    self->registers =
+        takes_it ? self->registers | effects->changed_registers : self->registers & ~effects->changed_registers;
+}
+
+static bool is_spilled_at(const CxpScene *scene, const Copies *copies, const CxpPiece *piece)
+{
+    g_autoptr(CxpLocation) slot = cxp_replace_marks(scene, cxp_location_in_memory(cxp_formula_copy(piece->formula)));
+    const CxpFormula *address = cxp_location_piece(slot, 0)->formula;
+    uint64_t base = 0;
+    int64_t offset = 0;
+    return copies->spill.kind != CXP_MOVE_NONE && address && cxp_formula_as_register(address, &base, &offset) &&
+           base == copies->spill.base && offset == copies->spill.offset;
+}
+
+/* The places that hold the first value that is described, if the code runs straight from there to the site. */
+static Copies copies_of_first_value(const Check *self, uint64_t first_addr)
 {
     CxpSite site = {.kind = CXP_SITE_OFFSET,
                     .instance = self->scene->site->instance,
@@ -350,18 +380,17 @@ static uint64_t copies_of_first_value(const Check *self, uint64_t first_addr)
     g_auto(CxpDescription) said = {0};
     if (first_addr > self->scene->site->meant_addr || !cxp_describe(&there, self->variable, &said, NULL) ||
         !is_in_registers(said.location))
-        return 0;
-    uint64_t copies = cxp_location_registers(said.location);
+        return (Copies){0};
+    Copies copies = {.registers = cxp_location_registers(said.location)};
     const CxpFlow *flow = cxp_scene_flow(self->scene);
     uint32_t first = cxp_flow_at(flow, first_addr), end = cxp_flow_at(flow, self->scene->site->meant_addr);
     if (first >= flow->count || end - first > MAX_INSTRUCTIONS)
-        return 0;
+        return (Copies){0};
     CxpEffects effects = first ? cxp_flow_effects(flow, first - 1) : (CxpEffects){0};
-    copies |= effects.changed_registers & copies ? source_of_copy(&effects) : 0;
-    for (uint32_t i = first; i < end && copies; i++) {
+    copies.registers |= effects.changed_registers & copies.registers ? source_of_copy(&effects) : 0;
+    for (uint32_t i = first; i < end; i++) {
         effects = cxp_flow_effects(flow, i);
-        copies = source_of_copy(&effects) & copies ? copies | effects.changed_registers
-                                                   : copies & ~effects.changed_registers;
+        follow_copies(&copies, &effects);
     }
     return copies;
 }
@@ -374,8 +403,10 @@ static const char *doubt_of_old_value(const Check *self, const CxpDescription *s
     static const char old[] = "may be described here as it was before an assignment. Probe another line";
     if (!self->mentions || !self->mentions->all->len)
         return NULL;
+    const CxpPiece *first = cxp_location_piece(said->location, 0);
     uint64_t registers = cxp_location_registers(said->location);
-    if (registers && (registers & ~copies_of_first_value(self, said->first_addr)))
+    Copies copies = registers ? copies_of_first_value(self, said->first_addr) : (Copies){0};
+    if (first->kind == CXP_PIECE_MEMORY ? !is_spilled_at(self->scene, &copies, first) : registers & ~copies.registers)
         return NULL;
     CxpTextPlace place = place_of_site(self);
     unsigned values = self->mentions->starts_with_value;
@@ -427,7 +458,9 @@ static const char *doubt_elsewhere(const CxpScene *scene, const CxpVariable *var
     bool is_in_place =
         variable->is_parameter && (is_on_callers_stack(scene, variable, said) || arrives_on_stack(scene, variable));
     bool is_gcc_constant = scene->is_by_gcc && said->is_one_constant;
-    bool may_be_old = is_in_registers(said->location) &&
+    bool is_spilled = !said->is_for_whole_scope && said->location->len == 1 &&
+                      cxp_location_piece(said->location, 0)->kind == CXP_PIECE_MEMORY;
+    bool may_be_old = (is_spilled || is_in_registers(said->location)) &&
                       (said->views_late == UINT64_MAX ||
                        (variable->is_parameter && cxp_scene_type(scene, variable).kind == CXP_TYPE_CLASS));
     if (!(is_in_place || is_gcc_constant || may_be_old) || !can_be_assigned(scene, variable))

@@ -93,7 +93,7 @@ static bool is_elsewhere(const CxpScene *scene, guint index, const CxpLocation *
         return false;
     /* Under ms_abi, the prologue stores four registers in room that the caller has left. */
     if (cxp_piece_any_slot(cxp_location_piece(said.location, 0), 0, &slot) && slot.cfa_offset >= 0)
-        return scene->convention != CXP_CONVENTION_MICROSOFT && !(cxp_location_registers(passed) & stack);
+        return scene->convention != CXP_CONVENTION_MICROSOFT && (cxp_location_registers(passed) & ~stack);
     g_autoptr(CxpLocation) seen = !is_pending(scene, &said) ? g_array_ref(said.location)
                                   : scene->is_optimised
                                       ? NULL
@@ -125,7 +125,7 @@ static bool takes_microsoft_result(const CxpScene *scene, const GPtrArray *passe
         if (cxp_describe(scene, cxp_scene_variable(scene, i), &said, NULL))
             taken |= cxp_location_registers(said.location);
     }
-    return !(taken & first) && !cxp_prologue_takes(scene, CXP_REGISTER_BIT(scene->arch->arguments[0]));
+    return !(taken & first);
 }
 
 /* @scene is at the entry, and changes. */
@@ -134,7 +134,8 @@ static CxpConvention convention_shown(CxpScene *scene)
     bool is_clone = scene->site->instance->kind == CXP_INSTANCE_CLONE;
     g_autoptr(GPtrArray) passed = is_clone ? g_ptr_array_new() : cxp_convention_parameters(scene);
     bool saves_arguments = cxp_stack_frame_saves_arguments(scene);
-    if (!saves_arguments && all_are_as_passed(scene, passed) && !takes_microsoft_result(scene, passed))
+    if (!saves_arguments && (cxp_prologue_takes(scene, CXP_REGISTER_BIT(scene->arch->arguments[0])) ||
+                             (all_are_as_passed(scene, passed) && !takes_microsoft_result(scene, passed))))
         return CXP_CONVENTION_C;
     if (is_clone)
         return CXP_CONVENTION_OTHER;

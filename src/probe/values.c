@@ -4,6 +4,7 @@
 #include "probe/evaluate.h"
 #include "probe/locate.h"
 #include "probe/marker_operand.h"
+#include "probe/parameters.h"
 #include "probe/prologue.h"
 #include "probe/raw_fetch.h"
 #include "probe/reading.h"
@@ -380,8 +381,11 @@ static void move_if_better(const Resolver *self, CxpSite *site)
     if (!self->requests->len || site->kind != CXP_SITE_ENTRY || !site->at_entry || names_registers(self) ||
         !cxp_scene_init(&scene, self->program, site, self->source_dir, NULL) || !scene.dwarf || scene.is_optimised)
         return;
+    /* Under ms_abi, GCC's prologue goes on to fill slots in the caller's frame. */
+    cxp_parameters_settle_convention(&scene);
     CxpSite moved;
-    if (!cxp_prologue_skip(&scene, cxp_locate_end_of_prologue(&scene), &moved))
+    if ((scene.is_by_gcc && scene.convention != CXP_CONVENTION_C) ||
+        !cxp_prologue_skip(&scene, cxp_locate_end_of_prologue(&scene), &moved))
         return;
     g_autoptr(GPtrArray) before = try_site(self, site);
     g_autoptr(GPtrArray) after = try_site(self, &moved);

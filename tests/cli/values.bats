@@ -393,11 +393,11 @@ END
         echo "$compiler"
         $compiler -g "$FIXTURES/values/frames.cpp" -o frames
         cxxprobe -x frames -D 'foreign $params' -D 'widened by span.first far.last' -D 'widened%return r=$retval' \
-            -D 'fixed%return r=$retval' | install_definitions
+            -D 'fixed%return r=$retval' -D 'usual%return r=$retval' | install_definitions
         record_group "$GROUP" ./frames
         remove_probes "$GROUP" /nowhere
         assert_equal "$(cut -d' ' -f3- hits)" \
-            "$(printf '%s\n' 'a=11 b=-12 c=13 d=14 e=15 f=16' 'by=1 first=3 last=6' 'r_first=2 r_last=7' 'r_first=31 r_last=32')"
+            "$(printf '%s\n' 'a=11 b=-12 c=13 d=14 e=15 f=16' 'by=1 first=3 last=6' 'r_first=2 r_last=7' 'r_first=31 r_last=32' 'r_first=41 r_last=42')"
     done
 }
 
