@@ -8,10 +8,11 @@
 
 struct CxpSplits {
     CxpBinary *binary;
-    GHashTable *tables_by_file; /* of a .dwo: a GPtrArray with a CxpUnits for each section of units */
-    GHashTable *package_types;  /* by signature */
+    GHashTable *package_types; /* by signature */
 
     pthread_mutex_t lock;
+    GHashTable *tables_by_file; /* of a .dwo: a GPtrArray with a CxpUnits for each section of units */
+    GHashTable *units_by_path;  /* of a .dwo: a table of its units by id */
     GHashTable *paths;
     GHashTable *obstacles; /* by path, why it could not be opened */
     GPtrArray *files, *tables;
@@ -25,6 +26,7 @@ CxpSplits *cxp_splits_new(CxpBinary *binary)
     *self = (CxpSplits){
         .binary = binary,
         .tables_by_file = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
+        .units_by_path = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_hash_table_unref),
         .package_types = g_hash_table_new(g_int64_hash, g_int64_equal),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
@@ -40,6 +42,7 @@ void cxp_splits_free(CxpSplits *self)
     if (!self)
         return;
     g_hash_table_unref(self->tables_by_file);
+    g_hash_table_unref(self->units_by_path);
     g_hash_table_unref(self->package_types);
     g_hash_table_unref(self->paths);
     g_hash_table_unref(self->obstacles);
@@ -87,18 +90,30 @@ static GPtrArray *list_tables(CxpSplits *self, CxpElfFile *file)
     return tables;
 }
 
-/* True with *@found NULL if the table has no unit for @skeleton. */
-static bool find_partner(CxpUnits *table, const CxpUnit *skeleton, CxpUnit **found, GError **error)
+/* Loads the units of @table that are no type units, and adds them to @by_id. */
+static bool list_by_id(CxpUnits *table, GHashTable *by_id, GError **error)
 {
     const GPtrArray *units = cxp_units_all(table, error);
-    for (guint i = 0; units && i < units->len && !*found; i++) {
+    for (guint i = 0; units && i < units->len; i++) {
         CxpUnit *unit = units->pdata[i];
         if (!unit->type_offset && !cxp_unit_load(unit, error))
             return false;
-        if (!unit->type_offset && unit->id == skeleton->id)
-            *found = unit;
+        if (!unit->type_offset && !g_hash_table_contains(by_id, &unit->id))
+            g_hash_table_insert(by_id, &unit->id, unit);
     }
     return units != NULL;
+}
+
+/* Ties @skeleton to its unit, if that is listed. False if another skeleton has it: an object may be linked twice. */
+static bool tie(CxpUnit *skeleton, GHashTable *by_id)
+{
+    CxpUnit *unit = g_hash_table_lookup(by_id, &skeleton->id);
+    if (unit && unit->skeleton)
+        return false;
+    if (unit)
+        unit->skeleton = skeleton;
+    skeleton->split = unit;
+    return true;
 }
 
 /* True with *@file NULL if there is none, or if it cannot be opened: another place may have a copy. */
@@ -120,7 +135,7 @@ static bool open_file(CxpSplits *self, const char *path, CxpElfFile **file, GErr
     return false;
 }
 
-static bool find_in_package(CxpSplits *self, const CxpUnit *skeleton, CxpUnit **found, GError **error)
+static bool find_in_package(CxpSplits *self, CxpUnit *skeleton, GError **error)
 {
     pthread_mutex_lock(&self->lock);
     CxpElfFile *package = self->package;
@@ -144,24 +159,33 @@ static bool find_in_package(CxpSplits *self, const CxpUnit *skeleton, CxpUnit **
     if (!cxp_package_check(package, error))
         return false;
     CxpUnitSource source = cxp_unit_source(package, true);
+    g_autoptr(GHashTable) by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
     return !cxp_package_find(&source, skeleton->id, false) ||
-           find_partner(add_table(self, &source), skeleton, found, error);
+           (list_by_id(add_table(self, &source), by_id, error) && tie(skeleton, by_id));
 }
 
-static bool find_in_file(CxpSplits *self, const char *path, const CxpUnit *skeleton, CxpUnit **found, GError **error)
+/* With LTO, Clang 14 puts all units into one file, which is therefore read once for all of them. */
+static bool find_in_file(CxpSplits *self, const char *path, CxpUnit *skeleton, GError **error)
 {
+    pthread_mutex_lock(&self->lock);
+    GHashTable *known = g_hash_table_lookup(self->units_by_path, path);
+    bool is_settled = known && tie(skeleton, known);
+    pthread_mutex_unlock(&self->lock);
     CxpElfFile *file = NULL;
-    if (!open_file(self, path, &file, error))
+    if (!is_settled && !open_file(self, path, &file, error))
         return false;
     if (!file)
         return true;
-    GPtrArray *tables = list_tables(self, file);
-    pthread_mutex_lock(&self->lock);
-    g_hash_table_insert(self->tables_by_file, file, tables);
-    pthread_mutex_unlock(&self->lock);
-    for (guint i = 0; i < tables->len && !*found; i++)
-        if (!find_partner(tables->pdata[i], skeleton, found, error))
+    g_autoptr(GPtrArray) tables = list_tables(self, file);
+    g_autoptr(GHashTable) by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (guint i = 0; i < tables->len; i++)
+        if (!list_by_id(tables->pdata[i], by_id, error))
             return false;
+    tie(skeleton, by_id);
+    pthread_mutex_lock(&self->lock);
+    g_hash_table_insert(self->tables_by_file, file, g_steal_pointer(&tables));
+    g_hash_table_insert(self->units_by_path, g_strdup(path), g_steal_pointer(&by_id));
+    pthread_mutex_unlock(&self->lock);
     return true;
 }
 
@@ -199,7 +223,7 @@ static bool explain_absence(CxpSplits *self, const char *const *paths, size_t co
 }
 
 /* Where the compiler left it; else beside the program, as after moving the build tree or copying the files. */
-static bool find_dwo(CxpSplits *self, const CxpUnit *skeleton, CxpUnit **found, GError **error)
+static bool find_dwo(CxpSplits *self, CxpUnit *skeleton, GError **error)
 {
     const char *build_folder = NULL, *name = NULL;
     if (!read_dwo_name(skeleton, &build_folder, &name, error))
@@ -211,10 +235,10 @@ static bool find_dwo(CxpSplits *self, const CxpUnit *skeleton, CxpUnit **found, 
     g_autofree char *as_moved = g_canonicalize_filename(name, folder);
     g_autofree char *as_copied = g_build_filename(folder, base, NULL);
     const char *paths[] = {as_built, as_moved, as_copied};
-    for (size_t i = 0; i < G_N_ELEMENTS(paths) && !*found; i++)
-        if ((i == 0 || strcmp(paths[i], paths[i - 1]) != 0) && !find_in_file(self, paths[i], skeleton, found, error))
+    for (size_t i = 0; i < G_N_ELEMENTS(paths) && !skeleton->split; i++)
+        if ((i == 0 || strcmp(paths[i], paths[i - 1]) != 0) && !find_in_file(self, paths[i], skeleton, error))
             return false;
-    return *found || explain_absence(self, paths, G_N_ELEMENTS(paths), error);
+    return skeleton->split || explain_absence(self, paths, G_N_ELEMENTS(paths), error);
 }
 
 CxpUnit *cxp_splits_full_unit(CxpSplits *self, CxpUnit *unit, GError **error)
@@ -226,13 +250,8 @@ CxpUnit *cxp_splits_full_unit(CxpSplits *self, CxpUnit *unit, GError **error)
         return NULL;
     if (!unit->is_skeleton)
         return unit;
-    if (!unit->split) {
-        CxpUnit *found = NULL;
-        if (!find_in_package(self, unit, &found, error) || (!found && !find_dwo(self, unit, &found, error)))
-            return NULL;
-        found->skeleton = unit;
-        unit->split = found;
-    }
+    if (!unit->split && (!find_in_package(self, unit, error) || (!unit->split && !find_dwo(self, unit, error))))
+        return NULL;
     return unit->split;
 }
 

@@ -139,6 +139,19 @@ EOF
     assert_refused "split.dwp: its index of units is damaged" capped -x split -D main
 }
 
+@test "thousands of units in one .dwo, and one of them linked twice" {
+    echo 'static int fNUMBER(int x) { return x + 1; } __attribute__((used)) static void *keep = fNUMBER;' >NUMBER.c
+    clang -O1 -fPIC -g -gsplit-dwarf -S -emit-llvm NUMBER.c -o unit
+    perl -0777 -ne 'for $n (1 .. 3000) { open OUT, ">$n.ll"; print OUT s/NUMBER/$n/gr }' unit
+    llvm-link ./*.ll -o all.bc
+    clang -O1 -fPIC -g -gsplit-dwarf -c all.bc
+    clang -shared all.o -o once
+    assert_equal "$(capped -x once -D 'f2999 x' | grep -c ':s32$')" 1
+    clang -O1 -fPIC -g -gsplit-dwarf -c 7.ll
+    clang -shared 7.o 7.o -o twice
+    assert_equal "$(capped -x twice -D 'f7 x' | cut -d' ' -f2 | sort -u | wc -l)" 2
+}
+
 @test "nesting: 1,000 levels are read, and 100,000 refused" {
     units NESTED_COPIES=1000
     assert_equal "$(capped addr2line -e units -i host2+1 | wc -l)" 1002
