@@ -141,13 +141,14 @@ EOF
 
 @test "thousands of units in one .dwo, and one of them linked twice" {
     echo 'static int fNUMBER(int x) { return x + 1; } __attribute__((used)) static void *keep = fNUMBER;' >NUMBER.c
-    clang -O1 -fPIC -g -gsplit-dwarf -S -emit-llvm NUMBER.c -o unit
+    clang -fPIC -g -gsplit-dwarf -S -emit-llvm NUMBER.c -o unit
     perl -0777 -ne 'for $n (1 .. 3000) { open OUT, ">$n.ll"; print OUT s/NUMBER/$n/gr }' unit
     llvm-link ./*.ll -o all.bc
-    clang -O1 -fPIC -g -gsplit-dwarf -c all.bc
+    clang -fPIC -g -gsplit-dwarf -c all.bc
     clang -shared all.o -o once
-    assert_equal "$(capped -x once -D 'f2999 x' | grep -c ':s32$')" 1
-    clang -O1 -fPIC -g -gsplit-dwarf -c 7.ll
+    run -0 --separate-stderr capped -x once -D 'all=f[0-9]* x'
+    assert_equal "$(grep -c ':s32$' <<<"$output")$stderr" 3000
+    clang -fPIC -g -gsplit-dwarf -c 7.ll
     clang -shared 7.o 7.o -o twice
     assert_equal "$(capped -x twice -D 'f7 x' | cut -d' ' -f2 | sort -u | wc -l)" 2
 }
