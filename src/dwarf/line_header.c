@@ -123,6 +123,8 @@ static void read_entries(EntryReader *self, GArray *entries)
                 entry.name = read_path(self, form);
             else if (fields[i].content == DW_LNCT_directory_index)
                 entry.folder = cxp_form_read(reader, &form, self->sizes);
+            else if (fields[i].content == DW_LNCT_MD5 && form == DW_FORM_data16)
+                entry.md5 = cxp_reader_take(reader, CXP_MD5_BYTES);
             else
                 cxp_form_read(reader, &form, self->sizes);
         }

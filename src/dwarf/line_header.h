@@ -2,9 +2,12 @@
 #pragma once
 #include "scan/unit.h"
 
+#define CXP_MD5_BYTES 16
+
 typedef struct CxpLineFile {
     const char *name;
     uint64_t folder;            /* an index of the header's folders */
+    const uint8_t *md5;         /* of its text, or NULL. Clang gives it from DWARF 5 on */
     _Atomic(const char *) path; /* NULL until dwarf/lines.h has been asked for it */
 } CxpLineFile;
 

@@ -99,6 +99,20 @@ const char *cxp_lines_file(CxpLines *self, CxpLineTable *table, uint64_t number)
     return file ? file->path : NULL;
 }
 
+const uint8_t *cxp_lines_md5(CxpLines *self, CxpUnit *unit, const char *path)
+{
+    static const uint8_t unknown[CXP_MD5_BYTES]; /* the assembler's filler */
+    CxpLineTable *table = cxp_lines_table(self, unit, NULL);
+    const GArray *files = table ? cxp_line_table_header(table)->files : NULL;
+    for (guint i = 0; files && i < files->len; i++) {
+        const CxpLineFile *file = &g_array_index(files, CxpLineFile, i);
+        if (file->md5 && g_str_has_suffix(path, file->name) && cxp_lines_file(self, table, i) == path &&
+            memcmp(file->md5, unknown, sizeof unknown) != 0)
+            return file->md5;
+    }
+    return NULL;
+}
+
 CxpPosition cxp_lines_position(CxpLines *self, CxpLineTable *table, const CxpRow *row)
 {
     if (!row->end)

@@ -25,6 +25,8 @@ CxpPosition cxp_lines_raw_called_at(CxpLines *self, CxpDieAddress die);
 CxpLineTable *cxp_lines_table(CxpLines *self, CxpUnit *unit, GError **error);
 /* The path of a file's number in @table, as in CxpPosition; NULL if there is no such file. */
 const char *cxp_lines_file(CxpLines *self, CxpLineTable *table, uint64_t number);
+/* The CXP_MD5_BYTES that the table of @unit gives for @path, which is as in CxpPosition; or NULL. */
+const uint8_t *cxp_lines_md5(CxpLines *self, CxpUnit *unit, const char *path);
 CxpPosition cxp_lines_position(CxpLines *self, CxpLineTable *table, const CxpRow *row);
 
 /* One number under which one unit knows a source file. A unit may have several for the same file. */

@@ -16,48 +16,25 @@ static const char needs_source[] =
 
 /* The source */
 
-typedef struct Sources {
-    GHashTable *texts;    /* CxpSourceText or NULL, by path */
-    GHashTable *mentions; /* CxpMentions or NULL, by declaration */
-} Sources;
-
-static void *sources_new(CxpProgram *program G_GNUC_UNUSED)
+/* CxpMentions or NULL, by text and declaration. */
+static void *known_mentions_new(CxpProgram *program G_GNUC_UNUSED)
 {
-    Sources *self = g_new(Sources, 1);
-    *self = (Sources){g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)cxp_source_text_free),
-                      g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)cxp_mentions_free)};
-    return self;
-}
-
-static void sources_free(void *data)
-{
-    Sources *self = data;
-    g_hash_table_unref(self->texts);
-    g_hash_table_unref(self->mentions);
-    g_free(self);
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)cxp_mentions_free);
 }
 
 /* Borrowed. NULL if the source is not at hand. */
-static const CxpMentions *mentions_of(const CxpScene *scene, const char *file, const CxpDeclared *variable)
+static const CxpMentions *mentions_of(const CxpScene *scene, const char *path, const CxpDeclared *variable)
 {
-    Sources *sources = cxp_program_attachment(scene->program, sources_new, sources_free);
-    g_autofree char *path = g_strconcat(scene->source_dir ? scene->source_dir : "", "\n", file, NULL);
-    void *found = NULL;
-    if (!g_hash_table_lookup_extended(sources->texts, path, NULL, &found)) {
-        found = cxp_source_text_load(scene->program, file, scene->source_dir, NULL);
-        /* -s names the program's own sources, and not the system's headers. */
-        if (!found && scene->source_dir)
-            found = cxp_source_text_load(scene->program, file, NULL, NULL);
-        g_hash_table_insert(sources->texts, g_strdup(path), found);
-    }
-    const CxpSourceText *text = found;
-    if (!text || text->may_have_changed)
+    const CxpSourceText *text =
+        cxp_source_text_trusted(scene->program, (CxpSourceFile){path, scene->site->instance->unit, scene->source_dir});
+    if (!text)
         return NULL;
-    g_autofree char *key = g_strdup_printf("%s\n%u %d %s", path, variable->line, variable->is_class, variable->name);
-    if (!g_hash_table_lookup_extended(sources->mentions, key, NULL, &found)) {
-        found = cxp_mentions_find(text, variable);
-        g_hash_table_insert(sources->mentions, g_steal_pointer(&key), found);
-    }
+    GHashTable *known = cxp_program_attachment(scene->program, known_mentions_new, (GDestroyNotify)g_hash_table_unref);
+    g_autofree char *key = g_strdup_printf("%p %u %d %d %s", (const void *)text, variable->line, variable->is_parameter,
+                                           variable->is_class, variable->name);
+    void *found = NULL;
+    if (!g_hash_table_lookup_extended(known, key, NULL, &found))
+        g_hash_table_insert(known, g_steal_pointer(&key), found = cxp_mentions_find(text, variable));
     return found;
 }
 

@@ -43,11 +43,13 @@ static int by_number(const void *a, const void *b)
 }
 
 /* Without the text, its failure still tells which lines of @shown have code, counted from @origin. */
-static CxpSourceText *read_text(const Search *search, CxpLineSet shown, GHashTable *coded, uint32_t origin)
+static CxpSourceText *read_text(const Search *search, CxpUnit *unit, CxpLineSet shown, GHashTable *coded,
+                                uint32_t origin)
 {
     g_autoptr(GError) failure = NULL;
     const CxpFindings *findings = search->findings;
-    CxpSourceText *text = cxp_source_text_read(findings->program, shown.file, findings->options->source_dir, &failure);
+    CxpSourceText *text = cxp_source_text_read(
+        findings->program, (CxpSourceFile){shown.file, unit, findings->options->source_dir}, &failure);
     if (text)
         return text;
     g_autoptr(GList) numbers = g_list_sort(g_hash_table_get_keys(coded), by_number);
@@ -119,7 +121,7 @@ static bool add_function(const Search *search, const CxpWritten *written, GError
         return false;
     CxpLineSet shown = {written->defined.file, cxp_line_below(origin, search->range->first),
                         cxp_line_below(origin, search->range->last), .only = NULL};
-    g_autoptr(CxpSourceText) text = read_text(search, shown, coded, origin);
+    g_autoptr(CxpSourceText) text = read_text(search, written->unit, shown, coded, origin);
     if (!text)
         return true;
     if (search->range->last == CXP_LAST_LINE)
@@ -158,7 +160,7 @@ static bool add_files(const Search *search, GError **error)
         g_autoptr(GHashTable) coded = cxp_line_hosts_coded_lines(program, uses, &shown, error);
         if (!coded)
             return false;
-        g_autoptr(CxpSourceText) text = read_text(search, shown, coded, 0);
+        g_autoptr(CxpSourceText) text = read_text(search, use->unit, shown, coded, 0);
         if (text)
             add_excerpt(search, (CxxprobeExcerpt){0}, text, shown, coded);
     }

@@ -117,6 +117,7 @@ static const FrameUse *frame_use_at(const CxpScene *scene)
     FrameUse *self = cxp_program_attachment(scene->program, frame_use_new, frame_use_free);
     if (self->entry != scene->site->instance->host_entry) {
         self->entry = scene->site->instance->host_entry;
+        self->site_addr = 0;
         g_array_set_size(self->accesses, 0);
         self->is_realigned = false;
         self->is_complete = survey_host(self, scene);

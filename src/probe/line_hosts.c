@@ -270,8 +270,10 @@ static GArray *group_by_function(CxpProgram *program, const CxpMatches *matches)
             g_array_append_val(all, added);
         }
         CxpWritten *written = &g_array_index(all, CxpWritten, all->len - 1);
-        if (instance->has_die && !written->defined.file)
+        if (instance->has_die && !written->defined.file) {
             written->defined = cxp_lines_declared_at(cxp_program_lines(program), &instance->die);
+            written->unit = instance->unit;
+        }
         if (is_new || last->host_entry != instance->host_entry)
             g_ptr_array_add(written->hosts, instance);
         last = instance;

@@ -17,6 +17,7 @@ GPtrArray *cxp_line_hosts_of_lines(CxpFindings *findings, const GArray *uses, co
 typedef struct CxpWritten {
     const CxpFunction *function;
     CxpPosition defined;
+    CxpUnit *unit; /* that says so */
     GPtrArray *hosts;
 } CxpWritten;
 

@@ -171,11 +171,11 @@ static char *without_space(const char *text)
 }
 
 /* Narrows the lines to those that match the spec's pattern. */
-static bool match_text(Search *search, GHashTable *only, GError **error)
+static bool match_text(Search *search, CxpUnit *unit, GHashTable *only, GError **error)
 {
     CxpFindings *findings = search->findings;
-    g_autoptr(CxpSourceText) text =
-        cxp_source_text_read(findings->program, search->lines.file, findings->options->source_dir, error);
+    g_autoptr(CxpSourceText) text = cxp_source_text_read(
+        findings->program, (CxpSourceFile){search->lines.file, unit, findings->options->source_dir}, error);
     if (!text)
         return false;
     g_autofree char *pattern = without_space(search->spec->line_pattern);
@@ -196,7 +196,7 @@ static bool search_function(Search *search, const CxpWritten *written, GError **
     search->lines = (CxpLineSet){written->defined.file, line, line, .only = NULL};
     search->function = written->function;
     g_autoptr(GHashTable) only = g_hash_table_new(NULL, NULL);
-    return (!search->spec->line_pattern || match_text(search, only, error)) &&
+    return (!search->spec->line_pattern || match_text(search, written->unit, only, error)) &&
            search_hosts(search, written->hosts, error);
 }
 
@@ -210,11 +210,11 @@ static bool search_functions(Search *search, const CxpMatches *matches, GError *
     return all;
 }
 
-static bool search_file(Search *search, const GArray *uses, const char *file, GError **error)
+static bool search_file(Search *search, const GArray *uses, const CxpSourceUse *use, GError **error)
 {
-    search->lines = (CxpLineSet){file, search->spec->line, search->spec->line, .only = NULL};
+    search->lines = (CxpLineSet){use->path, search->spec->line, search->spec->line, .only = NULL};
     g_autoptr(GHashTable) only = g_hash_table_new(NULL, NULL);
-    if (search->spec->line_pattern && !match_text(search, only, error))
+    if (search->spec->line_pattern && !match_text(search, use->unit, only, error))
         return false;
     g_autoptr(GPtrArray) hosts = cxp_line_hosts_of_lines(search->findings, uses, &search->lines, error);
     if (hosts && hosts->len == 0) {
@@ -232,7 +232,7 @@ static bool search_files(Search *search, GError **error)
         return false;
     const CxpSourceUse *all = (const CxpSourceUse *)uses->data;
     for (guint i = 0; i < uses->len; i++)
-        if ((i == 0 || all[i].path != all[i - 1].path) && !search_file(search, uses, all[i].path, error))
+        if ((i == 0 || all[i].path != all[i - 1].path) && !search_file(search, uses, &all[i], error))
             return false;
     return true;
 }

@@ -1,140 +1,43 @@
 #include "probe/mentions.h"
+#include "name/slice.h"
 
 /* A function that is longer counts as one without source. */
 #define MAX_TOKENS (1 << 18)
-
-/* Tokens */
-
-typedef struct Token {
-    const char *text;
-    size_t length;
-    CxpTextPlace place;
-} Token;
-
-typedef struct Lexer {
-    const GPtrArray *lines;
-    uint32_t line;
-    const char *at; /* NULL past the last line */
-} Lexer;
-
-static void go_to_line(Lexer *self, uint32_t line)
-{
-    self->line = line;
-    self->at = line && line <= self->lines->len ? self->lines->pdata[line - 1] : NULL;
-}
-
-static void skip_past(Lexer *self, const char *end)
-{
-    const char *found = NULL;
-    while (self->at && !(found = strstr(self->at, end)))
-        go_to_line(self, self->line + 1);
-    self->at = found ? found + strlen(end) : NULL;
-}
-
-static void skip_space(Lexer *self)
-{
-    while (self->at) {
-        if (!*self->at || g_str_has_prefix(self->at, "//")) {
-            go_to_line(self, self->line + 1);
-        } else if (g_str_has_prefix(self->at, "/*")) {
-            self->at += 2;
-            skip_past(self, "*/");
-        } else if (g_ascii_isspace(*self->at)) {
-            self->at++;
-        } else {
-            return;
-        }
-    }
-}
-
-static bool is_word_byte(char byte)
-{
-    return g_ascii_isalnum(byte) || byte == '_' || byte == '$' || (byte & 0x80);
-}
-
-static size_t token_length(const char *text)
-{
-    static const char *const operators[] = {"<<=", ">>=", "++", "--", "->", "::", "&&", "||", "==", "!=",
-                                            "<=",  ">=",  "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^="};
-    size_t length = 1;
-    if (is_word_byte(*text)) {
-        while (is_word_byte(text[length]) || (g_ascii_isdigit(*text) && text[length] == '\''))
-            length++;
-        return length;
-    }
-    if (*text == '"' || *text == '\'') {
-        while (text[length] && text[length] != *text)
-            length += text[length] == '\\' && text[length + 1] ? 2 : 1;
-        return length + (text[length] != '\0');
-    }
-    for (size_t i = 0; i < G_N_ELEMENTS(operators); i++)
-        if (g_str_has_prefix(text, operators[i]))
-            return strlen(operators[i]);
-    return 1;
-}
-
-static bool next_token(Lexer *self, Token *token)
-{
-    skip_space(self);
-    if (!self->at)
-        return false;
-    const char *line = self->lines->pdata[self->line - 1];
-    *token = (Token){self->at, token_length(self->at), cxp_text_place(self->line, (uint32_t)(self->at - line) + 1)};
-    self->at += token->length;
-    if (*self->at == '"' && self->at[-1] == 'R' && token->length <= strlen("u8R")) {
-        g_autofree char *end = g_strdup_printf(")%.*s\"", (int)MIN(strcspn(self->at + 1, "("), 16), self->at + 1);
-        skip_past(self, end);
-    }
-    return true;
-}
-
-/* @words has a space before and after each. */
-static bool is_among(const Token *token, const char *words)
-{
-    for (const char *at = words; (at = strchr(at, ' ')) && *++at;)
-        if (token->length && strncmp(at, token->text, token->length) == 0 && at[token->length] == ' ')
-            return true;
-    return false;
-}
-
-static bool is_name(const Token *token, const char *name)
-{
-    return token->length == strlen(name) && memcmp(token->text, name, token->length) == 0;
-}
+/* How far from a name its brackets are followed. */
+#define MAX_REACH 256
 
 /* The scope */
 
 /* The tokens from the variable's name in its declaration to the end of its scope. NULL if they are not there. */
 static GArray *read_scope(const CxpSourceText *text, const CxpDeclared *variable)
 {
-    Lexer lexer = {.lines = text->lines};
-    go_to_line(&lexer, variable->line);
-    Token token;
+    CxpLexer lexer = cxp_lexer_at(text, variable->line);
+    CxpToken token;
     do {
-        if (!next_token(&lexer, &token) || token.place >= cxp_text_place(variable->line + 1, 0))
+        if (!cxp_lexer_next(&lexer, &token) || token.place >= cxp_text_place(variable->line + 1, 0))
             return NULL;
-    } while (!is_name(&token, variable->name));
+    } while (!cxp_token_is(&token, variable->name));
 
-    g_autoptr(GArray) tokens = g_array_new(false, false, sizeof(Token));
+    g_autoptr(GArray) tokens = g_array_new(false, false, sizeof(CxpToken));
     g_array_append_val(tokens, token);
-    for (int depth = !variable->is_parameter; tokens->len < MAX_TOKENS && next_token(&lexer, &token);) {
+    for (int depth = !variable->is_parameter; tokens->len < MAX_TOKENS && cxp_lexer_next(&lexer, &token);) {
         g_array_append_val(tokens, token);
-        depth += is_name(&token, "{") - is_name(&token, "}");
-        if (depth < 0 || (depth == 0 && is_name(&token, ";")))
+        depth += cxp_token_is(&token, "{") - cxp_token_is(&token, "}");
+        if (depth < 0 || (depth == 0 && cxp_token_is(&token, ";")))
             return NULL;
         /* Braces also initialise members and default arguments. */
-        Lexer ahead = lexer;
-        if (depth == 0 && is_name(&token, "}") &&
-            !(variable->is_parameter && next_token(&ahead, &token) && is_among(&token, " , { catch ")))
+        CxpLexer ahead = lexer;
+        if (depth == 0 && cxp_token_is(&token, "}") &&
+            !(variable->is_parameter && cxp_lexer_next(&ahead, &token) && cxp_token_among(&token, " , { catch ")))
             return g_steal_pointer(&tokens);
     }
     return NULL;
 }
 
-static const Token *token_at(const GArray *tokens, guint index)
+static const CxpToken *token_at(const GArray *tokens, guint index)
 {
-    static const Token none = {.text = ""};
-    return index < tokens->len ? &g_array_index(tokens, Token, index) : &none;
+    static const CxpToken none = {.text = ""};
+    return index < tokens->len ? &g_array_index(tokens, CxpToken, index) : &none;
 }
 
 /* What a mention does */
@@ -149,12 +52,13 @@ typedef enum Use {
 /* The token after the members and elements that follow the name at @index. */
 static guint skip_parts(const GArray *tokens, guint index)
 {
-    for (int depth = 0; ++index < tokens->len;) {
-        const Token *token = token_at(tokens, index);
-        if (!depth && !is_among(token, " . [ "))
+    guint end = MIN(tokens->len, index + MAX_REACH);
+    for (int depth = 0; ++index < end;) {
+        const CxpToken *token = token_at(tokens, index);
+        if (!depth && !cxp_token_among(token, " . [ "))
             break;
-        depth += is_name(token, "[") - is_name(token, "]");
-        index += !depth && is_name(token, ".");
+        depth += cxp_token_is(token, "[") - cxp_token_is(token, "]");
+        index += !depth && cxp_token_is(token, ".");
     }
     return index;
 }
@@ -162,46 +66,48 @@ static guint skip_parts(const GArray *tokens, guint index)
 /* Whether the parenthesis at @index is a cast's or a statement's, and so no call's. */
 static bool opens_no_call(const GArray *tokens, guint index)
 {
-    if (!is_name(token_at(tokens, index), "("))
+    if (!cxp_token_is(token_at(tokens, index), "("))
         return false;
-    const Token *before = token_at(tokens, --index);
-    if (!is_name(before, ">"))
-        return is_among(before, " if while switch return sizeof decltype assert ") ||
-               !(is_word_byte(*before->text) || is_among(before, " ) ] "));
-    for (int depth = 1; depth && index > 0 && !is_name(token_at(tokens, --index), ";");)
-        depth += is_name(token_at(tokens, index), ">") - is_name(token_at(tokens, index), "<");
-    return is_among(token_at(tokens, index - 1), " static_cast reinterpret_cast dynamic_cast ");
+    const CxpToken *before = token_at(tokens, --index);
+    if (!cxp_token_is(before, ">"))
+        return cxp_token_among(before, " if while switch return sizeof decltype assert ") ||
+               !(cxp_is_word_char(*before->text) || cxp_token_among(before, " ) ] "));
+    guint start = index - MIN(index, MAX_REACH);
+    for (int depth = 1; depth && index > start && !cxp_token_is(token_at(tokens, --index), ";");)
+        depth += cxp_token_is(token_at(tokens, index), ">") - cxp_token_is(token_at(tokens, index), "<");
+    return cxp_token_among(token_at(tokens, index - 1), " static_cast reinterpret_cast dynamic_cast ");
 }
 
-static bool ends_operand(const Token *token)
+static bool ends_operand(const CxpToken *token)
 {
-    return (is_word_byte(*token->text) && !is_name(token, "return")) || is_name(token, "]");
+    return (cxp_is_word_char(*token->text) && !cxp_token_is(token, "return")) || cxp_token_is(token, "]");
 }
 
 static Use use_at(const GArray *tokens, guint index, bool is_class)
 {
     guint first = index, after = is_class ? skip_parts(tokens, index) : index + 1;
-    if (is_among(token_at(tokens, index - 1), " . -> :: ") || is_name(token_at(tokens, after), "::"))
+    if (cxp_token_among(token_at(tokens, index - 1), " . -> :: ") || cxp_token_is(token_at(tokens, after), "::"))
         return USE_READS;
-    for (; opens_no_call(tokens, first - 1) && !is_word_byte(*token_at(tokens, first - 2)->text) &&
-           is_name(token_at(tokens, after), ")");
+    for (; opens_no_call(tokens, first - 1) && !cxp_is_word_char(*token_at(tokens, first - 2)->text) &&
+           cxp_token_is(token_at(tokens, after), ")");
          first--)
         after++;
-    const Token *before = token_at(tokens, first - 1), *next = token_at(tokens, after);
-    if (is_among(next, " ++ -- "))
+    const CxpToken *before = token_at(tokens, first - 1), *next = token_at(tokens, after);
+    if (cxp_token_among(next, " ++ -- "))
         return USE_ASSIGNS;
-    if (is_among(next, " -> [ "))
+    if (cxp_token_among(next, " -> [ "))
         return USE_READS;
-    if (is_among(before, " ++ -- ") || (is_among(next, " = += -= *= /= %= &= |= ^= <<= >>= ") && !is_name(before, "*")))
+    if (cxp_token_among(before, " ++ -- ") ||
+        (cxp_token_among(next, " = += -= *= /= %= &= |= ^= <<= >>= ") && !cxp_token_is(before, "*")))
         return USE_ASSIGNS;
-    bool takes_address = is_name(before, "&") && !ends_operand(token_at(tokens, first - 2));
-    bool binds_reference =
-        is_among(before, " = : ") && is_among(token_at(tokens, first - 3), " & && ") && is_among(next, " ; , ) ");
+    bool takes_address = cxp_token_is(before, "&") && !ends_operand(token_at(tokens, first - 2));
+    bool binds_reference = cxp_token_among(before, " = : ") && cxp_token_among(token_at(tokens, first - 3), " & && ") &&
+                           cxp_token_among(next, " ; , ) ");
     if (takes_address || binds_reference)
         return USE_MAY_CHANGE;
-    if (is_class && is_name(next, "("))
+    if (is_class && cxp_token_is(next, "("))
         return USE_HANDS_OVER;
-    return is_among(before, " ( , { ") && is_among(next, " ) , } ") && !opens_no_call(tokens, first - 1)
+    return cxp_token_among(before, " ( , { ") && cxp_token_among(next, " ) , } ") && !opens_no_call(tokens, first - 1)
                ? USE_HANDS_OVER
                : USE_READS;
 }
@@ -213,23 +119,24 @@ CxpMentions *cxp_mentions_find(const CxpSourceText *text, const CxpDeclared *var
         return NULL;
     CxpMentions *self = g_new(CxpMentions, 1);
     *self = (CxpMentions){g_array_new(false, false, sizeof(CxpMention)),
-                          variable->is_parameter || is_among(token_at(tokens, 1), " = ( { "),
+                          variable->is_parameter || cxp_token_among(token_at(tokens, 1), " = ( { "),
                           token_at(tokens, tokens->len - 1)->place};
     guint start = 0, ended = 0;
     int depth = !variable->is_parameter, parentheses = 0;
     for (guint i = 1; i < tokens->len; i++) {
-        const Token *token = token_at(tokens, i);
-        depth += is_name(token, "{") - is_name(token, "}");
-        parentheses = MAX(parentheses + is_name(token, "(") - is_name(token, ")"), 0);
+        const CxpToken *token = token_at(tokens, i);
+        depth += cxp_token_is(token, "{") - cxp_token_is(token, "}");
+        parentheses = MAX(parentheses + cxp_token_is(token, "(") - cxp_token_is(token, ")"), 0);
         /* A constructor's initialisers, which hand over nearly every parameter, count with its first statement. */
-        for (; is_name(token, ";") && ended < self->all->len; ended++)
+        for (; cxp_token_is(token, ";") && ended < self->all->len; ended++)
             g_array_index(self->all, CxpMention, ended).end = token->place;
-        if (is_name(token, ";") || (is_among(token, " { } ") && is_among(token_at(tokens, i - 1), " ) ; } { const ")))
+        if (cxp_token_is(token, ";") ||
+            (cxp_token_among(token, " { } ") && cxp_token_among(token_at(tokens, i - 1), " ) ; } { const ")))
             start = i + 1;
-        Use use = is_name(token, variable->name) ? use_at(tokens, i, variable->is_class) : USE_READS;
+        Use use = cxp_token_is(token, variable->name) ? use_at(tokens, i, variable->is_class) : USE_READS;
         if (use == USE_READS)
             continue;
-        bool leads = i == start + is_among(token_at(tokens, start), " ++ -- ");
+        bool leads = i == start + cxp_token_among(token_at(tokens, start), " ++ -- ");
         CxpMention mention = {.start = token_at(tokens, start)->place,
                               .end = self->end,
                               .is_argument = use == USE_HANDS_OVER,

@@ -1,15 +1,7 @@
 /* The statements of a function's source text that may change one of its variables. It goes by the tokens around the
  * name, and knows no declarations and no macros. */
 #pragma once
-#include "probe/source_text.h"
-
-/* A line in the high half and a column in the low one, so that places compare as numbers. */
-typedef uint64_t CxpTextPlace;
-
-static inline CxpTextPlace cxp_text_place(uint32_t line, uint32_t column)
-{
-    return (uint64_t)line << 32 | column;
-}
+#include "probe/source_tokens.h"
 
 typedef struct CxpMention {
     CxpTextPlace start, end; /* of its statement */

@@ -1,5 +1,6 @@
 #include "probe/self_calls.h"
 #include "base/error.h"
+#include "base/sort.h"
 #include "base/workers.h"
 #include "probe/written_calls.h"
 #include <dwarf.h>
@@ -124,6 +125,12 @@ static bool is_small_body(const CxpInstance *instance)
            !cxp_ranges_hold(instance->ranges, instance->entry + MAX_BODY_BYTES);
 }
 
+static int by_entry(const void *a, const void *b)
+{
+    return cxp_compare(((const Body *)a)->instance->entry, ((const Body *)b)->instance->entry);
+}
+
+/* In order, since that of the sites depends on the workers. */
 static GArray *list_bodies(const GArray *sites)
 {
     GArray *bodies = g_array_new(false, false, sizeof(Body));
@@ -133,20 +140,8 @@ static GArray *list_bodies(const GArray *sites)
         if (is_small_body(instance) && g_hash_table_add(seen, (void *)instance))
             g_array_append_vals(bodies, &(Body){.instance = instance}, 1);
     }
+    cxp_sort_array(bodies, by_entry);
     return bodies;
-}
-
-/* @texts has the CxpSourceText of each path that has been tried, or NULL. */
-static bool source_shows_turns(CxpFindings *findings, const CxpInstance *instance, GHashTable *texts)
-{
-    const char *path = instance->function->declared.file;
-    if (!path || !cxp_host_is_optimised_by_clang(instance))
-        return false;
-    if (!g_hash_table_contains(texts, path))
-        g_hash_table_insert(texts, (void *)path,
-                            cxp_source_text_load(findings->program, path, findings->options->source_dir, NULL));
-    const CxpSourceText *text = g_hash_table_lookup(texts, path);
-    return text && !text->may_have_changed && cxp_written_self_call_is_gone(findings, instance, text);
 }
 
 bool cxp_self_calls_mark(CxpFindings *findings, GError **error)
@@ -157,12 +152,12 @@ bool cxp_self_calls_mark(CxpFindings *findings, GError **error)
         return false;
     cxp_workers_run(bodies->len, examine, &work);
     g_autoptr(GHashTable) looped = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) texts = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)cxp_source_text_free);
     bool ok = true;
     for (guint i = 0; i < bodies->len; i++) {
         const Body *body = &g_array_index(bodies, Body, i);
         ok = cxp_error_keep_first(ok, body->error, error);
-        if (body->is_looped || (bodies->len < MANY_BODIES && source_shows_turns(findings, body->instance, texts)))
+        bool needs_source = bodies->len < MANY_BODIES && cxp_host_is_optimised_by_clang(body->instance);
+        if (needs_source ? cxp_written_self_call_is_gone(findings, body->instance) : body->is_looped)
             g_hash_table_add(looped, (void *)body->instance);
     }
     for (guint i = 0; i < findings->sites->len && g_hash_table_size(looped); i++) {

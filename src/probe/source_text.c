@@ -3,7 +3,9 @@
 #include "base/note.h"
 
 enum {
-    MAX_TAIL_LINES = 40 /* how far below a function's last code its closing brace is looked for */
+    MAX_SOURCE_BYTES = 64 << 20,
+    MAX_READ_BYTES = 512 << 20, /* of the texts that answers rest on; further ones count as missing */
+    MAX_TAIL_LINES = 40         /* how far below a function's last code its closing brace is looked for */
 };
 
 /* Only a regular file will do: the debug info may as well name a device or a pipe. */
@@ -45,45 +47,102 @@ static GPtrArray *split_lines(char *bytes, size_t size)
     return lines;
 }
 
-CxpSourceText *cxp_source_text_load(CxpProgram *program, const char *recorded_path, const char *source_dir,
-                                    GError **error)
+static bool has_md5(const char *bytes, size_t size, const uint8_t *expected)
+{
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_MD5);
+    g_checksum_update(checksum, (const guchar *)bytes, (gssize)size);
+    uint8_t md5[CXP_MD5_BYTES];
+    g_checksum_get_digest(checksum, md5, &(gsize){sizeof md5});
+    return memcmp(md5, expected, sizeof md5) == 0;
+}
+
+static const uint8_t *recorded_md5(CxpProgram *program, CxpSourceFile file)
+{
+    return file.unit ? cxp_lines_md5(cxp_program_lines(program), file.unit, file.path) : NULL;
+}
+
+static CxpSourceText *load(CxpProgram *program, CxpSourceFile file, GError **error)
 {
     const CxpBinary *binary = cxp_program_binary(program);
     struct stat status;
     g_autoptr(CxpSourceText) self = g_new0(CxpSourceText, 1);
-    self->path = find_file(recorded_path, source_dir, cxp_binary_options(binary)->root, &status);
+    self->path = find_file(file.path, file.dir, cxp_binary_options(binary)->root, &status);
     if (!self->path) {
         cxp_error_set(error, CXXPROBE_ERROR_ABSENT,
-                      "Failed to find the source file %s%s%s. Give its folder with -s DIR.", recorded_path,
-                      source_dir ? " under " : "", source_dir ? source_dir : "");
+                      "Failed to find the source file %s%s%s. Give its folder with -s DIR.", file.path,
+                      file.dir ? " under " : "", file.dir ? file.dir : "");
         return NULL;
     }
-    if (status.st_size > CXP_MAX_SOURCE_BYTES) {
+    if (status.st_size > MAX_SOURCE_BYTES) {
         cxp_error_set(error, CXXPROBE_ERROR_LIMIT, "%s: a source file may have at most %d MiB", self->path,
-                      CXP_MAX_SOURCE_BYTES >> 20);
+                      MAX_SOURCE_BYTES >> 20);
         return NULL;
     }
     /* Files in /proc have the size 0, and some never end. */
-    gsize size = 0;
     g_autoptr(GError) cause = NULL;
-    if (status.st_size && !g_file_get_contents(self->path, &self->bytes, &size, &cause)) {
+    if (status.st_size && !g_file_get_contents(self->path, &self->bytes, &self->size, &cause)) {
         cxp_error_set(error, cause->code == G_FILE_ERROR_ACCES ? CXXPROBE_ERROR_PERMISSION : CXXPROBE_ERROR_SYSTEM,
                       "%s", cause->message);
         return NULL;
     }
-    self->lines = size ? split_lines(self->bytes, size) : g_ptr_array_new();
-    self->may_have_changed = !source_dir && status.st_mtime > cxp_elf_file_stat(cxp_binary_file(binary))->st_mtime;
+    /* A checkout is newer than the program even where it is the same, so -s has to be taken at its word. */
+    const uint8_t *md5 = recorded_md5(program, file);
+    if (md5 && !has_md5(self->bytes, self->size, md5))
+        self->doubt = "is not the file that was compiled";
+    else if (!md5 && !file.dir && status.st_mtime > cxp_elf_file_stat(cxp_binary_file(binary))->st_mtime)
+        self->doubt = "is newer than the program";
+    self->lines = self->size ? split_lines(self->bytes, self->size) : g_ptr_array_new();
     return g_steal_pointer(&self);
 }
 
-CxpSourceText *cxp_source_text_read(CxpProgram *program, const char *recorded_path, const char *source_dir,
-                                    GError **error)
+CxpSourceText *cxp_source_text_read(CxpProgram *program, CxpSourceFile file, GError **error)
 {
-    CxpSourceText *self = cxp_source_text_load(program, recorded_path, source_dir, error);
-    if (self && self->may_have_changed)
-        cxp_note(cxp_program_listener(program), CXXPROBE_NOTE_WARNING,
-                 "%s is newer than the program, so its lines may have moved.", self->path);
+    CxpSourceText *self = load(program, file, error);
+    if (self && self->doubt)
+        cxp_note(cxp_program_listener(program), CXXPROBE_NOTE_WARNING, "%s %s, so its lines may have moved.",
+                 self->path, self->doubt);
     return self;
+}
+
+typedef struct Trusted {
+    GHashTable *texts; /* CxpSourceText or NULL, by all that names one */
+    size_t bytes_read;
+} Trusted;
+
+static void *trusted_new(CxpProgram *program G_GNUC_UNUSED)
+{
+    Trusted *self = g_new0(Trusted, 1);
+    self->texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)cxp_source_text_free);
+    return self;
+}
+
+static void trusted_free(void *self)
+{
+    g_hash_table_unref(((Trusted *)self)->texts);
+    g_free(self);
+}
+
+static CxpSourceText *load_trusted(Trusted *trusted, CxpProgram *program, CxpSourceFile file)
+{
+    g_autoptr(CxpSourceText) text = trusted->bytes_read < MAX_READ_BYTES ? load(program, file, NULL) : NULL;
+    if (text)
+        trusted->bytes_read += text->size + text->lines->len * sizeof(char *);
+    if (text && !text->doubt)
+        return g_steal_pointer(&text);
+    /* -s names the program's own sources, and not the system's headers. */
+    return file.dir ? load_trusted(trusted, program, (CxpSourceFile){file.path, file.unit, NULL}) : NULL;
+}
+
+const CxpSourceText *cxp_source_text_trusted(CxpProgram *program, CxpSourceFile file)
+{
+    Trusted *trusted = cxp_program_attachment(program, trusted_new, trusted_free);
+    const uint8_t *md5 = recorded_md5(program, file);
+    g_autofree char *version = g_base64_encode(md5, md5 ? CXP_MD5_BYTES : 0);
+    g_autofree char *key = g_strjoin("\n", version, file.path, file.dir, NULL);
+    void *text = NULL;
+    if (!g_hash_table_lookup_extended(trusted->texts, key, NULL, &text))
+        g_hash_table_insert(trusted->texts, g_steal_pointer(&key), text = load_trusted(trusted, program, file));
+    return text;
 }
 
 uint32_t cxp_source_text_closing_line(const CxpSourceText *text, uint32_t first, uint32_t last_coded)

@@ -2,21 +2,24 @@
 #pragma once
 #include "program/program.h"
 
-#define CXP_MAX_SOURCE_BYTES (64 << 20)
-
 typedef struct CxpSourceText {
     char *path;       /* where it was found */
     GPtrArray *lines; /* without their ends or a byte order mark; line 1 is the first */
     char *bytes;
-    bool may_have_changed; /* it was found without -s, and is newer than the program */
+    gsize size;
+    const char *doubt; /* why it may not be what was compiled, in words that follow its name; or NULL */
 } CxpSourceText;
 
-/* Looks under @source_dir if that is not NULL, dropping leading parts of @recorded_path until a file is found. */
-CxpSourceText *cxp_source_text_read(CxpProgram *program, const char *recorded_path, const char *source_dir,
-                                    GError **error);
-/* The same, without a warning if it may have changed. */
-CxpSourceText *cxp_source_text_load(CxpProgram *program, const char *recorded_path, const char *source_dir,
-                                    GError **error);
+typedef struct CxpSourceFile {
+    const char *path; /* as in CxpPosition */
+    CxpUnit *unit;    /* one that was compiled from it, or NULL */
+    const char *dir;  /* -s, or NULL. The file is looked for under it, with more and more of its path left out */
+} CxpSourceFile;
+
+/* For a text that the user sees: any doubt is a warning. */
+CxpSourceText *cxp_source_text_read(CxpProgram *program, CxpSourceFile file, GError **error);
+/* For one that an answer rests on: NULL if it is missing or in doubt. It belongs to @program. */
+const CxpSourceText *cxp_source_text_trusted(CxpProgram *program, CxpSourceFile file);
 void cxp_source_text_free(CxpSourceText *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxpSourceText, cxp_source_text_free)
 

@@ -1,7 +1,8 @@
 #include "probe/written_calls.h"
+#include "probe/source_tokens.h"
 
 enum {
-    MAX_BODY_LINES = 100
+    MAX_BODY_TOKENS = 2048
 };
 
 /* Where a name is called: its line, and its columns from the first of its qualifiers to its own. */
@@ -9,35 +10,27 @@ typedef struct Call {
     uint32_t line, first_column, last_column;
 } Call;
 
-static bool is_word_character(char character)
+/* In the body of the function @name, whose head is on @line. `other.name()` is mostly another class's function. */
+static GArray *find_calls(const CxpSourceText *text, uint32_t line, const char *name)
 {
-    return g_ascii_isalnum(character) || character == '_';
-}
-
-static bool is_code(const char *line, const char *at)
-{
-    bool in_string = false;
-    for (const char *each = line; each < at; each++) {
-        if (!in_string && each[0] == '/' && (each[1] == '/' || each[1] == '*'))
-            return false;
-        in_string ^= *each == '"';
+    GArray *calls = g_array_new(false, false, sizeof(Call));
+    CxpLexer lexer = cxp_lexer_at(text, line);
+    CxpToken before = {.text = ""}, last = before, first = before, token;
+    bool is_past_name = false;
+    for (int count = 0, depth = 0; count < MAX_BODY_TOKENS && cxp_lexer_next(&lexer, &token); count++) {
+        is_past_name |= cxp_token_is(&token, name);
+        depth += is_past_name ? cxp_token_is(&token, "{") - cxp_token_is(&token, "}") : 0;
+        if (is_past_name && depth <= 0 && cxp_token_is(&token, "}"))
+            break;
+        if (depth > 0 && cxp_token_is(&token, "(") && cxp_token_is(&last, name) && !cxp_token_is(&before, ".")) {
+            Call call = {(uint32_t)(last.place >> 32), (uint32_t)first.place, (uint32_t)last.place};
+            g_array_append_val(calls, call);
+        }
+        first = cxp_token_is(&token, "::") || cxp_token_is(&last, "::") ? first : token;
+        before = last;
+        last = token;
     }
-    return !in_string && !g_str_has_prefix(line + strspn(line, " \t"), "* ");
-}
-
-/* `other.name()` is mostly another class's function. */
-static void find_calls(const char *line, uint32_t number, const char *name, size_t length, GArray *calls)
-{
-    for (const char *at = line; *at; at++) {
-        if (strncmp(at, name, length) != 0 || at[length + strspn(at + length, " ")] != '(' ||
-            (at > line && (is_word_character(at[-1]) || at[-1] == '.')) || !is_code(line, at))
-            continue;
-        const char *first = at;
-        while (first > line && (is_word_character(first[-1]) || first[-1] == ':'))
-            first--;
-        Call call = {number, (uint32_t)(first - line) + 1, (uint32_t)(at - line) + 1};
-        g_array_append_val(calls, call);
-    }
+    return calls;
 }
 
 static bool is_at(Call call, CxpPosition position)
@@ -63,31 +56,19 @@ static bool is_made(const CxpHostLines *host, Call call)
     return false;
 }
 
-static uint32_t last_coded_line(const CxpHostLines *host, CxpPosition declared)
-{
-    uint32_t last = declared.line;
-    for (uint32_t i = 0; i < host->flow->count; i++) {
-        CxpPosition position = cxp_host_lines_position_in(host, i, 0);
-        last = position.file == declared.file ? MAX(last, position.line) : last;
-    }
-    return last;
-}
-
-bool cxp_written_self_call_is_gone(CxpFindings *findings, const CxpInstance *body, const CxpSourceText *text)
+bool cxp_written_self_call_is_gone(CxpFindings *findings, const CxpInstance *body)
 {
     CxpPosition declared = body->function->declared;
-    const char *name = body->function->name;
-    size_t length = strcspn(name, "<");
-    g_autoptr(GArray) calls = g_array_new(false, false, sizeof(Call));
-    uint32_t end = MIN(text->lines->len, cxp_line_below(declared.line, MAX_BODY_LINES));
-    for (uint32_t number = declared.line; number && number <= end && length; number++)
-        find_calls(text->lines->pdata[number - 1], number, name, length, calls);
-    /* The first is its own head. */
-    g_autoptr(CxpHostLines) host = calls->len > 1 ? cxp_host_lines_new(findings, body, NULL) : NULL;
+    CxpSourceFile file = {declared.file, body->unit, findings->options->source_dir};
+    const CxpSourceText *text = file.path ? cxp_source_text_trusted(findings->program, file) : NULL;
+    if (!text)
+        return false;
+    g_autofree char *name = g_strndup(body->function->name, strcspn(body->function->name, "<"));
+    g_autoptr(GArray) calls = find_calls(text, declared.line, name);
+    g_autoptr(CxpHostLines) host = calls->len ? cxp_host_lines_new(findings, body, NULL) : NULL;
     if (!host || !cxp_flow_jumps_back(host->flow))
         return false;
-    uint32_t last = cxp_source_text_closing_line(text, declared.line, last_coded_line(host, declared));
-    for (guint i = 1; i < calls->len && g_array_index(calls, Call, i).line <= last; i++)
+    for (guint i = 0; i < calls->len; i++)
         if (!is_made(host, g_array_index(calls, Call, i)))
             return true;
     return false;

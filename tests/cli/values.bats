@@ -434,6 +434,19 @@ END
     done
 }
 
+@test "a source counts by its checksum where there is one, and not by its age" {
+    cp "$FIXTURES/values/assigned.cpp" .
+    clang++ -O2 -gdwarf-5 assigned.cpp -o assigned
+    touch -d tomorrow assigned.cpp
+    assert_contains "$(cxxprobe -x assigned -D 'kept n')" 'n=\3:s32'
+    sed -i -E 's/\bn [-+^|]?= /sink = /' assigned.cpp
+    touch -d yesterday assigned.cpp
+    assert_refused 'only the source can tell' cxxprobe -x assigned -D 'first n'
+    assert_refused 'only the source can tell' cxxprobe -x assigned -s . -D 'first n'
+    run -0 --separate-stderr cxxprobe -x assigned -s . -L first
+    assert_contains "$stderr" 'is not the file that was compiled'
+}
+
 @test "a constant that may be the function's own needs the source" {
     mkdir src
     cp "$FIXTURES/values/assigned.cpp" src
