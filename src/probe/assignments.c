@@ -257,6 +257,8 @@ static const char *doubt_at_entry(const Check *self, const CxpPiece *piece)
 {
     if (!self->mentions)
         return needs_no_code(self->scene, self->variable, piece) ? needs_source : NULL;
+    if (self->mentions->may_lack_some && needs_no_code(self->scene, self->variable, piece))
+        return reassigned;
     if (!self->mentions->all->len)
         return NULL;
     CxpTextPlace place = progress_at_entry(self);
@@ -288,6 +290,8 @@ static const char *doubt_of_one_constant(const Check *self)
 {
     if (!self->mentions)
         return needs_source;
+    if (self->mentions->may_lack_some)
+        return CXP_OPTIMISED_OUT;
     CxpTextPlace place = place_of_site(self);
     for (guint i = 0; i < self->mentions->all->len; i++)
         if (place < mention_at(self, i)->end &&

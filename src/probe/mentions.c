@@ -42,6 +42,8 @@ static const CxpToken *token_at(const GArray *tokens, guint index)
 
 /* What a mention does */
 
+#define ASSIGNMENTS " = += -= *= /= %= &= |= ^= <<= >>= and_eq or_eq xor_eq "
+
 typedef enum Use {
     USE_READS,
     USE_HANDS_OVER,
@@ -83,6 +85,27 @@ static bool ends_operand(const CxpToken *token)
     return (cxp_is_word_char(*token->text) && !cxp_token_is(token, "return")) || cxp_token_is(token, "]");
 }
 
+/* As in `(c ? n : m) = 1`. */
+static bool is_assigned_choice(const GArray *tokens, guint index)
+{
+    if (!cxp_token_among(token_at(tokens, index - 1), " ? : "))
+        return false;
+    guint end = MIN(tokens->len, index + MAX_REACH);
+    for (int depth = 1; depth && ++index < end && !cxp_token_is(token_at(tokens, index), ";");)
+        depth += cxp_token_is(token_at(tokens, index), "(") - cxp_token_is(token_at(tokens, index), ")");
+    return cxp_token_is(token_at(tokens, index), ")") &&
+           cxp_token_among(token_at(tokens, index + 1), ASSIGNMENTS "++ -- ");
+}
+
+/* Whether the declarator that ends at @index is `&name`, or `&[a, b]`. */
+static bool declares_reference(const GArray *tokens, guint index)
+{
+    if (cxp_token_is(token_at(tokens, index), "]"))
+        for (guint start = index - MIN(index, MAX_REACH); index > start && !cxp_token_is(token_at(tokens, index), "[");)
+            index--;
+    return cxp_token_among(token_at(tokens, index - 1), " & && ");
+}
+
 static Use use_at(const GArray *tokens, guint index, bool is_class)
 {
     guint first = index, after = is_class ? skip_parts(tokens, index) : index + 1;
@@ -97,19 +120,40 @@ static Use use_at(const GArray *tokens, guint index, bool is_class)
         return USE_ASSIGNS;
     if (cxp_token_among(next, " -> [ "))
         return USE_READS;
-    if (cxp_token_among(before, " ++ -- ") ||
-        (cxp_token_among(next, " = += -= *= /= %= &= |= ^= <<= >>= ") && !cxp_token_is(before, "*")))
+    if (cxp_token_among(before, " ++ -- ") || (cxp_token_among(next, ASSIGNMENTS) && !cxp_token_is(before, "*")))
         return USE_ASSIGNS;
     bool takes_address = cxp_token_is(before, "&") && !ends_operand(token_at(tokens, first - 2));
-    bool binds_reference = cxp_token_among(before, " = : ") && cxp_token_among(token_at(tokens, first - 3), " & && ") &&
-                           cxp_token_among(next, " ; , ) ");
-    if (takes_address || binds_reference)
+    bool binds_reference =
+        cxp_token_among(before, " = : ") && declares_reference(tokens, first - 2) && cxp_token_among(next, " ; , ) ] ");
+    if (takes_address || binds_reference || is_assigned_choice(tokens, first))
         return USE_MAY_CHANGE;
-    if (is_class && cxp_token_is(next, "("))
+    bool is_read_into = first == index && cxp_token_is(before, ">") && cxp_token_is(token_at(tokens, first - 2), ">");
+    if (is_read_into || (is_class && cxp_token_among(next, " ( < > ")))
         return USE_HANDS_OVER;
     return cxp_token_among(before, " ( , { ") && cxp_token_among(next, " ) , } ") && !opens_no_call(tokens, first - 1)
                ? USE_HANDS_OVER
                : USE_READS;
+}
+
+/* As in `STEP;` and `STEP();`, which can only work on what they were not given. */
+static bool is_bare_macro(const GArray *tokens, guint index)
+{
+    const CxpToken *token = token_at(tokens, index);
+    bool has_brackets =
+        cxp_token_is(token_at(tokens, index + 1), "(") && cxp_token_is(token_at(tokens, index + 2), ")");
+    return strspn(token->text, G_CSET_A_2_Z G_CSET_DIGITS "_") == token->length &&
+           cxp_token_among(token_at(tokens, index - 1), " ; { } ) else ") &&
+           cxp_token_is(token_at(tokens, index + (has_brackets ? 3 : 1)), ";");
+}
+
+/* As in `Type other = n;`, where the type may be a reference's. Those that end in _t are taken for numbers. */
+static bool may_get_alias(const GArray *tokens, guint index)
+{
+    const CxpToken *type = token_at(tokens, index - 3);
+    return cxp_token_is(token_at(tokens, index - 1), "=") && cxp_token_among(token_at(tokens, index + 1), " ; , ") &&
+           cxp_is_word_char(*type->text) &&
+           !(type->length > 2 && memcmp(type->text + type->length - 2, "_t", 2) == 0) &&
+           !cxp_token_among(type, " auto bool char short int long signed unsigned float double const else do return ");
 }
 
 CxpMentions *cxp_mentions_find(const CxpSourceText *text, const CxpDeclared *variable)
@@ -120,7 +164,7 @@ CxpMentions *cxp_mentions_find(const CxpSourceText *text, const CxpDeclared *var
     CxpMentions *self = g_new(CxpMentions, 1);
     *self = (CxpMentions){g_array_new(false, false, sizeof(CxpMention)),
                           variable->is_parameter || cxp_token_among(token_at(tokens, 1), " = ( { "),
-                          token_at(tokens, tokens->len - 1)->place};
+                          .end = token_at(tokens, tokens->len - 1)->place};
     guint start = 0, ended = 0;
     int depth = !variable->is_parameter, parentheses = 0;
     for (guint i = 1; i < tokens->len; i++) {
@@ -133,7 +177,9 @@ CxpMentions *cxp_mentions_find(const CxpSourceText *text, const CxpDeclared *var
         if (cxp_token_is(token, ";") ||
             (cxp_token_among(token, " { } ") && cxp_token_among(token_at(tokens, i - 1), " ) ; } { const ")))
             start = i + 1;
-        Use use = cxp_token_is(token, variable->name) ? use_at(tokens, i, variable->is_class) : USE_READS;
+        bool is_named = cxp_token_is(token, variable->name);
+        self->may_lack_some |= is_named ? may_get_alias(tokens, i) : is_bare_macro(tokens, i);
+        Use use = is_named ? use_at(tokens, i, variable->is_class) : USE_READS;
         if (use == USE_READS)
             continue;
         bool leads = i == start + cxp_token_among(token_at(tokens, start), " ++ -- ");

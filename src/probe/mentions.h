@@ -13,6 +13,7 @@ typedef struct CxpMention {
 typedef struct CxpMentions {
     GArray *all;            /* CxpMention */
     bool starts_with_value; /* it is a parameter, or has an initialiser */
+    bool may_lack_some;     /* a macro or a typedef may hide one */
     CxpTextPlace end;       /* of the variable's scope */
 } CxpMentions;
 

@@ -405,7 +405,7 @@ END
     local compiler point name wanted
     live
     for compiler in g++ 'g++ -gno-variable-location-views' clang++; do
-        $compiler -O2 -g "$FIXTURES/values/assigned.cpp" -o assigned
+        $compiler -std=c++17 -O2 -g "$FIXTURES/values/assigned.cpp" -o assigned
         record "$PWD/assigned" 'kept n'
         assert_hits 1 n=3
         assert_refused 'dropped or delayed' cxxprobe -x assigned -D 'unstored:3 pair.first'
@@ -420,6 +420,8 @@ END
         done <<'END'
 first n 3
 lent n 3
+bound pair.first 3
+hidden n 3
 later n 3
 later:2 n 3
 local n 3
@@ -436,7 +438,7 @@ END
 
 @test "a source counts by its checksum where there is one, and not by its age" {
     cp "$FIXTURES/values/assigned.cpp" .
-    clang++ -O2 -gdwarf-5 assigned.cpp -o assigned
+    clang++ -std=c++17 -O2 -gdwarf-5 assigned.cpp -o assigned
     touch -d tomorrow assigned.cpp
     assert_contains "$(cxxprobe -x assigned -D 'kept n')" 'n=\3:s32'
     sed -i -E 's/\bn [-+^|]?= /sink = /' assigned.cpp
@@ -450,7 +452,7 @@ END
 @test "a constant that may be the function's own needs the source" {
     mkdir src
     cp "$FIXTURES/values/assigned.cpp" src
-    clang++ -O2 -g src/assigned.cpp -o assigned
+    clang++ -std=c++17 -O2 -g src/assigned.cpp -o assigned
     mv src moved
     assert_refused 'only the source can tell' cxxprobe -x assigned -D 'kept n'
     assert_contains "$(cxxprobe -x assigned -s moved -D 'kept n')" 'n=\3:s32'

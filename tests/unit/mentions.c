@@ -5,7 +5,8 @@
 
 #include <cmocka.h>
 
-/* A letter for each mention of n: h for handing it over, a for a certain assignment, m for one that may be. */
+/* A letter for each mention of n: h for handing it over, a for a certain assignment, m for one that may be.
+ * A question mark follows if there may be more. */
 static char *describe(const char *source, bool is_class)
 {
     g_auto(GStrv) lines = g_strsplit(source, "\n", -1);
@@ -21,7 +22,7 @@ static char *describe(const char *source, bool is_class)
         const CxpMention *mention = &g_array_index(mentions->all, CxpMention, i);
         g_string_append_c(out, mention->is_argument ? 'h' : mention->is_certain ? 'a' : 'm');
     }
-    return g_string_free(out, false);
+    return g_string_free(g_string_append(out, mentions->may_lack_some ? "?" : ""), false);
 }
 
 static void changes_are_told_from_reads(void **state G_GNUC_UNUSED)
@@ -42,6 +43,12 @@ static void changes_are_told_from_reads(void **state G_GNUC_UNUSED)
          false},
         {"A(int n) : x{1}, y{2} { n = 1; }\ng(int n) { n = 2; }", "a", false},
         {"f(S n) { n.a.b[1] = 2; n.shrink(); return n.a + 1; }", "ah", true},
+        {"f(int n) { in >> n; n xor_eq 1; (c ? n : k) = 1; [&r = n] {}(); return k > n ? n : (k = 1); }", "hamm",
+         false},
+        {"f(S n) { auto &[a, b] = n; auto [c, d] = n; n << 1; }", "mh", true},
+        {"f(int n) { size_t a = n; int b = n; if (b) b = n; else b = n; LOG(1); return MAX; }", "", false},
+        {"f(int n) { Ref r = n; }", "?", false},
+        {"f(int n) { STEP(); }", "?", false},
         {"f(int n);\ng() { n = 1; }", "unknown", false},
         {"MACRO(f)\ng(int n) {}", "unknown", false},
         {"f(int n) { /* ", "unknown", false},
