@@ -154,3 +154,41 @@ uint64_t cxp_raw_number(CxpDwarf *dwarf, CxpDieAddress die, unsigned name)
     cxp_raw_find(dwarf, die, (const unsigned[]){name, 0}, &found);
     return found.is.value;
 }
+
+static uint64_t language_of(CxpUnit *unit)
+{
+    return unit ? cxp_raw_own((CxpDieAddress){unit, unit->first_die}, DW_AT_language).is.value : 0;
+}
+
+CxpLanguage cxp_raw_language(CxpDwarf *dwarf, CxpDieAddress die)
+{
+    enum {
+        LANG_CXX_17 = 0x2a,
+        LANG_CXX_20 = 0x2b,
+        LANG_C17 = 0x2c,
+        LANG_CXX_23 = 0x3a,
+        LANG_C23 = 0x3e,
+    };
+    /* A partial unit has no language, and with LTO only the declaration's unit has the right one. */
+    switch (language_of(cxp_raw_declaration(dwarf, die).unit) ?: language_of(die.unit)) {
+    case DW_LANG_C:
+    case DW_LANG_C89:
+    case DW_LANG_C99:
+    case DW_LANG_C11:
+    case LANG_C17:
+    case LANG_C23:
+        return CXP_LANGUAGE_C;
+    case DW_LANG_C_plus_plus:
+    case DW_LANG_C_plus_plus_03:
+    case DW_LANG_C_plus_plus_11:
+    case DW_LANG_C_plus_plus_14:
+    case LANG_CXX_17:
+    case LANG_CXX_20:
+    case LANG_CXX_23:
+        return CXP_LANGUAGE_CXX;
+    case DW_LANG_Mips_Assembler:
+        return CXP_LANGUAGE_ASSEMBLY;
+    default:
+        return CXP_LANGUAGE_OTHER;
+    }
+}

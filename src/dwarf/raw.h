@@ -33,3 +33,13 @@ CxpDieAddress cxp_raw_declaration(CxpDwarf *dwarf, CxpDieAddress die);
 const char *cxp_raw_name(CxpDwarf *dwarf, CxpDieAddress die);
 const char *cxp_raw_linkage_name(CxpDwarf *dwarf, CxpDieAddress die);
 uint64_t cxp_raw_number(CxpDwarf *dwarf, CxpDieAddress die, unsigned name);
+
+typedef enum CxpLanguage {
+    CXP_LANGUAGE_OTHER,
+    CXP_LANGUAGE_C,
+    CXP_LANGUAGE_CXX,
+    CXP_LANGUAGE_ASSEMBLY,
+} CxpLanguage;
+
+/* What the DIE's source is written in. */
+CxpLanguage cxp_raw_language(CxpDwarf *dwarf, CxpDieAddress die);

@@ -1,6 +1,7 @@
 #include "dwarf/type_name.h"
 
 #include "dwarf/die.h"
+#include "dwarf/raw.h"
 #include "dwarf/scope.h"
 #include "dwarf/type.h"
 #include <dwarf.h>
@@ -111,13 +112,6 @@ static void shorten(GString *name)
             ;
 }
 
-static bool is_c(Writer *self, Dwarf_Die *die)
-{
-    Dwarf_Die unit;
-    uint64_t language = dwarf_diecu(die, &unit, NULL, NULL) ? cxp_die_number(self->dwarf, &unit, DW_AT_language, 0) : 0;
-    return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 || language == DW_LANG_C11;
-}
-
 static void append_name(Writer *self, Dwarf_Die *type, GString *out)
 {
     int tag = dwarf_tag(type);
@@ -131,7 +125,7 @@ static void append_name(Writer *self, Dwarf_Die *type, GString *out)
         g_string_append_printf(out, "%s{...}", keyword);
     } else if (tag == DW_TAG_base_type) {
         g_string_append(out, usual_base_name(name));
-    } else if (is_c(self, type)) {
+    } else if (cxp_raw_language(self->dwarf, cxp_raw_from_libdw(self->dwarf, type)) == CXP_LANGUAGE_C) {
         g_string_append_printf(out, "%s%s", self->as_demangler ? "" : keyword, name);
     } else {
         g_autoptr(GString) qualified = g_string_new(NULL);

@@ -1,10 +1,7 @@
 #include "probe/exits.h"
-#include "dwarf/die.h"
 #include "probe/entry.h"
 #include "probe/placement.h"
 #include "probe/unwind_info.h"
-#include <dwarf.h>
-#include <inttypes.h>
 
 /* How many pieces of code outside its own ranges a function may go on in. */
 enum {
@@ -254,27 +251,11 @@ static bool has_symbol_with(CxpSymbols *symbols, const char *text)
     return found->len > 0;
 }
 
-static uint64_t language_of(CxpDwarf *dwarf, Dwarf_Die *die)
-{
-    Dwarf_Die unit;
-    return dwarf_diecu(die, &unit, NULL, NULL) ? cxp_die_number(dwarf, &unit, DW_AT_language, 0) : 0;
-}
-
 static bool is_written_in_c(CxpProgram *program, const CxpInstance *instance)
 {
     CxpDwarf *dwarf = NULL;
-    if (instance->has_die && cxp_program_dwarf(program, &dwarf, NULL)) {
-        /* After link-time optimisation the code's own unit tells nothing of the source. */
-        Dwarf_Die die = instance->die, declaration = cxp_die_declaration(dwarf, &die);
-        uint64_t language = language_of(dwarf, &declaration);
-        if (!language) /* a partial unit */
-            language = language_of(dwarf, &die);
-        enum {
-            LANG_C17 = 0x2c
-        };
-        return language == DW_LANG_C || language == DW_LANG_C89 || language == DW_LANG_C99 || language == DW_LANG_C11 ||
-               language == LANG_C17;
-    }
+    if (instance->has_die && cxp_program_dwarf(program, &dwarf, NULL))
+        return cxp_raw_language(dwarf, cxp_instance_die(instance)) == CXP_LANGUAGE_C;
     /* A plain symbol may be extern "C", so the whole program must be without a runtime that unwinds. */
     CxpBinary *binary = cxp_program_binary(program);
     CxpSymbols *symbols = cxp_binary_symbols(binary, NULL);

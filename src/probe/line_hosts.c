@@ -1,7 +1,6 @@
 #include "probe/line_hosts.h"
 #include "base/error.h"
 #include "base/workers.h"
-#include "dwarf/die.h"
 #include "dwarf/raw.h"
 #include "scan/bodies.h"
 #include <dwarf.h>

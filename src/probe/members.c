@@ -2,7 +2,6 @@
 #include "base/error.h"
 #include "dwarf/die.h"
 #include "dwarf/scope.h"
-#include <dwarf.h>
 
 enum {
     MAX_DEPTH = 32,

@@ -1,11 +1,9 @@
 #include "probe/object.h"
 #include "base/error.h"
-#include "dwarf/die.h"
 #include "dwarf/type_name.h"
 #include "probe/globals.h"
 #include "probe/locate.h"
 #include "probe/moved_stores.h"
-#include <dwarf.h>
 #include <inttypes.h>
 
 /* No element is further from the start of its array. This keeps bit offsets from wrapping. */

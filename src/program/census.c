@@ -1,7 +1,6 @@
 /* The counts come from the search that places probes, run once for the whole list. */
 #include "program/census.h"
 
-#include "base/error.h"
 #include "name/symbol.h"
 #include "program/find.h"
 

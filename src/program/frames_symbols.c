@@ -1,11 +1,11 @@
 #include "program/frames_symbols.h"
 #include "base/hash.h"
 #include "base/workers.h"
-#include "dwarf/die.h"
 #include "dwarf/scope.h"
 #include "name/demangle.h"
 #include "program/frames.h"
 #include "program/frames_units.h"
+#include "scan/ranges.h"
 #include <dwarf.h>
 #include <pthread.h>
 

@@ -1,5 +1,4 @@
 #include "program/frames_units.h"
-#include "base/error.h"
 #include "base/note.h"
 #include "base/workers.h"
 #include "program/range_map.h"

@@ -144,30 +144,11 @@ static CxpFunction *add_function(Functions *self, const char *identity, const ch
     return function;
 }
 
-static uint64_t language_of(CxpUnit *unit)
-{
-    return cxp_raw_own((CxpDieAddress){unit, unit->first_die}, DW_AT_language).is.value;
-}
-
-static bool is_cxx(CxpDwarf *dwarf, CxpDieAddress die)
-{
-    /* A partial unit has no language, and with LTO only the declaration's unit has the right one. */
-    uint64_t language = language_of(cxp_raw_declaration(dwarf, die).unit) ?: language_of(die.unit);
-    enum {
-        CXX_17 = 0x2a,
-        CXX_20 = 0x2b,
-        CXX_23 = 0x3a
-    };
-    return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
-           language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14 || language == CXX_17 ||
-           language == CXX_20 || language == CXX_23;
-}
-
 /* GCC gives no linkage name to a function that other units cannot call. */
 static char *signature_from_scopes(CxpDwarf *dwarf, CxpDieAddress raw, const char *name)
 {
     Dwarf_Die die;
-    if (!is_cxx(dwarf, raw) || !cxp_dwarf_die(dwarf, raw.unit, raw.die_offset, &die, NULL))
+    if (cxp_raw_language(dwarf, raw) != CXP_LANGUAGE_CXX || !cxp_dwarf_die(dwarf, raw.unit, raw.die_offset, &die, NULL))
         return g_strdup(name);
     g_autofree char *qualified = cxp_scope_raw_name(dwarf, raw);
     /* What is external, and yet not mangled, is extern "C". */

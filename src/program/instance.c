@@ -3,7 +3,6 @@
 #include "dwarf/die.h"
 #include "name/symbol.h"
 #include "program/references.h"
-#include <dwarf.h>
 
 /* What all the copies in one out-of-line body share. */
 typedef struct Host {

@@ -1,8 +1,8 @@
 #include "program/nearest.h"
 
 #include "base/workers.h"
-#include "name/compare.h"
 #include "name/distance.h"
+#include "name/outline.h"
 #include "name/qualified.h"
 #include "name/variant.h"
 #include "program/function_names.h"

@@ -4,7 +4,6 @@
 #include "base/workers.h"
 #include "dwarf/die.h"
 #include "dwarf/scope.h"
-#include "name/demangle.h"
 #include "name/symbol.h"
 #include "program/frames.h"
 #include "program/search.h"

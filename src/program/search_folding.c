@@ -34,9 +34,7 @@ static bool was_merged_into(const CxpSearch *self, const CxpRecord *record, cons
 /* The assembler describes each name of a routine as a function. */
 static bool is_assembly(const CxpSearch *self, Dwarf_Die *die)
 {
-    Dwarf_Die root;
-    return dwarf_diecu(die, &root, NULL, NULL) &&
-           cxp_die_number(self->dwarf, &root, DW_AT_language, 0) == DW_LANG_Mips_Assembler;
+    return cxp_raw_language(self->dwarf, cxp_raw_from_libdw(self->dwarf, die)) == CXP_LANGUAGE_ASSEMBLY;
 }
 
 static bool may_define(const CxpRecord *record, const CxpFunction *named)
