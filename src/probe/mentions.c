@@ -151,7 +151,7 @@ static bool may_get_alias(const GArray *tokens, guint index)
 {
     const CxpToken *type = token_at(tokens, index - 3);
     return cxp_token_is(token_at(tokens, index - 1), "=") && cxp_token_among(token_at(tokens, index + 1), " ; , ") &&
-           cxp_is_word_char(*type->text) &&
+           cxp_is_word_char(*token_at(tokens, index - 2)->text) && cxp_is_word_char(*type->text) &&
            !(type->length > 2 && memcmp(type->text + type->length - 2, "_t", 2) == 0) &&
            !cxp_token_among(type, " auto bool char short int long signed unsigned float double const else do return ");
 }

@@ -1,7 +1,7 @@
 /* GCC keeps one copy of the code that several branches end with. If that code starts with an inlined call, each branch
  * keeps its DIE and its mark, and one call would pass them all. */
 #pragma once
-#include "probe/copy_starts.h"
+#include "probe/line_starts.h"
 
 /* An inlined copy, and the statement that marks its entry. */
 typedef struct CxpMarkedCopy {

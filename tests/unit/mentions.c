@@ -46,7 +46,7 @@ static void changes_are_told_from_reads(void **state G_GNUC_UNUSED)
         {"f(int n) { in >> n; n xor_eq 1; (c ? n : k) = 1; [&r = n] {}(); return k > n ? n : (k = 1); }", "hamm",
          false},
         {"f(S n) { auto &[a, b] = n; auto [c, d] = n; n << 1; }", "mh", true},
-        {"f(int n) { size_t a = n; int b = n; if (b) b = n; else b = n; LOG(1); return MAX; }", "", false},
+        {"f(int n) { size_t a = n; int b = n; if (b) b = n; else v[b] = n; LOG(1); return MAX; }", "", false},
         {"f(int n) { Ref r = n; }", "?", false},
         {"f(int n) { STEP(); }", "?", false},
         {"f(int n);\ng() { n = 1; }", "unknown", false},
