@@ -8,15 +8,22 @@
 
 /* The scope */
 
-/* The tokens from the variable's name in its declaration to the end of its scope. NULL if they are not there. */
+static bool find_on_its_line(CxpLexer *lexer, const CxpDeclared *variable, CxpToken *token)
+{
+    while (cxp_lexer_next(lexer, token) && token->place < cxp_text_place(variable->line + 1, 0))
+        if (cxp_token_is(token, variable->name))
+            return true;
+    return false;
+}
+
+/* The tokens from the variable's name in its declaration to the end of its scope. NULL if they are not there, or if the
+ * line may declare another of that name. */
 static GArray *read_scope(const CxpSourceText *text, const CxpDeclared *variable)
 {
     CxpLexer lexer = cxp_lexer_at(text, variable->line);
     CxpToken token;
-    do {
-        if (!cxp_lexer_next(&lexer, &token) || token.place >= cxp_text_place(variable->line + 1, 0))
-            return NULL;
-    } while (!cxp_token_is(&token, variable->name));
+    if (!find_on_its_line(&lexer, variable, &token))
+        return NULL;
 
     g_autoptr(GArray) tokens = g_array_new(false, false, sizeof(CxpToken));
     g_array_append_val(tokens, token);
@@ -29,7 +36,7 @@ static GArray *read_scope(const CxpSourceText *text, const CxpDeclared *variable
         CxpLexer ahead = lexer;
         if (depth == 0 && cxp_token_is(&token, "}") &&
             !(variable->is_parameter && cxp_lexer_next(&ahead, &token) && cxp_token_among(&token, " , { catch ")))
-            return g_steal_pointer(&tokens);
+            return find_on_its_line(&lexer, variable, &token) ? NULL : g_steal_pointer(&tokens);
     }
     return NULL;
 }

@@ -49,6 +49,7 @@ static void changes_are_told_from_reads(void **state G_GNUC_UNUSED)
         {"f(int n) { size_t a = n; int b = n; if (b) b = n; else v[b] = n; LOG(1); return MAX; }", "", false},
         {"f(int n) { Ref r = n; }", "?", false},
         {"f(int n) { STEP(); }", "?", false},
+        {"f(int n) {} g(int n) { n = 1; }", "unknown", false},
         {"f(int n);\ng() { n = 1; }", "unknown", false},
         {"MACRO(f)\ng(int n) {}", "unknown", false},
         {"f(int n) { /* ", "unknown", false},
