@@ -5,7 +5,7 @@ CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
 # What each folder of src/ may include. It is compiled against links to just these, so a stray include fails.
-FOLDERS := base name arch elf scan cache dwarf program probe tracefs samples live callgraph api cli
+FOLDERS := base name arch elf scan cache dwarf program code site value probe tracefs samples live callgraph api cli
 USES_name := base
 USES_arch := base
 USES_elf := base
@@ -13,7 +13,10 @@ USES_scan := base name elf
 USES_cache := base elf scan
 USES_dwarf := base name elf scan
 USES_program := base name arch elf scan cache dwarf
-USES_probe := $(USES_program) program
+USES_code := $(USES_program) program
+USES_site := $(USES_code) code
+USES_value := $(USES_site) site
+USES_probe := $(USES_value) value
 USES_tracefs := $(USES_probe) probe
 USES_samples := $(USES_program) program
 USES_live := $(USES_tracefs) tracefs samples

@@ -1,6 +1,6 @@
 #include "api/error.h"
 #include "api/options.h"
-#include "probe/excerpts.h"
+#include "site/excerpts.h"
 
 CxxprobeExcerptList *cxxprobe_source_list(CxxprobeProgram *program, const char *range,
                                           const CxxprobeSourceOptions *options, CxxprobeError **error)

@@ -1,6 +1,6 @@
 #include "api/error.h"
 #include "api/options.h"
-#include "probe/variable_list.h"
+#include "value/variable_list.h"
 
 CxxprobeVariableList *cxxprobe_variables_list(CxxprobeProgram *program, const char *point,
                                               const CxxprobeVariableOptions *options, CxxprobeError **error)

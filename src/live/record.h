@@ -1,7 +1,7 @@
 /* What the kernel is asked to read at each probed instruction, and the record in which the answer comes back.
  * Both ways of attaching (live/source.h) take these points and give these records. */
 #pragma once
-#include "probe/value.h"
+#include "value/value.h"
 #include <time.h>
 
 typedef enum CxpReadKind {

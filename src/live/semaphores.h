@@ -1,4 +1,4 @@
-/* The semaphores of markers that the kernel cannot raise (probe/semaphore.h). They are raised through /proc/PID/mem. */
+/* The semaphores of markers that the kernel cannot raise (site/semaphore.h). They are raised through /proc/PID/mem. */
 #pragma once
 #include "live/source.h"
 

@@ -1,6 +1,6 @@
 #include "live/shortcut.h"
 #include "base/note.h"
-#include "probe/shadow_stacks.h"
+#include "site/shadow_stacks.h"
 #include <inttypes.h>
 
 #define MAX_PASSED 8

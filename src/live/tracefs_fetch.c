@@ -1,6 +1,6 @@
 #include "live/tracefs_fetch.h"
-#include "probe/definition.h"
-#include "probe/field.h"
+#include "base/kernel.h"
+#include "value/field.h"
 
 /* More than the kernel follows. */
 #define MAX_GUARDS 16

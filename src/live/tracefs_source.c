@@ -1,4 +1,5 @@
 /* Probes as tracefs events, read through perf, for kernels without uprobe_multi links. */
+#include "base/kernel.h"
 #include "base/note.h"
 #include "live/perf_rings.h"
 #include "live/tracefs_fetch.h"

@@ -1,7 +1,7 @@
 /* Which of a spec's probes share an event. */
 #pragma once
-#include "probe/field.h"
 #include "probe/resolve.h"
+#include "value/field.h"
 
 typedef struct CxpDraftSite {
     CxpProgram *program;

@@ -1,7 +1,7 @@
 #include "probe/import.h"
 #include "base/error.h"
 #include "probe/definition.h"
-#include "probe/field.h"
+#include "value/field.h"
 #include <inttypes.h>
 
 static const char *build_id_of(const CxpProgram *program)

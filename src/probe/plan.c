@@ -1,5 +1,6 @@
 #include "probe/plan.h"
 #include "base/error.h"
+#include "base/kernel.h"
 #include "base/note.h"
 #include "probe/definition.h"
 #include "probe/draft.h"

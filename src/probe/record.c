@@ -1,7 +1,7 @@
 #include "probe/record.h"
 #include "base/error.h"
 #include "probe/event_name.h"
-#include "probe/spec.h"
+#include "site/spec.h"
 #include <inttypes.h>
 
 #define VERSION 1

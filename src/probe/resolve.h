@@ -1,7 +1,7 @@
 /* The one resolver: from specs over programs to sites with their values, function by function. Events are made of
  * its answers (probe/plan.h), and a live trace takes them as they are. */
 #pragma once
-#include "probe/value.h"
+#include "value/value.h"
 
 /* One spec, and the programs to look for it in. */
 typedef struct CxpQuestion {

@@ -1,4 +1,5 @@
 /* Adding events, all or none. */
+#include "base/kernel.h"
 #include "base/note.h"
 #include "probe/definition.h"
 #include "probe/event_name.h"

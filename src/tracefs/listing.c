@@ -1,4 +1,5 @@
 #include "tracefs/listing.h"
+#include "base/kernel.h"
 #include "probe/definition.h"
 #include "probe/event_name.h"
 #include <errno.h>

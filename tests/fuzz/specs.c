@@ -1,6 +1,6 @@
 /* What users type: specs, line ranges and filters, and how they match names. */
 #include "name/filter.h"
-#include "probe/spec.h"
+#include "site/spec.h"
 #include "support/support.h"
 
 static const struct {

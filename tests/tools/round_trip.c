@@ -3,8 +3,8 @@
  *        round_trip PROGRAM              for each line SYMBOL<tab>NAME of the input: that name
  * Prints each that fails, and a sum. */
 #include "name/variant.h"
-#include "probe/spec.h"
 #include "program/find.h"
+#include "site/spec.h"
 #include <stdio.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CxxprobeFunctionList, cxxprobe_function_list_free)

@@ -1,6 +1,6 @@
 /* usage: sites PROGRAM <SPECS
  * Prints a line for each spec: "refused", or "exact" or "warned" and the file offsets of its sites. */
-#include "probe/site.h"
+#include "site/site.h"
 #include <inttypes.h>
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
-/* The short cuts of probe/flow_firsts.h against plain walks, in this program's own functions. */
-#include "probe/flow_firsts.h"
+/* The short cuts of code/flow_firsts.h against plain walks, in this program's own functions. */
+#include "code/flow_firsts.h"
 #include <setjmp.h>
 #include <stdarg.h>
 

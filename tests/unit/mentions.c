@@ -1,5 +1,5 @@
 /* What the source text of a function tells of changes to a parameter. */
-#include "probe/mentions.h"
+#include "value/mentions.h"
 #include <setjmp.h>
 #include <stdarg.h>
 

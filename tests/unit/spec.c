@@ -1,5 +1,5 @@
 /* Taking specs and line ranges apart. */
-#include "probe/spec.h"
+#include "site/spec.h"
 #include "base/error.h"
 #include <inttypes.h>
 #include <setjmp.h>

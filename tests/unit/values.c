@@ -2,8 +2,8 @@
 #include "base/error.h"
 #include "dwarf/expression.h"
 #include "dwarf/location_list.h"
-#include "probe/argument.h"
-#include "probe/field.h"
+#include "value/argument.h"
+#include "value/field.h"
 #include <dwarf.h>
 #include <inttypes.h>
 #include <setjmp.h>

@@ -1,8 +1,0 @@
-/* The source text of functions and files, with the lines that a probe can go on. */
-#pragma once
-#include "probe/spec.h"
-#include "program/program.h"
-
-CxxprobeExcerptList *cxp_excerpts_find(CxpProgram *program, const CxpLineRange *range, const char *source_dir,
-                                       GError **error);
-void cxp_excerpts_free(CxxprobeExcerptList *list);
