@@ -184,7 +184,7 @@ END
     run -0 cxxprobe trace -x "$PROGRAMS/gcc" 'handle r->delta r->whole' 'Cart::add depth' 'by_value p' 'weigh w' \
         -- "$PROGRAMS/gcc"
     assert_contains "$output" 'r->delta=-3 r->whole=-100'
-    assert_contains "$output" 'depth=12'
+    ! kernel_is_at_least 6.10 || assert_contains "$output" 'depth=12' # a computed address needs BPF
     assert_contains "$output" 'p.x=3 p.y=-4'
     assert_contains "$output" 'w.id=1 w.weight=2.5'
 }
