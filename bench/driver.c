@@ -156,11 +156,10 @@ static const struct {
     bool opens_program;
     size_t (*count)(const Question *asked, CxxprobeError **error);
 } kinds[] = {
-    {"-D", 2, true, count_sites}, {"-a", 2, true, count_added}, {"-V", 2, true, count_variables},
-    {"-L", 2, true, count_lines},   {"-F", 2, true, count_functions}, {"-l", 1, false, count_probes},
-    {"-d", 1, false, count_deleted}, {"trace", 3, true, count_traced},
-    {"frames", 1, true, count_frames}, {"script", 1, false, count_samples},
-    {"report", 1, false, count_rows},
+    {"-D", 2, true, count_sites},        {"-a", 2, true, count_added},     {"-V", 2, true, count_variables},
+    {"-L", 2, true, count_lines},        {"-F", 2, true, count_functions}, {"-l", 1, false, count_probes},
+    {"-d", 1, false, count_deleted},     {"trace", 3, true, count_traced}, {"frames", 1, true, count_frames},
+    {"script", 1, false, count_samples}, {"report", 1, false, count_rows},
 };
 
 int main(int argc, char **argv)

@@ -141,9 +141,8 @@ void cxp_report_add(CxpReport *self, const CxxprobeSample *sample)
 {
     if (self->scratch->len < sample->stack.count)
         g_ptr_array_set_size(self->scratch, (int)sample->stack.count);
-    Stack key = {.owner = owner_of(self, sample),
-                 .steps = (const CxpStep **)self->scratch->pdata,
-                 .depth = sample->stack.count};
+    Stack key = {
+        .owner = owner_of(self, sample), .steps = (const CxpStep **)self->scratch->pdata, .depth = sample->stack.count};
     cxp_steps_of(self->steps, &sample->stack, key.steps);
     Stack *stack = g_hash_table_lookup(self->stacks, &key);
     if (!stack) {

@@ -22,6 +22,7 @@ typedef struct Machine {
     unsigned depth;
     CxpPiece piece; /* the one under way; CXP_PIECE_MEMORY until an operation says otherwise */
     bool has_begun;
+    unsigned slot_steps;   /* the operations since a slot's address was pushed, that one too; 0 after a load */
     bool has_lost_operand; /* its other pieces are then no more to be trusted */
     CxpLocation *location;
 } Machine;
@@ -445,8 +446,24 @@ static bool run_description(Machine *self, uint8_t opcode)
     }
 }
 
+static void watch_slot_address(Machine *self, uint8_t opcode)
+{
+    uint64_t registers = self->context->slot_registers;
+    if (opcode == DW_OP_stack_value && self->slot_steps > 1)
+        fail_as(self, CXP_PIECE_LOST,
+                "is computed from a stack slot, which Clang can describe wrongly. Fetch what it is computed from");
+    if (opcode == DW_OP_fbreg ||
+        (opcode >= DW_OP_breg0 && opcode <= DW_OP_breg31 && registers >> (opcode - DW_OP_breg0) & 1))
+        self->slot_steps += registers != 0;
+    else if (opcode == DW_OP_deref || opcode == DW_OP_deref_size || opcode == DW_OP_piece || opcode == DW_OP_bit_piece)
+        self->slot_steps = 0;
+    else if (self->slot_steps)
+        self->slot_steps++;
+}
+
 static void run(Machine *self, uint8_t opcode)
 {
+    watch_slot_address(self, opcode);
     if (opcode == DW_OP_piece || opcode == DW_OP_bit_piece) {
         uint64_t size = cxp_reader_uleb(&self->code);
         uint64_t offset = opcode == DW_OP_bit_piece ? cxp_reader_uleb(&self->code) : 0;

@@ -59,6 +59,9 @@ typedef struct CxpExpressionContext {
     const CxpFormula *frame_base, *cfa;
     const CxpFormula *object; /* pushed first, for the location of a member */
     uint64_t entry_registers; /* a bit for each register that is as it was when the function was entered */
+    /* For LLVM's output, a bit for each register that stack slots are counted from. LLVM 14 leaves out the load of a
+     * spilled operand, so what it computes from such an address is lost. */
+    uint64_t slot_registers;
     /* The width and sign of the integer type at an offset in the unit. False for other types. */
     bool (*integer_type)(void *data, uint64_t die_offset, unsigned *bit_size, bool *is_signed);
     void *data;

@@ -130,7 +130,8 @@ static GPtrArray *group_by_unit(CxpProgram *program, GArray *questions, bool may
     g_autoptr(GHashTable) by_drafter = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < questions->len; i++) {
         Question *question = &g_array_index(questions, Question, i);
-        if (question->drafter || question->draft || (!may_read_heads && cxp_frames_needs_heads(program, question->addr)))
+        if (question->drafter || question->draft ||
+            (!may_read_heads && cxp_frames_needs_heads(program, question->addr)))
             continue;
         locate(program, question);
         if (!question->drafter)

@@ -14,7 +14,7 @@ struct CxpFramesDrafter {
     CxpLines *lines;
     CxpFrameSymbols *symbols;
     CxpUnitCode *code;
-    GHashTable *callees; /* by the bytes of the abstract DIE */
+    GHashTable *callees;  /* by the bytes of the abstract DIE */
     GArray *dies, *calls; /* of the last address, by depth: the next one shares most of them */
 };
 

@@ -148,7 +148,8 @@ GArray *cxp_frames_dies_at(CxpProgram *program, uint64_t addr, GError **error)
     g_autoptr(GArray) dies = g_array_set_size(g_array_new(false, false, sizeof(Dwarf_Die)), found->len);
     for (guint i = 0; i < found->len; i++) {
         CxpDieAddress die = g_array_index(found, CxpDieAddress, i);
-        if (!cxp_dwarf_die(cxp_frames_dwarf(program), die.unit, die.die_offset, &g_array_index(dies, Dwarf_Die, i), error))
+        if (!cxp_dwarf_die(cxp_frames_dwarf(program), die.unit, die.die_offset, &g_array_index(dies, Dwarf_Die, i),
+                           error))
             return NULL;
     }
     return g_steal_pointer(&dies);

@@ -247,7 +247,8 @@ static CxxprobeFrames look_up(CxpModule *self, uint64_t addr, CxxprobeFrame *roo
     }
     CxpSymbols *symbols = cxp_binary_symbols(cxp_program_binary(self->program), error);
     const CxpSymbol *symbol = symbols ? cxp_symbols_function_holding(symbols, addr) : NULL;
-    *room = (CxxprobeFrame){.symbol = cxp_frame_symbols_real(cxp_frame_symbols_of(self->program), symbol, (CxpDieAddress){0}, NULL)};
+    *room = (CxxprobeFrame){
+        .symbol = cxp_frame_symbols_real(cxp_frame_symbols_of(self->program), symbol, (CxpDieAddress){0}, NULL)};
     return (CxxprobeFrames){1, room};
 }
 

@@ -194,7 +194,7 @@ static bool read_kernel(void *data, size_t index G_GNUC_UNUSED, unsigned worker 
         return false;
     if (self->kernel->len == 0)
         return cxp_fail(&reading->error, CXXPROBE_ERROR_PERMISSION,
-                      "%s shows no addresses. Run as root, or lower kernel.kptr_restrict.", reading->path);
+                        "%s shows no addresses. Run as root, or lower kernel.kptr_restrict.", reading->path);
     follow_anchor(self, reading);
     mark_module_starts(self, reading);
     if (!is_in_order(self->kernel))

@@ -36,6 +36,22 @@ static bool find_integer_type(void *data, uint64_t die_offset, unsigned *bit_siz
                          encoding == DW_ATE_boolean);
 }
 
+static CxpBytes block_of(Dwarf_Attribute *attribute)
+{
+    Dwarf_Block block;
+    return dwarf_formblock(attribute, &block) == 0 ? (CxpBytes){block.data, block.length} : (CxpBytes){0};
+}
+
+static uint64_t slot_registers(const CxpScene *scene)
+{
+    Dwarf_Die host = scene->host;
+    Dwarf_Attribute attribute;
+    CxpBytes base = dwarf_attr(&host, DW_AT_frame_base, &attribute) ? block_of(&attribute) : (CxpBytes){0};
+    bool has_frame_pointer = base.size == 1 && base.data[0] == DW_OP_reg0 + scene->arch->frame_pointer;
+    return CXP_REGISTER_BIT(scene->arch->stack_pointer) |
+           (has_frame_pointer ? CXP_REGISTER_BIT(scene->arch->frame_pointer) : 0);
+}
+
 static CxpLocation *evaluate(const CxpScene *scene, const Dwarf_Attribute *owner, CxpBytes expression,
                              const CxpFormula *frame_base)
 {
@@ -47,15 +63,10 @@ static CxpLocation *evaluate(const CxpScene *scene, const Dwarf_Attribute *owner
                                     .frame_base = frame_base,
                                     .cfa = cfa,
                                     .entry_registers = scene->site->at_entry ? UINT64_MAX : 0,
+                                    .slot_registers = scene->is_by_gcc ? 0 : slot_registers(scene),
                                     .integer_type = find_integer_type,
                                     .data = &finder};
     return cxp_expression_evaluate(expression, &context);
-}
-
-static CxpBytes block_of(Dwarf_Attribute *attribute)
-{
-    Dwarf_Block block;
-    return dwarf_formblock(attribute, &block) == 0 ? (CxpBytes){block.data, block.length} : (CxpBytes){0};
 }
 
 static CxpFormula *frame_base_of(const CxpScene *scene)

@@ -306,6 +306,20 @@ END
     done
 }
 
+@test "a value that Clang computes from a spilled operand is right or refused" {
+    local frame argument wanted
+    live
+    for frame in -fomit-frame-pointer -fno-omit-frame-pointer; do
+        clang++ -O2 -g "$frame" "$FIXTURES/values/spilled.cpp" -o spilled
+        while read -r argument wanted; do
+            run cxxprobe trace -x spilled "crowded:5 v=$argument" -- ./spilled
+            [[ $output == *" v=$wanted"* || $output == *"computed from a stack slot"* ]] || fail "$output"
+        done <<<$'inner->y 4\nnext 8\nflag true'
+        record "$PWD/spilled" 'crowded:5 outer->inner.y n'
+        assert_hits 1 y=4 n=7
+    done
+}
+
 @test "location lists in each version of DWARF, split or not" {
     local compiler options
     live
