@@ -10,6 +10,8 @@
 /* No value that is handed out has a longer formula, or one that holds more numbers at a time. */
 #define CXP_MAX_FORMULA_STEPS 96
 #define CXP_MAX_FORMULA_DEPTH 16
+/* Of a register, a pointer and a slot of the stack. */
+#define CXP_WORD_BYTES 8
 
 typedef enum CxpOperation {
     /* No operand. */

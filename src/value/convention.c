@@ -4,7 +4,6 @@
 #include <elf.h>
 
 enum {
-    WORD = 8,
     MAX_REGISTER_BYTES = 16,
     MAX_FLOAT_MEMBERS = 4, /* aarch64 passes a struct of this many equal floats in its vector registers */
     MAX_VISITS = 4096,     /* types can hold each other in circles */
@@ -29,7 +28,7 @@ static void visit(Makeup *self, CxpType type, uint64_t offset);
 static void mark_words(bool words[2], uint64_t offset, uint64_t size)
 {
     for (uint64_t i = 0; i < 2; i++)
-        words[i] |= offset < (i + 1) * WORD && offset + size > i * WORD;
+        words[i] |= offset < (i + 1) * CXP_WORD_BYTES && offset + size > i * CXP_WORD_BYTES;
 }
 
 static void visit_number(Makeup *self, bool is_float, uint64_t offset, uint64_t size)
@@ -51,7 +50,7 @@ static void visit_number(Makeup *self, bool is_float, uint64_t offset, uint64_t 
 static void visit_floats(Makeup *self, CxpType *type, uint64_t offset)
 {
     uint64_t size = type->kind == CXP_TYPE_COMPLEX ? type->size / 2 : type->size;
-    if (size > WORD && self->scene->arch->machine == EM_X86_64) {
+    if (size > CXP_WORD_BYTES && self->scene->arch->machine == EM_X86_64) {
         const char *name = cxp_die_name(self->scene->dwarf, &type->die);
         self->has_x87 = true;
         self->is_unknown |= !name || !strstr(name, "long double");
@@ -155,8 +154,8 @@ static void visit(Makeup *self, CxpType type, uint64_t offset)
     } else if (type.kind == CXP_TYPE_FLOAT || type.kind == CXP_TYPE_COMPLEX) {
         visit_floats(self, &type, offset);
     } else if (type.kind == CXP_TYPE_MEMBER_POINTER) {
-        visit_number(self, false, offset, WORD);
-        visit_number(self, false, offset + type.size - WORD, WORD);
+        visit_number(self, false, offset, CXP_WORD_BYTES);
+        visit_number(self, false, offset + type.size - CXP_WORD_BYTES, CXP_WORD_BYTES);
     } else {
         visit_number(self, false, offset, type.size);
     }
@@ -191,8 +190,9 @@ static void choose_x86_64(Passing *self, const Makeup *makeup)
     }
     /* Padding, or a bitfield without a name, which the debug info leaves out. */
     bool is_empty = self->size <= 1 && !self->integers;
-    self->way =
-        is_empty || self->integers + self->floats == (self->size + WORD - 1) / WORD ? WAY_REGISTERS : WAY_UNKNOWN;
+    self->way = is_empty || self->integers + self->floats == (self->size + CXP_WORD_BYTES - 1) / CXP_WORD_BYTES
+                    ? WAY_REGISTERS
+                    : WAY_UNKNOWN;
 }
 
 static void choose_aarch64(Passing *self, const Makeup *makeup)
@@ -208,7 +208,7 @@ static void choose_aarch64(Passing *self, const Makeup *makeup)
         self->way = WAY_POINTER;
     } else {
         self->way = WAY_REGISTERS;
-        self->integers = (unsigned)(self->size + WORD - 1) / WORD;
+        self->integers = (unsigned)(self->size + CXP_WORD_BYTES - 1) / CXP_WORD_BYTES;
         self->is_integer[0] = true;
         self->is_integer[1] = self->integers > 1;
     }
@@ -217,7 +217,7 @@ static void choose_aarch64(Passing *self, const Makeup *makeup)
 /* Compilers differ on empty classes. */
 static void choose_microsoft(Passing *self, const Makeup *makeup, const CxpType *type)
 {
-    bool fits = self->size <= WORD && !(self->size & (self->size - 1));
+    bool fits = self->size <= CXP_WORD_BYTES && !(self->size & (self->size - 1));
     self->way = !fits ? WAY_POINTER : makeup->integers || makeup->floats ? WAY_REGISTERS : WAY_UNKNOWN;
     self->is_float[0] = type->kind == CXP_TYPE_FLOAT;
     self->is_integer[0] = !self->is_float[0];
@@ -228,7 +228,8 @@ static Passing passing_of(const CxpScene *scene, CxpType type)
     Makeup makeup = {.scene = scene};
     if (cxp_types_complete(scene->types, &type, NULL))
         visit(&makeup, type, 0);
-    Passing passing = {.size = type.size, .alignment = MAX(makeup.alignment, WORD), .has_x87 = makeup.has_x87};
+    Passing passing = {
+        .size = type.size, .alignment = MAX(makeup.alignment, CXP_WORD_BYTES), .has_x87 = makeup.has_x87};
     if (makeup.has_address) {
         /* [[clang::trivial_abi]] lets a class travel in registers whatever its members are. */
         bool is_exempt = cxp_die_number(scene->dwarf, &type.die, DW_AT_calling_convention, 0) == DW_CC_pass_by_value;
@@ -249,8 +250,8 @@ static Passing passing_of(const CxpScene *scene, CxpType type)
 static CxpLocation *in_registers(const Passing *passing, const uint8_t *registers)
 {
     CxpLocation *location = cxp_location_begin();
-    for (size_t i = 0; i == 0 || (i < 2 && i * WORD < passing->size); i++) {
-        CxpPiece piece = {.kind = CXP_PIECE_NUMBER, .bit_size = UINT64_C(8) * WORD};
+    for (size_t i = 0; i == 0 || (i < 2 && i * CXP_WORD_BYTES < passing->size); i++) {
+        CxpPiece piece = {.kind = CXP_PIECE_NUMBER, .bit_size = UINT64_C(8) * CXP_WORD_BYTES};
         if (passing->is_integer[i] || passing->is_float[i])
             piece.formula = cxp_formula_new(CXP_OP_REGISTER, passing->is_float[i] ? SOME_FLOAT_REGISTER : *registers++);
         else
@@ -282,8 +283,8 @@ static CxpLocation *take_pointer(Call *self)
 {
     if (self->integers < self->arch->argument_count)
         return cxp_location_in_memory(cxp_formula_new(CXP_OP_REGISTER, self->arch->arguments[self->integers++]));
-    return cxp_location_in_memory(
-        cxp_formula_load(take_stack(self, &(Passing){.size = WORD, .alignment = WORD}), WORD));
+    return cxp_location_in_memory(cxp_formula_load(
+        take_stack(self, &(Passing){.size = CXP_WORD_BYTES, .alignment = CXP_WORD_BYTES}), CXP_WORD_BYTES));
 }
 
 /* Each argument takes one word: a register of its own, or else a place on the stack beyond room for those. */
@@ -296,14 +297,15 @@ static CxpLocation *take_microsoft(Call *self, const Passing *passing)
         return is_pointer ? cxp_location_in_memory(cxp_formula_new(CXP_OP_REGISTER, registers[position]))
                           : in_registers(passing, &registers[position]);
     CxpFormula *word = cxp_formula_offset(cxp_formula_new(CXP_OP_REGISTER, self->arch->stack_pointer),
-                                          self->arch->entry_cfa_offset + position * WORD);
-    return cxp_location_in_memory(is_pointer ? cxp_formula_load(word, WORD) : word);
+                                          self->arch->entry_cfa_offset + position * CXP_WORD_BYTES);
+    return cxp_location_in_memory(is_pointer ? cxp_formula_load(word, CXP_WORD_BYTES) : word);
 }
 
 static CxpLocation *take(Call *self, const Passing *passing)
 {
     const CxpArch *arch = self->arch;
-    bool is_aarch64 = arch->machine == EM_AARCH64, is_pair = passing->integers == 2 && passing->alignment > WORD;
+    bool is_aarch64 = arch->machine == EM_AARCH64,
+         is_pair = passing->integers == 2 && passing->alignment > CXP_WORD_BYTES;
     if (passing->way == WAY_UNKNOWN)
         return NULL;
     if (self->is_microsoft)
@@ -333,8 +335,9 @@ static CxpLocation *take(Call *self, const Passing *passing)
 static bool is_known_result(const CxpScene *scene, const CxpType *type, const Passing *passing)
 {
     bool is_class = type->kind == CXP_TYPE_CLASS;
-    return passing->way != WAY_UNKNOWN && (scene->convention == CXP_CONVENTION_C || (!is_class && type->size <= WORD) ||
-                                           (is_class && scene->convention == CXP_CONVENTION_MICROSOFT));
+    return passing->way != WAY_UNKNOWN &&
+           (scene->convention == CXP_CONVENTION_C || (!is_class && type->size <= CXP_WORD_BYTES) ||
+            (is_class && scene->convention == CXP_CONVENTION_MICROSOFT));
 }
 
 /* On x86-64, the address of a result in memory is a first argument that the debug info does not list. */

@@ -6,7 +6,6 @@
 #include <dwarf.h>
 
 enum {
-    WORD = 8,
     CFA_MARK = 2000,
     MAX_CLASS_VISITS = 256,
     MAX_LOOK_BACK = 16,
@@ -195,8 +194,8 @@ static void add_missing_load(const CxpScene *scene, const CxpVariable *parameter
         return;
     CxpType type = cxp_scene_type(scene, parameter);
     if (cxp_convention_passes_pointer(scene, &type))
-        cxp_formula_load(piece->formula, WORD);
-    else if (scene->convention == CXP_CONVENTION_OTHER && type.size > WORD)
+        cxp_formula_load(piece->formula, CXP_WORD_BYTES);
+    else if (scene->convention == CXP_CONVENTION_OTHER && type.size > CXP_WORD_BYTES)
         cxp_piece_lose(piece, "is passed by a calling convention that may have put either it or its address there. "
                               "Probe a later line");
 }

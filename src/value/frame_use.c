@@ -3,7 +3,6 @@
 #include "value/stack_frame.h"
 
 enum {
-    WORD = 8,
     /* Of a function with more rows of call frame information, everything is taken to be filled. */
     MAX_ROWS = 512,
 };
@@ -223,11 +222,12 @@ static void check_whole(const CxpScene *scene, const CxpVariable *variable, CxpD
     g_autoptr(CxpLocation) words = cxp_location_begin();
     bool lacks_some = false;
     for (uint64_t done = 0; done < type.size;) {
-        uint64_t size = done + WORD < CXP_MAX_TRACED_BYTES ? MIN(WORD, type.size - done) : type.size - done;
+        uint64_t size =
+            done + CXP_WORD_BYTES < CXP_MAX_TRACED_BYTES ? MIN(CXP_WORD_BYTES, type.size - done) : type.size - done;
         CxpPiece piece = {.kind = CXP_PIECE_MEMORY,
                           .bit_size = size * 8,
                           .formula = cxp_formula_offset(cxp_formula_copy(whole->formula), done)};
-        if (size <= WORD && !is_filled(use, start, start + (int64_t)done, (unsigned)size, has_destructor)) {
+        if (size <= CXP_WORD_BYTES && !is_filled(use, start, start + (int64_t)done, (unsigned)size, has_destructor)) {
             cxp_piece_lose(&piece, unfilled);
             lacks_some = true;
         }

@@ -5,10 +5,6 @@
 #include "value/stack_frame.h"
 #include <elf.h>
 
-enum {
-    WORD = 8
-};
-
 /* What the debug info and the prologue show */
 
 static uint64_t incoming_registers(const CxpArch *arch)
@@ -59,8 +55,9 @@ static CxpLocation *trace_back(const CxpScene *scene, const CxpLocation *locatio
         return cxp_location_new((CxpPiece){.kind = piece->kind, .formula = origin.formula});
     }
     g_autoptr(CxpLocation) traced = cxp_location_begin();
-    for (int done = 0; done < slot.size; done += WORD) {
-        CxpPiece origin = cxp_prologue_origin(scene, slot.cfa_offset + done, (uint8_t)MIN(slot.size - done, WORD));
+    for (int done = 0; done < slot.size; done += CXP_WORD_BYTES) {
+        CxpPiece origin =
+            cxp_prologue_origin(scene, slot.cfa_offset + done, (uint8_t)MIN(slot.size - done, CXP_WORD_BYTES));
         g_array_append_val(traced, origin);
     }
     return is_complete(traced, size) ? g_steal_pointer(&traced) : NULL;
@@ -212,7 +209,7 @@ static bool is_stored_for_caller(CxpScene *scene, const CxpDescription *said)
 {
     CxpSlot slot;
     if (!said->is_for_whole_scope || !cxp_piece_any_slot(cxp_location_piece(said->location, 0), 0, &slot) ||
-        slot.cfa_offset >= CXP_MICROSOFT_REGISTERS * WORD)
+        slot.cfa_offset >= CXP_MICROSOFT_REGISTERS * CXP_WORD_BYTES)
         return false;
     cxp_parameters_settle_convention(scene);
     return scene->convention == CXP_CONVENTION_MICROSOFT || (scene->is_by_gcc && scene->convention != CXP_CONVENTION_C);

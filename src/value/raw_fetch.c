@@ -7,7 +7,6 @@
 #include "value/marker_operand.h"
 
 enum {
-    WORD = 8,
     MAX_NESTING = 16,
     MAX_INDEX = 4096, /* of $stackN and $argN */
 };
@@ -99,7 +98,8 @@ static bool parse_argument(Parser *self, int64_t number, GError **error)
                         self->value->expression);
     if (number <= arch->argument_count)
         return start_at(self, cxp_formula_new(CXP_OP_REGISTER, arch->arguments[number - 1]), false);
-    return start_at(self, stack_word(arch, arch->entry_cfa_offset + (number - 1 - arch->argument_count) * WORD), true);
+    return start_at(
+        self, stack_word(arch, arch->entry_cfa_offset + (number - 1 - arch->argument_count) * CXP_WORD_BYTES), true);
 }
 
 static bool parse_result(Parser *self, GError **error)
@@ -126,7 +126,7 @@ static bool parse_special(Parser *self, GError **error)
     bool is_word = g_ascii_isdigit(*self->at);
     if (is_word && !cxp_argument_take_between(&self->at, 0, MAX_INDEX, &number))
         return fail_syntax(self, error);
-    return start_at(self, stack_word(arch, number * WORD), is_word);
+    return start_at(self, stack_word(arch, number * CXP_WORD_BYTES), is_word);
 }
 
 /* Makes the value what is in memory at @offset from the number that it was. */
@@ -135,7 +135,7 @@ static void load(CxpValue *value, int64_t offset)
     value->formula = cxp_formula_offset(cxp_value_take_number(value), offset);
     value->in_memory = true;
     value->kind = CXP_VALUE_HEX;
-    value->size = WORD;
+    value->size = CXP_WORD_BYTES;
     value->is_signed = false;
     value->bit_offset = value->bit_size = 0;
 }
@@ -188,7 +188,7 @@ static void apply_cast(CxpValue *value, const CxpCast *cast, bool is_address)
 static CxpValue *new_word(const CxpArgument *argument)
 {
     CxpValue *value = cxp_value_new(argument->name, argument->expression, CXP_VALUE_HEX);
-    value->size = WORD;
+    value->size = CXP_WORD_BYTES;
     return value;
 }
 
@@ -213,16 +213,16 @@ CxpValue *cxp_raw_fetch_symbol(const CxpScene *scene, const CxpArgument *argumen
     value->in_memory = true;
     if (!(value->formula = cxp_global_symbol_address(scene->program, argument->root, &size, error)))
         return NULL;
-    bool is_number = size && size <= WORD && !(size & (size - 1));
+    bool is_number = size && size <= CXP_WORD_BYTES && !(size & (size - 1));
     bool is_sequence = argument->cast.count || argument->cast.kind == CXP_VALUE_STRING;
-    if (argument->accesses->len || (is_sequence && size == WORD) || !(is_number || argument->cast.is_given)) {
+    if (argument->accesses->len || (is_sequence && size == CXP_WORD_BYTES) || !(is_number || argument->cast.is_given)) {
         cxp_error_set(error, CXXPROBE_ERROR_UNSUPPORTED,
                       "'%s' has no known type here. Fetch it by its place: @%s+8:u32 is in it, and +0(@%s):string is "
                       "what it points to",
                       argument->root, argument->root, argument->root);
         return NULL;
     }
-    value->size = is_number && !is_sequence ? (uint8_t)size : WORD;
+    value->size = is_number && !is_sequence ? (uint8_t)size : CXP_WORD_BYTES;
     apply_cast(value, &argument->cast, true);
     return g_steal_pointer(&value);
 }

@@ -6,7 +6,6 @@
 #include <dwarf.h>
 
 enum {
-    WORD = 8,
     VIEW_BYTES = 32, /* how much of a string_view a definition records, unless a cast says otherwise */
     MAX_NESTING = 8,
     MAX_VISITS = 256,
@@ -89,7 +88,7 @@ static bool refuse_type(const Job *self, const CxpObject *object, const char *co
 
 static bool is_number(const CxpType *type)
 {
-    bool has_size = type->size && type->size <= WORD && !(type->size & (type->size - 1));
+    bool has_size = type->size && type->size <= CXP_WORD_BYTES && !(type->size & (type->size - 1));
     return has_size && type->kind != CXP_TYPE_CLASS && type->kind != CXP_TYPE_ARRAY && type->kind != CXP_TYPE_COMPLEX;
 }
 
@@ -153,7 +152,7 @@ static CxpValue *number_of_type(const Job *self, const CxpObject *object, const 
 /* A cast never widens: the bits beside a value are not its own. */
 static bool add_number(Job *self, CxpObject *object, const char *name, const CxpCast *cast, GError **error)
 {
-    unsigned own = object->bit_size ? object->bit_size : (unsigned)MIN(object->type.size, WORD) * 8;
+    unsigned own = object->bit_size ? object->bit_size : (unsigned)MIN(object->type.size, CXP_WORD_BYTES) * 8;
     unsigned wanted = cast->bit_size ? cast->bit_size : cast->size ? cast->size * 8U : own;
     if (!own || own > 64 || (cast->bit_size && cast->bit_offset + cast->bit_size > own))
         return refuse_type(self, object, "does not have the bits that were asked for", error);
@@ -320,20 +319,20 @@ static bool add_words(Job *self, CxpObject *object, const char *name, GError **e
 {
     static const CxpCast hex = {true, .kind = CXP_VALUE_HEX};
     uint64_t size = object->type.size;
-    if (size <= WORD)
+    if (size <= CXP_WORD_BYTES)
         return add_number(self, object, name, &hex, error);
-    if (size > 2 * WORD) {
+    if (size > 2 * CXP_WORD_BYTES) {
         CxpValue *value = cxp_value_new(name, object->expression, CXP_VALUE_HEX);
         value->size = 1;
         value->count = (uint32_t)MIN(size, CXP_MAX_ELEMENTS);
         return add_in_memory(self, object, value, error);
     }
     Parts parts = {.job = self};
-    for (uint64_t offset = 0; offset < size; offset += WORD) {
+    for (uint64_t offset = 0; offset < size; offset += CXP_WORD_BYTES) {
         g_autoptr(CxpObject) word = cxp_object_copy(object);
         g_autofree char *word_name = g_strconcat(name, offset ? "_hi" : "_lo", NULL);
         cxp_object_extend_expression(word, offset ? ".hi" : ".lo");
-        word->type = (CxpType){.kind = CXP_TYPE_INTEGER, .size = MIN(size - offset, WORD)};
+        word->type = (CxpType){.kind = CXP_TYPE_INTEGER, .size = MIN(size - offset, CXP_WORD_BYTES)};
         word->bit_offset += offset * 8;
         add_part(&parts, word, word_name, &hex);
     }
@@ -376,7 +375,7 @@ static bool add_array_as_cast(Job *self, CxpObject *object, const char *name, co
     bool is_pointer = object->type.kind == CXP_TYPE_POINTER, is_text = cast->kind == CXP_VALUE_STRING;
     CxpType element =
         is_pointer || object->type.kind == CXP_TYPE_ARRAY ? cxp_type_target(dwarf, &object->type) : object->type;
-    uint64_t size = is_text ? WORD : cast->size ? cast->size : is_number(&element) ? element.size : 0;
+    uint64_t size = is_text ? CXP_WORD_BYTES : cast->size ? cast->size : is_number(&element) ? element.size : 0;
     if (is_text && element.kind != CXP_TYPE_POINTER)
         return refuse_type(self, object, "is no array of pointers to strings", error);
     if (!size)
@@ -450,8 +449,8 @@ static bool add_class(Job *self, CxpObject *object, const char *name, GError **e
     g_autoptr(GPtrArray) fields = g_ptr_array_new_with_free_func((GDestroyNotify)cxp_object_free);
     list_fields(self, object, 0, fields);
     /* As perf does, and so that the signed upper half of a register is not lost. */
-    bool is_one_word =
-        fields->len > 1 && object->type.size <= WORD && !self->depth && self->reading.mode == CXP_VALUES_FOR_TRACEFS;
+    bool is_one_word = fields->len > 1 && object->type.size <= CXP_WORD_BYTES && !self->depth &&
+                       self->reading.mode == CXP_VALUES_FOR_TRACEFS;
     if (is_one_word && add_words(self, object, name, NULL))
         return true;
     self->depth++;
