@@ -263,6 +263,7 @@ bool cxp_describe(const CxpScene *scene, const CxpVariable *variable, CxpDescrip
     bool may_need_frame = expression.size && memchr(expression.data, DW_OP_fbreg, expression.size);
     g_autoptr(CxpFormula) frame_base = may_need_frame ? frame_base_of(scene) : NULL;
     description->location = evaluate(scene, &attribute, expression, frame_base);
+    description->range = entry ? entry->range : (CxpRange){0};
     const CxpLocationEntry *first = entry ? &g_array_index(entries, CxpLocationEntry, 0) : NULL;
     description->first_addr = first ? first->range.start : description->first_addr;
     if (scene->is_by_gcc && entry && entry == first)

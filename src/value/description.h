@@ -13,6 +13,7 @@ typedef struct CxpDescription {
     bool is_one_constant;    /* likewise, and without regard to assignments */
     uint64_t views_late;     /* by how many views it starts after the site; UINT64_MAX if there are none to tell */
     uint64_t first_addr;     /* where its list starts: the scope's entry, if there is no list */
+    CxpRange range;          /* that of the list's entry; empty if there is no list */
 } CxpDescription;
 
 bool cxp_describe(const CxpScene *scene, const CxpVariable *variable, CxpDescription *description, GError **error);

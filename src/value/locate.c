@@ -36,7 +36,8 @@ static const char *doubt_at_exit(const CxpScene *scene, const CxpVariable *varia
 typedef struct WayBack {
     const CxpFlow *flow;
     const CxpPiece *piece;
-    uint64_t entry;
+    CxpRange range;      /* the way ends at its start */
+    bool is_whole_scope; /* else it also stays inside */
     bool overwrites;
 } WayBack;
 
@@ -44,10 +45,31 @@ typedef struct WayBack {
 static bool look_for_overwrite(void *data, uint32_t index)
 {
     WayBack *self = data;
+    uint64_t addr = self->flow->instructions[index].addr;
+    if (!self->is_whole_scope && !cxp_range_holds(self->range, addr))
+        return false;
     CxpEffects effects = cxp_flow_effects(self->flow, index);
     uint64_t updated = self->piece->kind == CXP_PIECE_NUMBER ? effects.read_registers : 0;
     self->overwrites |= cxp_piece_uses(self->piece, effects.changed_registers & ~updated & ~CXP_MARKED);
-    return !self->overwrites && self->flow->instructions[index].addr != self->entry;
+    return !self->overwrites && addr != self->range.start;
+}
+
+static bool finds_overwrite(const CxpScene *scene, WayBack way)
+{
+    CxpFlow *flow = cxp_scene_flow(scene);
+    uint32_t index = cxp_flow_at(flow, scene->site->meant_addr);
+    way.flow = flow;
+    if (index != CXP_NO_INSTRUCTION)
+        cxp_flow_walk(flow, index, CXP_BACKWARD, look_for_overwrite, &way);
+    return way.overwrites;
+}
+
+/* GCC can lose track of the pointer through which it describes a part of a class that was passed in memory. */
+static bool has_stale_base(const CxpScene *scene, const CxpDescription *said, const CxpPiece *piece)
+{
+    return scene->is_by_gcc && said->range.end && scene->site->meant_addr != said->range.start &&
+           piece->kind == CXP_PIECE_MEMORY && cxp_piece_uses(piece, scene->arch->changed_by_a_call & ~CXP_MARKED) &&
+           finds_overwrite(scene, (WayBack){.piece = piece, .range = said->range});
 }
 
 static bool is_overwritten(const CxpScene *scene, const CxpPiece *piece)
@@ -58,12 +80,8 @@ static bool is_overwritten(const CxpScene *scene, const CxpPiece *piece)
         (scene->is_by_gcc && (piece->kind != CXP_PIECE_MEMORY || site->instance->kind == CXP_INSTANCE_INLINED ||
                               !cxp_piece_uses(piece, scene->arch->changed_by_a_call))))
         return false;
-    CxpFlow *flow = cxp_scene_flow(scene);
-    uint32_t index = cxp_flow_at(flow, site->meant_addr);
-    WayBack way = {flow, piece, site->instance->entry, false};
-    if (index != CXP_NO_INSTRUCTION)
-        cxp_flow_walk(flow, index, CXP_BACKWARD, look_for_overwrite, &way);
-    return way.overwrites;
+    return finds_overwrite(scene,
+                           (WayBack){.piece = piece, .range.start = site->instance->entry, .is_whole_scope = true});
 }
 
 static const char *doubt_for_whole_scope(const CxpScene *scene, const CxpVariable *variable, const CxpPiece *piece)
@@ -99,6 +117,8 @@ static void drop_doubtful_pieces(const CxpScene *scene, const CxpVariable *varia
         const char *doubt = cxp_scene_is_exit(scene) ? doubt_at_exit(scene, variable, piece) : NULL;
         if (!doubt && said->is_for_whole_scope)
             doubt = doubt_for_whole_scope(scene, variable, piece);
+        if (!doubt && has_stale_base(scene, said, piece))
+            doubt = CXP_OPTIMISED_OUT;
         if (doubt)
             cxp_piece_lose(piece, doubt);
     }

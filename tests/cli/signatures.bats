@@ -63,3 +63,7 @@ check() {
     # shellcheck disable=SC2086 # a command with its options
     check 50 ${BUILT_WITH:-clang++ -O2 -fstandalone-debug}
 }
+
+@test "a member that GCC describes through a register since overwritten is refused" {
+    SEEDS=9107 FUNCTIONS=25 check 50 g++ -O2
+}
