@@ -221,7 +221,7 @@ static bool take_word(CxpPart *part, CxpSlice *text, Context context)
         skip_word(text, context);
     }
     part->word = (CxpSlice){start, text->at};
-    return text->at != start;
+    return start && text->at != start;
 }
 
 static void take_tags_and_arguments(CxpPart *part, CxpSlice *text)

@@ -85,7 +85,7 @@ static inline CxpSlice cxp_slice_trim(CxpSlice text)
 static inline CxpSlice cxp_slice_word(CxpSlice text)
 {
     CxpSlice word = {text.at, text.at};
-    while (word.end && word.end != text.end && cxp_is_word_char(*word.end))
+    while (word.end != text.end && cxp_is_word_char(*word.end))
         word.end++;
     return word;
 }

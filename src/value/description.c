@@ -160,21 +160,22 @@ static void drop_stale_zeros(const CxpScene *scene, Dwarf_Die *variable, CxpLoca
 }
 
 /* GCC can delete the move of a call's result into a register, and still give that register to the local that the call
- * initialises. @start is where the local gets its first location. */
-static void drop_deleted_copy(const CxpScene *scene, const CxpVariable *local, uint64_t start, CxpLocation *location)
+ * initialises. */
+static void drop_deleted_copy(const CxpScene *scene, const CxpVariable *local, const CxpDescription *said)
 {
-    CxpPiece *piece = cxp_location_piece(location, 0);
+    CxpPiece *piece = cxp_location_piece(said->location, 0);
     uint64_t kept = cxp_scene_general_registers(scene) & ~scene->arch->changed_by_a_call;
     if (local->is_parameter || piece->kind != CXP_PIECE_NUMBER || piece->bit_size != CXP_ALL_BITS ||
         piece->formula->len != 1 || !cxp_piece_uses(piece, kept))
         return;
     const CxpFlow *flow = cxp_scene_flow(scene);
-    uint32_t index = cxp_flow_at(flow, start);
+    uint32_t index = cxp_flow_at(flow, said->range.start);
     for (unsigned count = 0; --index < flow->count && flow->instructions[index].control == CXP_CONTROL_NEXT; count++)
         if (count == MAX_LOOK_BACK || cxp_piece_uses(piece, cxp_flow_effects(flow, index).changed_registers))
             return;
     Dwarf_Die die = local->die, call;
     if (index >= flow->count || flow->instructions[index].control != CXP_CONTROL_CALL ||
+        said->first_addr <= flow->instructions[index].addr ||
         cxp_scene_inlined_call(scene, flow->instructions[index].addr, &call))
         return;
     CxpPosition called = cxp_scene_position(scene, flow->instructions[index].addr);
@@ -266,8 +267,8 @@ bool cxp_describe(const CxpScene *scene, const CxpVariable *variable, CxpDescrip
     description->range = entry ? entry->range : (CxpRange){0};
     const CxpLocationEntry *first = entry ? &g_array_index(entries, CxpLocationEntry, 0) : NULL;
     description->first_addr = first ? first->range.start : description->first_addr;
-    if (scene->is_by_gcc && entry && entry == first)
-        drop_deleted_copy(scene, variable, description->first_addr, description->location);
+    if (scene->is_by_gcc && entry)
+        drop_deleted_copy(scene, variable, description);
     mend(scene, variable, description->location);
     return true;
 }

@@ -22,6 +22,10 @@ probe_seed() {
     local point arguments
     signatures "$1" "${FUNCTIONS:-10}" program.cpp specs
     "${@:2}" -std=c++17 -g -w -I"$FIXTURES/values" program.cpp -o program
+    if ! ./program >unprobed || ! ./program | cmp -s - unprobed; then
+        echo "# seed $1 is left out: ${*:2} miscompiles it" >&3
+        return
+    fi
     : >probed
     while read -r point arguments; do
         [[ $point != *%return || $(cxxprobe -x program -v -F "${point%\%*}" 2>&1) != *inlined* ]] || continue
@@ -30,7 +34,7 @@ probe_seed() {
     install_definitions <definitions
     record_group "$GROUP" ./program >reports
     remove_probes "$GROUP" /nowhere
-    ./program | cmp - reports
+    cmp unprobed reports
     awk -f "$ROOT/tests/cli/signatures.awk" probed reports hits | sed "/^values/!s/^/seed $1: /" >>verdicts
 }
 
@@ -64,6 +68,6 @@ check() {
     check 50 ${BUILT_WITH:-clang++ -O2 -fstandalone-debug}
 }
 
-@test "a member that GCC describes through a register since overwritten is refused" {
-    SEEDS=9107 FUNCTIONS=25 check 50 g++ -O2
+@test "a register that GCC names, but has overwritten or never filled, is refused" {
+    SEEDS='9107 9215' FUNCTIONS=25 check 50 g++ -O2
 }
