@@ -205,7 +205,7 @@ CxpMatches *cxp_find(CxpProgram *program, const CxpQuery *query, GError **error)
     g_autoptr(CxpPattern) pattern = NULL;
     CxpQuery again = *query;
     for (unsigned aliases = 0; matches && is_empty(matches) && aliases < MAX_ALIASES; aliases++) {
-        g_autoptr(CxpPattern) previous = pattern;
+        G_GNUC_UNUSED g_autoptr(CxpPattern) previous = pattern;
         if (!cxp_scope_aliases_expand(program, again.pattern, &pattern, error))
             return NULL;
         if (!pattern)

@@ -157,6 +157,9 @@ static void visit(Makeup *self, CxpType type, uint64_t offset)
         visit_number(self, false, offset, CXP_WORD_BYTES);
         visit_number(self, false, offset + type.size - CXP_WORD_BYTES, CXP_WORD_BYTES);
     } else {
+        /* Clang puts a class with a nullptr_t in memory, against the ABI, and may stop doing so. */
+        self->is_unknown |=
+            !self->scene->is_by_gcc && self->visits > 1 && dwarf_tag(&type.die) == DW_TAG_unspecified_type;
         visit_number(self, false, offset, type.size);
     }
 }

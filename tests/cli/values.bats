@@ -320,6 +320,14 @@ END
     done
 }
 
+@test "the result of a class with a nullptr_t is known only for GCC" {
+    echo 'struct S { int n; decltype(nullptr) none; }; S make(int n) { return {n, nullptr}; } int main() {}' >null.cpp
+    g++ -O2 -g null.cpp -o null
+    assert_equal "$(fields null 'make%return n=$retval.n')" 'n=%ax:s32'
+    clang++ -O2 -g null.cpp -o null
+    assert_refused 'Cannot record' cxxprobe -x null -D 'make%return $retval.n'
+}
+
 @test "location lists in each version of DWARF, split or not" {
     local compiler options
     live
