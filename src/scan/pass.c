@@ -6,8 +6,11 @@
 /* How far the inflating of .debug_info may lead the scan. More would only take fresh memory. */
 #define LEAD_BYTES_PER_WORKER (UINT64_C(12) << 20)
 
-/* Each is a job, after one that starts on .debug_info and before those of the units. */
-static const CxpDebugSection NEEDED[] = {CXP_DEBUG_STR, CXP_DEBUG_ABBREV};
+#define SMALL_LINE_BYTES (UINT64_C(8) << 20)
+
+/* Each is a job, after one that starts on .debug_info and before those of the units. The lines are only if they are
+ * small: under LTO the first unit waits for the last, and so there is no spare time later. */
+static const CxpDebugSection NEEDED[] = {CXP_DEBUG_STR, CXP_DEBUG_ABBREV, CXP_DEBUG_LINE};
 /* These describe a match. */
 static const CxpDebugSection FOR_SPARE_TIME[] = {CXP_DEBUG_RNGLISTS, CXP_DEBUG_RANGES, CXP_DEBUG_LINE,
                                                  CXP_DEBUG_LOCLISTS, CXP_DEBUG_LOC};
@@ -89,7 +92,8 @@ static bool run_job(void *data, size_t index, unsigned worker)
     /* Whoever reads a damaged section reports it. */
     if (index == 0)
         lead_the_scan(run);
-    else
+    else if (NEEDED[index - 1] != CXP_DEBUG_LINE ||
+             cxp_section_bytes(run->sections[CXP_DEBUG_LINE]).size <= SMALL_LINE_BYTES)
         cxp_section_fill(run->sections[NEEDED[index - 1]], 0, UINT64_MAX, NULL);
     return true;
 }
