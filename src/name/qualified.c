@@ -37,6 +37,16 @@ char *cxp_name_of_template(const char *name)
     return NULL;
 }
 
+unsigned cxp_name_parameter_count(const char *name)
+{
+    g_auto(CxpOutline) outline = {0};
+    CxpSlice list = cxp_outline_read(&outline, name) ? cxp_outline_last(&outline)->parameters : (CxpSlice){0}, item;
+    unsigned count = 0;
+    while (list.at && cxp_take_item(&list, &item))
+        count += cxp_slice_length(item) && !cxp_slice_starts_with(item, "...");
+    return count;
+}
+
 bool cxp_name_is_templated(const char *name)
 {
     g_autofree char *template = cxp_name_of_template(name);

@@ -8,6 +8,8 @@
 char *cxp_name_without_templates(const char *name);
 /* Its last part, without template arguments: "push". */
 char *cxp_name_last_part(const char *name);
+/* How many parameters a signature names, apart from "...". */
+unsigned cxp_name_parameter_count(const char *name);
 /* Whether the function, or a scope around it, has template arguments. */
 bool cxp_name_is_templated(const char *name);
 /* If it has, cxp_name_without_templates(); else NULL. */

@@ -452,6 +452,20 @@ static const char *doubt_elsewhere(const CxpScene *scene, const CxpVariable *var
                              : doubt_of_old_value(&check, said);
 }
 
+/* A constant part of a class may be out of date, wherever the other parts are. */
+static const char *doubt_of_part(const CxpScene *scene, const CxpVariable *variable, const CxpDescription *said,
+                                 const CxpPiece *piece)
+{
+    uint64_t number = 0;
+    if (scene->is_by_gcc || said->location->len == 1 || piece->kind != CXP_PIECE_NUMBER ||
+        !cxp_formula_as_constant(piece->formula, &number))
+        return NULL;
+    g_auto(CxpDescription) alone = *said;
+    alone.location =
+        cxp_location_new((CxpPiece){.kind = CXP_PIECE_NUMBER, .formula = cxp_formula_copy(piece->formula)});
+    return doubt_elsewhere(scene, variable, &alone);
+}
+
 void cxp_assignments_check(const CxpScene *scene, const CxpVariable *variable, CxpDescription *said)
 {
     CxpLocation *location = said->location;
@@ -463,7 +477,10 @@ void cxp_assignments_check(const CxpScene *scene, const CxpVariable *variable, C
     const char *of_all = is_entry ? NULL : doubt_elsewhere(scene, variable, said);
     for (guint i = 0; i < location->len; i++) {
         CxpPiece *piece = cxp_location_piece(location, i);
-        const char *doubt = piece->reason ? NULL : is_entry ? doubt_at_entry(&check, piece) : of_all;
+        const char *doubt = piece->reason ? NULL
+                            : is_entry    ? doubt_at_entry(&check, piece)
+                            : of_all      ? of_all
+                                          : doubt_of_part(scene, variable, said, piece);
         if (doubt)
             cxp_piece_lose(piece, doubt);
     }

@@ -1,5 +1,6 @@
 #include "value/convention.h"
 #include "dwarf/die.h"
+#include "name/qualified.h"
 #include <dwarf.h>
 #include <elf.h>
 
@@ -369,11 +370,23 @@ static bool is_of_another_variant(const CxpVariable *parameter)
            !dwarf_hasattr(&die, DW_AT_location);
 }
 
+/* Clang can leave out one that is never used, and those after it would then take its place. */
+static bool lacks_a_parameter(const CxpScene *scene)
+{
+    unsigned described = 0;
+    for (guint i = 0; i < scene->variables->len && cxp_scene_variable(scene, i)->is_parameter; i++) {
+        Dwarf_Die die = cxp_scene_variable(scene, i)->die;
+        described += !cxp_die_flag(scene->dwarf, &die, DW_AT_artificial);
+    }
+    return !scene->is_by_gcc && described < cxp_name_parameter_count(scene->site->instance->function->signature);
+}
+
 GPtrArray *cxp_convention_parameters(const CxpScene *scene)
 {
     GPtrArray *locations = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     Call call = {.arch = scene->arch, .is_microsoft = scene->convention == CXP_CONVENTION_MICROSOFT};
-    if ((scene->convention != CXP_CONVENTION_C && !call.is_microsoft) || !take_result(&call, scene))
+    if ((scene->convention != CXP_CONVENTION_C && !call.is_microsoft) || lacks_a_parameter(scene) ||
+        !take_result(&call, scene))
         return locations;
     for (guint i = 0; i < scene->variables->len && cxp_scene_variable(scene, i)->is_parameter; i++) {
         Dwarf_Die die = cxp_scene_variable(scene, i)->die;

@@ -71,3 +71,8 @@ check() {
 @test "a register that GCC names, but has overwritten or never filled, is refused" {
     SEEDS='9107 9215' FUNCTIONS=25 check 50 g++ -O2
 }
+
+@test "Clang leaves out a parameter, or keeps a member's old constant" {
+    SEEDS=9403 FUNCTIONS=3 check 50 clang++ -O0 -fstandalone-debug
+    SEEDS=9410 FUNCTIONS=6 check 50 clang++ -O2 -fstandalone-debug
+}
