@@ -192,3 +192,12 @@ CxpLanguage cxp_raw_language(CxpDwarf *dwarf, CxpDieAddress die)
         return CXP_LANGUAGE_OTHER;
     }
 }
+
+bool cxp_raw_is_unoptimised_gcc(CxpUnit *unit)
+{
+    const char *producer = cxp_raw_string(cxp_raw_own((CxpDieAddress){unit, unit->first_die}, DW_AT_producer));
+    if (!producer || !g_str_has_prefix(producer, "GNU "))
+        return false;
+    const char *level = g_strrstr(producer, " -O");
+    return level ? level[strlen(" -O")] == '0' : strstr(producer, " -") != NULL;
+}

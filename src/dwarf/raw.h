@@ -43,3 +43,5 @@ typedef enum CxpLanguage {
 
 /* What the DIE's source is written in. */
 CxpLanguage cxp_raw_language(CxpDwarf *dwarf, CxpDieAddress die);
+/* Whether GCC has recorded the unit's options, and they ask for no optimisation. */
+bool cxp_raw_is_unoptimised_gcc(CxpUnit *unit);

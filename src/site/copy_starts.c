@@ -529,5 +529,7 @@ GArray *cxp_copy_starts_find(CxpCopyStarts *self, const CxpInstance *copy)
         return NULL;
     if (self->marks[index] != UINT32_MAX)
         return find_by_marks(self, index);
-    return has_plain_code(self->host->flow, copy) ? NULL : find_by_code(self->host, index);
+    /* Unoptimised, it has just its entry, though the range of a handler can run on into the code that follows. */
+    bool is_as_written = copy->is_marked && cxp_raw_is_unoptimised_gcc(copy->unit);
+    return is_as_written || has_plain_code(self->host->flow, copy) ? NULL : find_by_code(self->host, index);
 }

@@ -170,10 +170,10 @@ static CxpConvention stated_convention(CxpScene *self)
 /* GCC records its options. LLVM describes the calls of a function just if it has optimised it. */
 static void identify_compiler(CxpScene *self)
 {
-    const char *producer = producer_of(&self->host), *level = g_strrstr(producer, " -O");
+    const char *producer = producer_of(&self->host);
     self->is_by_gcc = g_str_has_prefix(producer, "GNU ");
     if (self->is_by_gcc)
-        self->is_optimised = level ? level[strlen(" -O")] != '0' : !strstr(producer, " -");
+        self->is_optimised = !cxp_raw_is_unoptimised_gcc(cxp_dwarf_unit_of(self->dwarf, &self->host));
     else
         self->is_optimised =
             dwarf_hasattr(&self->host, DW_AT_call_all_calls) || dwarf_hasattr(&self->host, DW_AT_GNU_all_call_sites);

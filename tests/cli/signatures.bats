@@ -76,3 +76,7 @@ check() {
     SEEDS=9403 FUNCTIONS=3 check 50 clang++ -O0 -fstandalone-debug
     SEEDS=9410 FUNCTIONS=6 check 50 clang++ -O2 -fstandalone-debug
 }
+
+@test "unoptimised, the code after an inlined handler is no second entry" {
+    SEEDS=9501 FUNCTIONS=21 check 50 g++ -O0
+}

@@ -27,7 +27,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autoptr(CxpFormula) base = cxp_formula_offset(cxp_formula_new(CXP_OP_REGISTER, 7), 16);
     const CxpExpressionContext contexts[] = {
         {.offset_size = 8},
-        {4, {addresses, sizeof addresses}, base, base, base, 0xff, integer_type, NULL},
+        {4, {addresses, sizeof addresses}, base, base, base, 0xff, 0xc0, integer_type, NULL},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(contexts); i++) {
         g_autoptr(CxpLocation) location = cxp_expression_evaluate((CxpBytes){data, size}, &contexts[i]);
